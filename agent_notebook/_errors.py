@@ -1,0 +1,88 @@
+"""What can go wrong, as the engine reports it (`Failure`) and as callers catch it (`AgentError`)."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Cause = Literal[
+    "api",
+    "approval",
+    "credentials",
+    "endpoint",
+    "limit",
+    "model",
+    "output",
+    "process",
+    "rate_limit",
+    "refusal",
+    "replay",
+    "startup",
+    "stopped",
+]
+
+
+class BadInput(ValueError):
+    """A bad option, schema or prompt, found before anything is spent. The magic shows it as a `UsageError`."""
+
+
+class AgentError(Exception):
+    """A run did not finish. `run` holds the partial run; from a map, `frame` holds the rows done so far."""
+
+    run: Any = None
+    frame: Any = None
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"{type(self).__name__}: {self}"]
+
+
+class ApprovalError(AgentError):
+    """A tool call needed approval, and nobody could give it."""
+
+
+class CredentialsError(AgentError):
+    """The credentials are missing or were rejected."""
+
+
+class LimitError(AgentError):
+    """The budget or the turn limit was spent."""
+
+
+class ReplayError(AgentError):
+    """A record is missing, or no longer matches the notebook."""
+
+
+class StoppedError(AgentError):
+    """The user stopped the run."""
+
+
+_CLASSES: dict[Cause, type[AgentError]] = {
+    "approval": ApprovalError,
+    "credentials": CredentialsError,
+    "limit": LimitError,
+    "replay": ReplayError,
+    "stopped": StoppedError,
+}
+
+
+@dataclass
+class Failure(Exception):
+    """Why a run ended early. The message says what happened and what to do."""
+
+    cause: Cause
+    message: str
+
+    def to_error(self) -> AgentError:
+        return _CLASSES.get(self.cause, AgentError)(self.message)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Failure, (self.cause, self.message)
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the closest choice; empty where none is close."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""

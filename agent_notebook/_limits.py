@@ -1,0 +1,30 @@
+"""The sizes past which input is refused and output is cut. docs/limits.md lists them."""
+
+PROMPT_CHARS = 2_000_000
+SCHEMA_BYTES = 100_000  # the schema is one command-line argument, and Linux allows 128 KiB
+SYSTEM_PROMPT_BYTES = 100_000  # likewise
+INPUTS = 50
+INPUT_CHARS = 8_000
+IMAGE_BYTES = 20_000_000
+LISTING_CHARS = 8_000
+HASHED_BYTES = 2 * 2**30
+RESULT_CHARS = 30_000  # past about 45,000 the CLI swaps a result for a file path
+RESULT_IMAGES = 8
+MESSAGE_BYTES = 256 * 2**20
+
+
+def cut(text: str, limit: int) -> str:
+    """`text` within about `limit` characters: its start and end, with a label for what is left out."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit * 3 // 4, limit // 4
+    return f"{text[:head]}\n[… {len(text) - head - tail:,} characters cut …]\n{text[-tail:]}"
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Schemas in; validated values and typed frames out."""
