@@ -1,0 +1,1 @@
+"""The SDK and its CLI. Only `session`, `options`, `translate` and `endings` import the SDK, which is slow."""

@@ -1,0 +1,80 @@
+"""What the engine is given and gives back, in types that need no SDK."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from .._transcript import Call, Image, Json, Transcript
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool that runs in this process. Users know it as `name`, and the model as `mcp__<server>__<name>`."""
+
+    server: str
+    name: str
+    description: str
+    schema: Json
+
+    @property
+    def wire_name(self) -> str:
+        return f"mcp__{self.server}__{self.name}"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that is fixed when a CLI process starts. A process serves a run only if their setups are equal."""
+
+    options: Json  # `ClaudeAgentOptions` fields, with `cwd` always set
+    environ: Mapping[str, str] = field(repr=False)  # the process's whole environment
+    schema: Json | None = None
+    tools: tuple[ToolSpec, ...] = ()
+    remember: bool = True  # keep the conversation, so that another process can carry it on
+
+
+@dataclass(frozen=True)
+class Screening:
+    verdict: Literal["allow", "ask"] | None  # None leaves it to the CLI's own rules
+    input: Json | None = None
+
+
+@dataclass(frozen=True)
+class Decision:
+    allowed: bool
+    reason: str = ""
+    input: Json | None = None
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    images: tuple[Image, ...] = ()
+    failed: bool = False
+
+
+class Host(Protocol):
+    """The engine's questions during one run. All are asked on the worker's loop."""
+
+    async def screen(self, call: Call, arguments: Json) -> Screening: ...
+
+    async def permit(self, call: Call) -> Decision: ...
+
+    async def run_tool(self, call: Call, arguments: Json) -> ToolResult: ...
+
+    async def call_ended(self, call: Call) -> None: ...
+
+
+@dataclass
+class Exchange:
+    """One prompt and what came of it. It is filled in however the run ends."""
+
+    content: str | list[Json]
+    transcript: Transcript
+    host: Host
+    columns: dict[str, str] | None = None  # of the table that is asked for
+    sent: bool = False
+    entries: list[Json] = field(default_factory=list)  # the CLI's own log of this turn
+    structured: Any = None
+    raw_structured: str = ""

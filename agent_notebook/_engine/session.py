@@ -1,0 +1,217 @@
+"""One CLI process, with a permanent reader. Everything here runs on the worker's loop."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+import time
+import uuid
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+import claude_agent_sdk as sdk
+
+from .._errors import Failure
+from .._limits import one_line
+from .._transcript import Json
+from .contract import Exchange, Setup
+from .endings import failure_of, rejected_credentials
+from .log import ConversationLog
+from .options import build_options
+from .tool_bridge import ToolBridge
+from .translate import Translator
+
+_STALL_SECONDS = 15
+_INTERRUPT_SECONDS = 0.7
+
+
+class Session:
+    """Starts connecting as soon as it is made. Ask one thing at a time."""
+
+    def __init__(self, setup: Setup, history: list[Json]) -> None:
+        self.setup = setup
+        self.alive = True
+        self.spent = 0.0  # the CLI reports one running total for its life
+        self._log = ConversationLog(history, setup.options.get("session_store"))
+        self._bridge = ToolBridge(setup)
+        self._stderr: deque[str] = deque(maxlen=5)
+        self._translator: Translator | None = None
+        self._prompt_id = ""
+        self._result: asyncio.Future[sdk.ResultMessage | Failure] = asyncio.Future()
+        self._turn_began = asyncio.Event()
+        self._interrupting: asyncio.Task[None] | None = None
+        self._heard_at = 0.0
+        self._connected: asyncio.Future[Failure | None] = asyncio.Future()
+        self._closing = asyncio.Event()
+        self._life = asyncio.create_task(self._live())
+
+    async def ask(self, exchange: Exchange) -> None:
+        """Fill in `exchange`, or raise a `Failure`. Cancelling this interrupts the model."""
+        if failure := await asyncio.shield(self._connected):
+            raise failure
+        transcript = exchange.transcript
+        names = {spec.wire_name: spec.name for spec in self.setup.tools}
+        translator = self._translator = Translator(transcript, names, exchange.columns)
+        self._bridge.serve(translator, exchange.host)
+        transcript.update(transcript.summary, cost_usd=None, activity="Waiting for the model")
+        exchange.sent = True
+        try:
+            await self._send(exchange.content, verbatim=self.setup.options.get("verbatim_prompts", True))
+            await self._wait_for_result(translator)
+        finally:
+            if not self._result.done() or isinstance(self._result.result(), Failure):
+                await self._interrupt(translator)
+            self._collect(exchange, translator)
+        result = self._result.result()
+        if failure := result if isinstance(result, Failure) else failure_of(result, translator.api_error, self.setup):
+            raise failure
+
+    async def clear(self) -> None:
+        """Forget the conversation, or end the process if it does not say that it has."""
+        await self._send("/clear", verbatim=False)
+        await asyncio.wait([self._result], timeout=10)
+        if not self._result.done() or getattr(self._result.result(), "is_error", True):
+            self.abandon()
+        self.spent = 0.0
+
+    @property
+    def closed(self) -> bool:
+        return self._life.done()
+
+    def abandon(self) -> None:
+        self.alive = False
+        self._closing.set()
+
+    async def close(self) -> None:
+        self.abandon()
+        await asyncio.wait([self._life])
+
+    async def _live(self) -> None:
+        try:
+            client = self._client = sdk.ClaudeSDKClient(self._options())
+            await client.connect()
+        except Exception as error:
+            self.alive = False
+            return self._connected.set_result(Failure("startup", self._startup_message(error)))
+        self._connected.set_result(None)
+        reader = asyncio.create_task(self._read())
+        await self._closing.wait()
+        if self._interrupting:
+            await asyncio.wait([self._interrupting], timeout=2)
+            self._interrupting.cancel()
+        with suppress(Exception):
+            await client.disconnect()
+        reader.cancel()
+
+    def _options(self) -> sdk.ClaudeAgentOptions:
+        ours: Json = {"can_use_tool": self._bridge.can_use_tool, "stderr": self._heard_stderr}
+        if self.setup.remember:
+            ours |= {"session_store": self._log, **self._log.resume_options()}
+        return build_options(self.setup, self._bridge.run_tool, self._bridge.hooks, **ours)
+
+    async def _read(self) -> None:
+        reason = "it exited"
+        try:
+            async for message in self._client.receive_messages():
+                self._heard(message)
+        except Exception as error:
+            reason = one_line(str(error).partition("\n")[0], 200)
+        self.abandon()
+        self._end(Failure("process", f"The agent's process ended ({reason}). Run again; earlier turns are kept."))
+
+    def _heard(self, message: object) -> None:
+        self._heard_at = time.monotonic()
+        if self._translator:
+            self._translator.feed(message)
+        if isinstance(message, sdk.StreamEvent):
+            return
+        self._bridge.heard_message()
+        if isinstance(message, sdk.ResultMessage):
+            if self._prompt_id in (message.user_message_uuids or [self._prompt_id]):
+                self._end(message)
+        elif isinstance(message, sdk.SystemMessage):
+            data = message.data
+            if message.subtype == "init":
+                self._turn_began.set()
+            # One retry is left alone, since it may follow a refresh of the token.
+            elif message.subtype == "api_retry" and data.get("error_status") == 401 and data.get("attempt", 0) > 1:
+                self._end(rejected_credentials(self.setup))
+
+    def _end(self, result: sdk.ResultMessage | Failure) -> None:
+        if not self._result.done():
+            self._result.set_result(result)
+
+    async def _send(self, content: str | list[Json], *, verbatim: bool) -> None:
+        self._prompt_id, self._result, self._heard_at = str(uuid.uuid4()), asyncio.Future(), time.monotonic()
+        self._turn_began.clear()
+
+        async def messages() -> AsyncIterator[Json]:
+            # Without client_composed, "@path" in a prompt inlines that file and "/word" is a command.
+            prompt = {"role": "user", "content": content}
+            yield {"type": "user", "uuid": self._prompt_id, "message": prompt, "client_composed": verbatim}
+
+        try:
+            await self._client.query(messages())
+        except sdk.ClaudeSDKError:
+            self.abandon()
+        if not self.alive:
+            self._end(Failure("process", "The agent's process had ended. Run again; earlier turns are kept."))
+
+    async def _wait_for_result(self, translator: Translator) -> None:
+        transcript, before_stall = translator.transcript, None
+        while not (await asyncio.wait([self._result], timeout=1))[0]:
+            silence = time.monotonic() - self._heard_at
+            if any(call.status in ("waiting", "running") for call in translator.calls.values()):
+                self._heard_at = time.monotonic()
+            elif silence > _STALL_SECONDS:
+                before_stall = before_stall or transcript.summary.activity
+                transcript.set_activity(f"Stalled: nothing from the model for {silence:.0f} s")
+            elif before_stall and transcript.summary.activity.startswith("Stalled"):
+                transcript.set_activity(before_stall)
+
+    async def _interrupt(self, translator: Translator) -> None:
+        """Drain the turn to its result, so that the process can take another; failing that, give the process up."""
+        translator.stopping = True
+        if not self.alive:
+            return
+        early = self._result.result() if self._result.done() else None
+        self._result = asyncio.Future()
+
+        async def interrupt() -> None:
+            await self._turn_began.wait()  # an interrupt sent sooner is lost
+            with suppress(Exception):
+                await self._client.interrupt()
+
+        self._interrupting = asyncio.create_task(interrupt())
+        await asyncio.wait([self._result], timeout=_INTERRUPT_SECONDS)
+        if not self._result.done():
+            self.abandon()
+        if early:
+            self._result = asyncio.Future()
+            self._end(early)
+
+    def _collect(self, exchange: Exchange, translator: Translator) -> None:
+        self._translator = None
+        self._bridge.serve(None, None)
+        result = self._result.result() if self._result.done() else None
+        if not isinstance(result, sdk.ResultMessage):
+            return self.abandon()
+        total = result.total_cost_usd or self.spent
+        cost, self.spent = round(total - self.spent, 10), total
+        exchange.transcript.update(
+            exchange.transcript.summary, cost_usd=cost, usage=result.usage or {}, session_id=result.session_id
+        )
+        exchange.entries = self._log.take_turn()
+        exchange.structured, exchange.raw_structured = result.structured_output, translator.raw_structured
+
+    def _heard_stderr(self, line: str) -> None:
+        self._stderr.append(line)
+        if theirs := self.setup.options.get("stderr"):
+            theirs(line)
+
+    def _startup_message(self, error: Exception) -> str:
+        if sys.version_info >= (3, 14) and "nest_asyncio" in sys.modules and asyncio.current_task() is None:
+            return "nest_asyncio breaks asyncio on this Python. Restart the kernel, and use nest_asyncio2 instead."
+        reason = one_line(" ".join(self._stderr) or str(error), 400).rstrip(".")
+        return f"The agent's process did not start ({reason}). Check the options and the schema."

@@ -1,0 +1,255 @@
+"""The SDK's messages for one run, turned into changes to its transcript.
+
+Deltas are a draft and whole messages are the record. A draft that no message confirms is taken back when the
+model starts again; if the run ends first, it stays as the partial answer.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import claude_agent_sdk as sdk
+
+from .._limits import one_line
+from .._transcript import OPEN_STATUSES, Call, Data, Image, Json, Notice, Output, Text, Transcript
+
+STRUCTURED_TOOL = "StructuredOutput"
+_RETRY_REASONS = {
+    "rate_limit": "Rate limited",
+    "overloaded": "The API is overloaded",
+    "authentication_failed": "The credentials were rejected",
+    "server_error": "The API had an error",
+}
+
+
+@dataclass
+class _Draft:
+    block: Text
+    confirmed: int  # how many of the block's parts came before this draft
+
+
+class Translator:
+    def __init__(self, transcript: Transcript, names: dict[str, str], columns: dict[str, str] | None) -> None:
+        self.transcript = transcript
+        self.calls: dict[str, Call] = {}
+        self.api_error: str | None = None
+        self.stopping = False
+        self.raw_structured = ""
+        self._names = names  # the names that users know our own tools by
+        self._columns = columns
+        self._message_id: str | None = None
+        self._streaming: dict[int, Call | Data] = {}
+        self._drafts: dict[int, _Draft] = {}
+        self._blank = ""
+        self._attempts: dict[str, Data] = {}
+
+    def feed(self, message: object) -> None:
+        if isinstance(message, sdk.StreamEvent):
+            if message.parent_tool_use_id is None:
+                self._event(message.event)
+        elif isinstance(message, sdk.AssistantMessage):
+            self._assistant(message)
+        elif isinstance(message, sdk.UserMessage):
+            self._user(message)
+        elif isinstance(message, sdk.SystemMessage):
+            self._system(message.subtype, message.data)
+        elif isinstance(message, sdk.RateLimitEvent) and message.rate_limit_info.status != "allowed":
+            reached = message.rate_limit_info.status == "rejected"
+            self._notice(f"Your usage limit {'is reached' if reached else 'is near'}.", warning=True)
+        elif isinstance(message, sdk.ResultMessage):
+            self._result(message)
+
+    def call(self, call_id: str, name: str, parent: Call | None = None) -> Call:
+        if call_id not in self.calls:
+            self.calls[call_id] = Call(call_id, self._names.get(name, name))
+            self.transcript.add(self.calls[call_id], parent)
+        return self.calls[call_id]
+
+    def _event(self, event: Json) -> None:
+        kind = event.get("type")
+        if kind == "content_block_delta":
+            self._delta(event.get("index", 0), event.get("delta") or {})
+        elif kind == "content_block_start":
+            self._block_start(event.get("index", 0), event.get("content_block") or {})
+        elif kind == "message_start":
+            self._take_back_drafts()
+            self._message_id = event.get("message", {}).get("id")
+            self._set_model(event.get("message", {}).get("model"))
+        elif kind == "message_stop":
+            self._close_cut_calls()
+
+    def _block_start(self, index: int, block: Json) -> None:
+        kind, self._blank = block.get("type"), ""
+        self.transcript.set_activity("Thinking" if kind in ("thinking", "redacted_thinking") else "Writing")
+        if kind == "tool_use" and block["name"] == STRUCTURED_TOOL:
+            self._streaming[index] = self._attempt(block["id"])
+        elif kind in ("tool_use", "server_tool_use"):
+            self._streaming[index] = self.call(block["id"], block["name"])
+        elif block.get("tool_use_id") in self.calls:
+            self._server_result(block["tool_use_id"], block.get("content"))
+
+    def _delta(self, index: int, delta: Json) -> None:
+        kind = delta.get("type")
+        if kind == "input_json_delta" and index in self._streaming:
+            self.transcript.append(self._streaming[index], delta.get("partial_json", ""))
+        elif kind in ("text_delta", "thinking_delta") and (text := delta.get(kind.removesuffix("_delta"))):
+            if index not in self._drafts:
+                # The CLI confirms no block of white space alone, so none is begun.
+                text = self._blank = self._blank + text
+                if text.isspace():
+                    return
+                block = self._text_block(thinking=kind == "thinking_delta")
+                self._drafts[index] = _Draft(block, len(block.parts))
+            self.transcript.append(self._drafts[index].block, text)
+
+    def _text_block(self, *, thinking: bool) -> Text:
+        """Adjacent blocks are one text: citations and continuations split it in mid-sentence."""
+        last = self.transcript.blocks[-1] if self.transcript.blocks else None
+        if isinstance(last, Text) and last.thinking == thinking:
+            return last
+        self.transcript.add(block := Text(thinking=thinking))
+        return block
+
+    def _attempt(self, call_id: str) -> Data:
+        if call_id not in self._attempts:
+            self._attempts[call_id] = Data(self._columns)
+            self.transcript.add(self._attempts[call_id])
+        return self._attempts[call_id]
+
+    def _assistant(self, message: sdk.AssistantMessage) -> None:
+        if message.model == "<synthetic>":
+            self.api_error = message.error or self.api_error
+            return
+        parent = self.calls.get(message.parent_tool_use_id or "")
+        if parent is None:
+            self._set_model(message.model)
+            if message.message_id != self._message_id:
+                self._take_back_drafts()
+        for block in message.content:
+            if isinstance(block, sdk.TextBlock):
+                self._confirm_text(block.text, parent, thinking=False)
+            elif isinstance(block, sdk.ThinkingBlock):
+                self._confirm_text(block.thinking, parent, thinking=True)
+            elif isinstance(block, sdk.ToolUseBlock | sdk.ServerToolUseBlock):
+                self._confirm_call(block, parent)
+            elif isinstance(block, sdk.ServerToolResultBlock) and block.tool_use_id in self.calls:
+                self._server_result(block.tool_use_id, block.content)
+
+    def _confirm_text(self, text: str, parent: Call | None, *, thinking: bool) -> None:
+        if not text:
+            return
+        if parent:
+            return self.transcript.add(Text([text], thinking), parent)
+        drafts = [index for index, draft in self._drafts.items() if draft.block.thinking == thinking]
+        if not drafts:
+            return self.transcript.append(self._text_block(thinking=thinking), text)
+        draft = self._drafts.pop(drafts[0])
+        block, start = draft.block, draft.confirmed
+        if "".join(block.parts[start:]) != text:
+            self.transcript.update(block, parts=[*block.parts[:start], text])
+
+    def _confirm_call(self, block: sdk.ToolUseBlock | sdk.ServerToolUseBlock, parent: Call | None) -> None:
+        if block.name == STRUCTURED_TOOL:
+            if parent is None and not self._attempt(block.id).parts:
+                self.transcript.append(self._attempt(block.id), json.dumps(block.input))
+            return
+        call = self.call(block.id, block.name, parent)
+        if "__unparsedToolInput" in block.input:
+            self.transcript.update(call, status="incomplete")
+        elif call.status in ("writing", "incomplete"):
+            self.transcript.update(call, input=block.input, parts=[], status="waiting")
+            if isinstance(block, sdk.ServerToolUseBlock):
+                self.transcript.start_call(call)
+
+    def _user(self, message: sdk.UserMessage) -> None:
+        # The CLI also writes user messages of its own. They are not the user's words, and are not shown.
+        blocks = [sdk.TextBlock(message.content)] if isinstance(message.content, str) else message.content
+        for block in blocks:
+            if isinstance(block, sdk.ToolResultBlock):
+                self._tool_result(block)
+            elif isinstance(block, sdk.TextBlock) and block.text.startswith("[structured-output-enforce]"):
+                self._notice("No structured answer came, so the model was asked again.")
+
+    def _tool_result(self, block: sdk.ToolResultBlock) -> None:
+        text, images = _split_result(block.content)
+        if attempt := self._attempts.get(block.tool_use_id):
+            if not block.is_error:
+                self.raw_structured = "".join(attempt.parts)
+            elif not self.stopping:
+                self._notice("The structured answer did not fit the schema, and was sent back.", detail=text)
+        elif (call := self.calls.get(block.tool_use_id)) and call.status in OPEN_STATUSES:
+            if block.is_error and self.stopping:
+                return self.transcript.end_call(call, "stopped")
+            shown = {} if call.ran else {"outputs": [Output("", image=image) for image in images]}
+            self.transcript.end_call(call, "failed" if block.is_error else "done", result=text, **shown)
+
+    def _server_result(self, call_id: str, content: Any) -> None:
+        failed = isinstance(content, dict) and "error_code" in content
+        if isinstance(content, list):
+            result = "\n".join(f"{item.get('title', '')} {item.get('url', '')}".strip() for item in content)
+        else:
+            result = json.dumps(content, ensure_ascii=False)
+        self.transcript.end_call(self.calls[call_id], "failed" if failed else "done", result=result)
+
+    def _system(self, subtype: str, data: Json) -> None:
+        if subtype == "init":
+            self.transcript.update(self.transcript.summary, session_id=data.get("session_id"))
+            for server in data.get("mcp_servers", ()):
+                if server.get("status") in ("failed", "needs-auth"):
+                    self._notice(f"The MCP server {server.get('name')!r} did not connect.", warning=True)
+        elif subtype == "status" and data.get("status") in ("requesting", "compacting"):
+            self.transcript.set_activity("Compacting" if data["status"] == "compacting" else "Waiting for the model")
+        elif subtype == "api_retry":
+            fallback = f"The API answered {data['error_status']}" if data.get("error_status") else None
+            reason = _RETRY_REASONS.get(data.get("error", ""), fallback) if fallback else "The connection failed"
+            seconds = data.get("retry_delay_ms", 0) / 1000
+            self._notice(f"{reason}. Retry {data.get('attempt')} of {data.get('max_retries')} after {seconds:.1f} s.")
+        elif subtype == "compact_boundary":
+            self._notice("The earlier conversation was summarised to make room.")
+        elif subtype == "model_fallback":
+            self._notice(f"Switched to {data.get('fallback_model', 'another model')}.", warning=True)
+        elif subtype == "permission_denied":
+            self._denied(data.get("tool_use_id"), one_line(str(data.get("message", "")), 300))
+
+    def _result(self, result: sdk.ResultMessage) -> None:
+        if not result.is_error:
+            self._take_back_drafts()
+        for denial in result.permission_denials or ():
+            if not self.stopping:
+                self._denied(denial.get("tool_use_id"), None)
+
+    def _denied(self, call_id: str | None, reason: str | None) -> None:
+        if (call := self.calls.get(call_id or "")) and call.status != "denied":
+            self.transcript.end_call(call, "denied", result=call.result or reason, duration=None)
+
+    def _take_back_drafts(self) -> None:
+        self._close_cut_calls()
+        for draft in reversed(self._drafts.values()):
+            if draft.confirmed:
+                self.transcript.update(draft.block, parts=draft.block.parts[: draft.confirmed])
+            else:
+                self.transcript.remove(draft.block)
+        self._drafts.clear()
+
+    def _close_cut_calls(self) -> None:
+        for part in self._streaming.values():
+            if isinstance(part, Call) and part.status == "writing":
+                self.transcript.update(part, status="incomplete")
+        self._streaming.clear()
+
+    def _set_model(self, model: str | None) -> None:
+        if model and model != self.transcript.summary.model:
+            self.transcript.update(self.transcript.summary, model=model)
+
+    def _notice(self, text: str, *, warning: bool = False, detail: str = "") -> None:
+        self.transcript.add(Notice(text, warning, detail))
+
+
+def _split_result(content: str | list[Json] | None) -> tuple[str, list[Image]]:
+    items: list[Json] = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
+    text = "\n".join(item["text"] for item in items if item.get("type") == "text")
+    sources = [item["source"] for item in items if item.get("type") == "image" and "data" in item.get("source", ())]
+    text = text.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    return text, [Image(source["media_type"], source["data"]) for source in sources]

@@ -1,0 +1,13 @@
+"""A scripted Messages API on loopback, for demos and tests. Provisional: this module may change in any release.
+
+The SDK's real CLI talks to it, so tools really run; only the model's replies are canned.
+
+    with ScriptedModel() as model:
+        model.script([text("Let me look."), tool("Glob", pattern="*.csv")], [text("There are two.")])
+        Agent().run("Any CSV files?")
+"""
+
+from ._replies import HttpError, structured, text, thinking, tool
+from ._server import Request, ScriptedModel
+
+__all__ = ["HttpError", "Request", "ScriptedModel", "structured", "text", "thinking", "tool"]
