@@ -1,0 +1,113 @@
+"""One tool call as a row that folds open."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import PurePath
+from typing import Any
+
+from pydantic_core import from_json
+
+from .._limits import cut, one_line
+from .._transcript import Call, Json, Output
+from .code import code_html, diff_html, language_of
+from .parts import LINE, fold_html, seconds
+from .safe import clean_html, encodable, escape, image_html, without_colours
+
+_DRAFT_CHARS = 4_000
+_ARGUMENT_CHARS = 10_000
+_RESULT_CHARS = 4_000
+_LARGEST_HTML = 200_000
+_MOST_OUTPUTS = 20
+_ICONS = {"done": "✓", "failed": "✕", "denied": "⊘", "stopped": "■", "incomplete": "…"}
+_GIST_KEYS = ("command", "code", "pattern", "file_path", "notebook_path", "url", "query", "description")
+_CODE_KEYS = {"command": "bash", "code": "python"}
+
+
+def row_html(call: Call) -> str:
+    meta = [call.status, seconds(call.duration) if call.duration is not None else "", call.note]
+    names = [f"{verb} {', '.join(names[:6])}{', …' * (len(names) > 6)}" for verb, names in bindings(call)]
+    summary = (
+        f"<span class=anb-icon aria-hidden=true>{_ICONS.get(call.status, '')}</span> "
+        f"<b>{escape(call.name)}</b> <span class=anb-gist>{escape(gist(call))}</span> "
+        + "".join(f"<span class=anb-chip>{escape(one_line(text, 60))}</span> " for text in names)
+        + f'<span class=anb-meta style="opacity:.75">{escape(" · ".join(filter(None, meta)))}</span>'
+    )
+    body = f"{arguments_html(call)}<div class=anb-nested data-slot></div>{_result_html(call)}"
+    shown = (output for output in call.outputs if output.image)
+    figures = "".join(image_html(output.image, output.text or "Figure") for output in shown if output.image)
+    fold = fold_html(summary, body, is_open=call.name == "propose_cell")
+    return f'<div class="anb-call anb-{call.status}" style="border-top:{LINE}">{fold}{figures}</div>'
+
+
+def bindings(call: Call) -> list[tuple[str, list[str]]]:
+    return [(verb, names) for verb, names in (("created", call.created), ("rebound", call.rebound)) if names]
+
+
+def gist(call: Call) -> str:
+    """The call in one line."""
+    arguments = _arguments(call)
+    key = next((key for key in _GIST_KEYS if isinstance(arguments.get(key), str)), None)
+    if call.name == "AskUserQuestion":
+        with suppress(LookupError, TypeError):
+            return one_line(str(arguments["questions"][0]["question"]), 120)
+    if key is None:
+        pairs = (f"{name}={json.dumps(value, ensure_ascii=False)[:120]}" for name, value in arguments.items())
+        return one_line(", ".join(pairs), 120)
+    text = arguments[key]
+    if key == "code":
+        lines = [line for line in text[:2000].splitlines() if line.strip()]
+        text = "; ".join([line for line in lines if not line.startswith(("import ", "from "))] or lines)
+    elif key.endswith("_path"):
+        with suppress(OSError):
+            text = text.removeprefix(os.getcwd() + os.sep)
+    return one_line(text, 120)
+
+
+def arguments_html(call: Call, *, whole: bool = False) -> str:
+    """With `whole`, nothing is cut: the user is about to approve it."""
+
+    def bounded(value: Any) -> str:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
+        return text if whole else cut(text, _ARGUMENT_CHARS)
+
+    rest, code = dict(_arguments(call)), ""
+    if call.name == "Edit" and "old_string" in rest:
+        code = diff_html(bounded(rest.pop("old_string")), bounded(rest.pop("new_string", "")), whole=whole)
+    elif call.name == "Write" and "content" in rest:
+        code = code_html(bounded(rest.pop("content")), language_of(PurePath(str(rest.get("file_path"))).suffix))
+    elif key := next((key for key in _CODE_KEYS if key in rest), None):
+        code = code_html(bounded(rest.pop(key)), _CODE_KEYS[key])
+    pairs = "".join(f"<dt>{escape(name)}</dt><dd>{escape(bounded(value))}</dd>" for name, value in rest.items())
+    return (f"<dl>{pairs}</dl>" if pairs else "") + code
+
+
+def _arguments(call: Call) -> Json:
+    if call.input or not call.parts:
+        return call.input
+    # Only the start is parsed, so each update costs the same however long the input grows.
+    draft = "".join(call.parts[:_DRAFT_CHARS])[:_DRAFT_CHARS]
+    for end in range(len(draft), max(len(draft) - 12, 0), -1):  # back out of a half-written escape
+        with suppress(ValueError):
+            parsed = from_json(encodable(draft[:end]), allow_partial="trailing-strings")
+            return parsed if isinstance(parsed, dict) else {}
+    return {}
+
+
+def _result_html(call: Call) -> str:
+    outputs = [output for output in call.outputs if not output.image]
+    if not outputs and call.result and not (call.ran and call.outputs):
+        outputs = [Output(call.result, stderr=call.status == "failed")]
+    if len(outputs) > _MOST_OUTPUTS:
+        left_out = Output(f"[… {len(outputs) - _MOST_OUTPUTS:,} outputs cut …]")
+        outputs = [*outputs[: _MOST_OUTPUTS - 1], left_out, outputs[-1]]
+    return "".join(map(_output_html, outputs))
+
+
+def _output_html(output: Output) -> str:
+    if output.html and len(output.html) <= _LARGEST_HTML and (cleaned := clean_html(output.html).strip()):
+        return f"<div class=anb-scroll>{cleaned}</div>"
+    text = cut(without_colours(output.text), _RESULT_CHARS).rstrip().replace("\r\n", "\n").replace("\r", "\n")
+    return f'<pre class="anb-result{" anb-stderr" * output.stderr}">{escape(text)}</pre>'

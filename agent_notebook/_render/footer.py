@@ -1,0 +1,58 @@
+"""The line under a run: how it stands, and what it took."""
+
+from __future__ import annotations
+
+import time
+from datetime import datetime
+
+from .._limits import plural
+from .._transcript import Summary, Transcript, walk_calls
+from .parts import button_html, clock, dollars, footer_html, seconds
+from .safe import escape
+
+SCRIPTED = "scripted model, not Claude"
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+# Inline, so that it still works in saved output. Where handlers are stripped, so is the rule that shows the button.
+_COPY = (
+    '<button type=button class="anb-button anb-copy" style="display:none" onclick="'
+    "navigator.clipboard.writeText(this.nextSibling.textContent).then(()=>this.textContent='Copied')"
+    '">Copy code</button><code style="display:none">{}</code>'
+)
+
+
+def run_footer_html(transcript: Transcript, stop_hint: str) -> str:
+    summary, actions, facts = transcript.summary, "", run_facts(transcript.summary)
+    label = state_label(summary)
+    if summary.status == "running":
+        actions = button_html("Stop", "stop")
+        running = [call for call in walk_calls(transcript.blocks[-50:]) if call.status == "running"]
+        if transcript.questions:
+            label = "Waiting for you"
+        elif running:
+            label = f"Running {running[-1].name}"
+            facts.append(stop_hint if running[-1].ran else "")
+    elif transcript.code:
+        actions = _COPY.format(escape(transcript.code))
+    return footer_html(summary.status, label, facts, actions)
+
+
+def state_label(summary: Summary) -> str:
+    if summary.status == "done" and summary.recorded_at:
+        return "Replayed"
+    return summary.activity if summary.status == "running" else summary.status.capitalize()
+
+
+def run_facts(summary: Summary) -> list[str]:
+    facts = [SCRIPTED if summary.scripted else summary.model or "", f"turn {summary.turn}" if summary.turn else ""]
+    if summary.duration is None:
+        return [*facts, clock(time.monotonic() - summary.started)]
+    if summary.recorded_at:
+        when = datetime.fromisoformat(summary.recorded_at).astimezone()
+        unchecked = f"{plural(summary.unchecked, 'call')} not re-checked" if summary.unchecked else ""
+        again = "to ask again, run it once more or use --cache refresh"
+        return [*facts, f"recorded {when:%Y-%m-%d %H:%M}", "no cost", unchecked, again]
+    facts.append(seconds(summary.duration))
+    if summary.usage:
+        sent = sum(summary.usage.get(name) or 0 for name in _INPUT_TOKENS)
+        facts.append(f"{sent:,} in, {summary.usage.get('output_tokens') or 0:,} out tokens")
+    return [*facts, "cost unknown" if summary.cost_usd is None else f"est. {dollars(summary.cost_usd)}"]

@@ -1,0 +1,69 @@
+"""Small pieces that every view shares. Inline styles are what remains in a notebook that is not trusted."""
+
+from __future__ import annotations
+
+from .._errors import Failure
+from .._transcript import Context, Notice
+from .safe import attribute, escape, image_html
+
+LINE = "1px solid rgba(128,128,128,.25)"
+# MathJax would take "$5 and $6" for a formula. Real formulas opt back in.
+ROOT = '<div class="anb tex2jax_ignore mathjax_ignore" role="group" aria-label="{}" data-slot></div>'
+
+
+def fold_html(summary: str, body: str, *, kind: str = "", is_open: bool = False) -> str:
+    attributes = " open" * is_open + (f' class="{kind}"' if kind else "")
+    return f"<details{attributes}><summary>{summary}</summary><div class=anb-inside>{body}</div></details>"
+
+
+def notice_html(notice: Notice) -> str:
+    kind = "anb-notice" + " anb-warning" * notice.warning
+    if notice.detail:
+        return fold_html(escape(notice.text), f"<pre>{escape(notice.detail)}</pre>", kind=f"anb-aside {kind}")
+    return f'<p class="{kind}" style="font-size:.9em">{escape(notice.text)}</p>'
+
+
+def context_html(context: Context) -> str:
+    images = "".join(image_html(image, "Attached image") for image in context.images)
+    summary = f"Context sent <span class=anb-meta>· {escape(context.summary)}</span>"
+    return fold_html(summary, f"<pre>{escape(context.text)}</pre>{images}", kind="anb-aside")
+
+
+def failure_html(failure: Failure | None) -> str:
+    if failure is None or failure.cause == "stopped":
+        return "<div></div>"
+    style = "border-left:3px solid #d9534f;padding:6px 10px"
+    return f'<div class=anb-failure role=alert style="{style}"><b>Failed.</b> {escape(failure.message)}</div>'
+
+
+def button_html(label: str, action: str, *, kind: str = "", **data: str) -> str:
+    attributes = "".join(f' data-{name}="{attribute(value)}"' for name, value in {"action": action, **data}.items())
+    return f'<button type=button class="anb-button {kind}"{attributes}>{label}</button>'
+
+
+def footer_html(status: str, label: str, facts: list[str], actions: str = "") -> str:
+    spans = "".join(f"<span>· {escape(fact)}</span> " for fact in facts if fact)
+    return (
+        f'<div class="anb-foot anb-is-{status}" style="font-size:.85em">'
+        f"<span class=anb-state role=status>{escape(label)}</span> {spans}"
+        f"<span class=anb-actions>{actions}</span></div>"
+    )
+
+
+def seconds(duration: float) -> str:
+    if duration < 0.1:
+        return f"{duration * 1000:.0f} ms"
+    return f"{duration:.1f} s" if duration < 10 else clock(duration)
+
+
+def clock(duration: float) -> str:
+    minutes, rest = divmod(int(duration), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.0001:
+        return "<$0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -1,0 +1,114 @@
+"""A run as plain text: whole, for the twin of saved output, and streamed, for terminals."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import TextIO
+
+from .._limits import one_line, plural
+from .._transcript import OPEN_STATUSES, Block, Call, Change, Context, Json, Notice, Text, Transcript
+from .calls import bindings, gist
+from .footer import run_facts, state_label
+from .safe import encodable, visible, without_colours
+from .tables import PREVIEW_COLUMNS, PREVIEW_ROWS, cell_text, object_text
+
+
+def run_text(transcript: Transcript) -> str:
+    with transcript.lock:
+        return _printable("\n".join([*_lines(transcript.blocks), *_ending(transcript)]))
+
+
+def table_text(rows: Sequence[Json], columns: list[str]) -> str:
+    names = columns[:PREVIEW_COLUMNS] or list(rows[0] if rows else ())
+    grid = [names, *([one_line(cell_text(row.get(name)), 40) for name in names] for row in rows[:PREVIEW_ROWS])]
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
+    shown = f", first {PREVIEW_ROWS} shown" if len(rows) > PREVIEW_ROWS else ""
+    return _printable("\n".join([*lines, f"({plural(len(rows), 'row')}{shown})"]))
+
+
+class TextStream:
+    """Prints a run as it happens. A terminal cannot take text back, so a retry prints only what is new."""
+
+    def __init__(self, transcript: Transcript, out: TextIO) -> None:
+        self._transcript, self._out = transcript, out
+        self._block: Text | None = None
+        self._parts: list[str] = []
+        self._read = 0
+        self._ahead = ""  # printed, then taken back by a retry
+        self._at_line_start = True
+        self._reported: set[Block] = set()
+        transcript.watch(self._print)
+
+    def _print(self, change: Change) -> None:
+        part = change.part
+        if isinstance(part, Text):
+            if not part.thinking and (part is self._block or (change.kind == "add" and not change.parent)):
+                self._print_text(part, removed=change.kind == "remove")
+        elif isinstance(part, Call | Notice | Context):
+            if part not in self._reported and not (isinstance(part, Call) and part.status in OPEN_STATUSES):
+                self._reported.add(part)
+                self._line(_line(part))
+        elif part is self._transcript.summary and self._transcript.summary.status != "running":
+            self._line("\n".join(_ending(self._transcript)))
+
+    def _print_text(self, block: Text, *, removed: bool) -> None:
+        if removed or (block is self._block and block.parts is not self._parts):
+            self._ahead, self._read = "".join(self._parts[: self._read]) + self._ahead, 0
+        elif block is not self._block:
+            self._read = 0
+        self._block, self._parts = block, [] if removed else block.parts
+        new, self._read = "".join(self._parts[self._read :]), len(self._parts)
+        same = len(os.path.commonprefix([self._ahead, new]))
+        self._ahead, new = self._ahead[same:], new[same:]
+        if new and self._ahead:
+            self._ahead = ""
+            self._line("[the model started again]")
+            new = block.text
+        self._write(new)
+
+    def _line(self, text: str) -> None:
+        self._write(("" if self._at_line_start else "\n") + text + "\n")
+
+    def _write(self, text: str) -> None:
+        if text:
+            self._at_line_start = text.endswith("\n")
+            encoding = self._out.encoding or "utf-8"
+            with suppress(OSError, ValueError):  # a closed pipe must not fail the run
+                print(_printable(text).encode(encoding, "replace").decode(encoding), end="", file=self._out, flush=True)
+
+
+def _printable(text: str) -> str:
+    return visible(encodable(without_colours(text)))
+
+
+def _lines(blocks: list[Block], indent: str = "") -> Iterator[str]:
+    for block in blocks:
+        if not isinstance(block, Text):
+            yield indent + _line(block)
+        elif not block.thinking:
+            yield indent + block.text
+        if isinstance(block, Call):
+            yield from _lines(block.children, indent + "  ")
+
+
+def _line(block: Call | Notice | Context) -> str:
+    if isinstance(block, Notice):
+        return f"[{block.text}]"
+    if isinstance(block, Context):
+        return f"[context sent: {block.summary}]"
+    facts = [block.status, block.note, *(f"{verb} {', '.join(names)}" for verb, names in bindings(block))]
+    if block.status in ("failed", "denied") and block.result:
+        facts.append(one_line(block.result.rstrip().rpartition("\n")[2], 200))
+    return f"[{block.name}] {gist(block)} ({'; '.join(filter(None, facts))})"
+
+
+def _ending(transcript: Transcript) -> Iterator[str]:
+    data, summary = transcript.data, transcript.summary
+    if data and data.valid:
+        yield object_text(data.value) if data.columns is None else table_text(data.value, list(data.columns))
+    if summary.status == "failed" and summary.failure:
+        yield f"Failed. {summary.failure.message}"
+    yield f"[{' | '.join(filter(None, [state_label(summary), *run_facts(summary)]))}]"

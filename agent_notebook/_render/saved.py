@@ -1,0 +1,30 @@
+"""Static HTML, which needs no kernel and no widget."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from .._transcript import Json
+from .page import SLOT
+from .parts import ROOT
+from .safe import encodable
+from .tables import rows_html
+
+
+@cache
+def stylesheet() -> str:
+    """Made small, since every output carries it."""
+    css = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+    return re.sub(r"\s*([{};,>])\s*|(:) ", r"\1\2", re.sub(r"(?s)(/\*.*?\*/|\s)+", " ", css)).strip()
+
+
+def with_style(html: str) -> str:
+    # The style goes last and inside an element, where every host keeps it.
+    return f"<div>{html}<style>{stylesheet()}</style></div>"
+
+
+def table_html(rows: Sequence[Json], columns: dict[str, str]) -> str:
+    return with_style(encodable(ROOT.format("Table").replace(SLOT, ">" + rows_html(rows, len(rows), columns))))
