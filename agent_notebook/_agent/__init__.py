@@ -1,0 +1,1 @@
+"""`Agent`, `Run`, approvals and the row map: the part that wires the others together."""

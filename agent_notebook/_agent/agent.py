@@ -1,0 +1,187 @@
+"""`Agent`: one conversation, and the options that its runs start from."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from .._engine import worker
+from .._errors import BadInput, did_you_mean
+from .._history.conversation import Turn
+from .._kernel import jobs
+from .._kernel.context import gather, previous_error
+from .._kernel.shell import current_cell, current_shell
+from .._limits import INPUTS
+from .._transcript import Json
+from .process import import_sdk
+from .run import Run, ToolCall
+from .settings import Settings, check_prompt, read_settings
+from .turn import Shared, TurnTaker
+
+Inputs = Mapping[str, Any] | Iterable[str] | None
+
+
+class Agent:
+    """A conversation with an agent. `sdk_options` are `ClaudeAgentOptions` fields, laid over safe defaults.
+
+    Args:
+        functions: Typed, documented functions, sync or async, that the agent may call.
+        approve: Decides in the user's place whether a call that needs approval may run.
+        namespace: The variables that the agent sees and runs code on. In IPython, the user's by default.
+        context: Whether to send an outline of those variables, and the error of a cell that just failed.
+        cache: "auto", "refresh", "only" or "off": whether finished turns are recorded and replayed.
+        cache_dir: Where the records are. By default `.agent_notebook`, beside the notebook.
+    """
+
+    def __init__(
+        self,
+        *,
+        functions: Iterable[Callable[..., Any]] = (),
+        approve: Callable[[ToolCall], bool] | None = None,
+        namespace: dict[str, Any] | None = None,
+        context: bool = True,
+        cache: str = "off",
+        cache_dir: str | os.PathLike[str] | None = None,
+        **sdk_options: Any,
+    ) -> None:
+        ours = {"approve": approve, "namespace": namespace, "context": context, "cache": cache, "cache_dir": cache_dir}
+        self._options: Json = {"functions": list(functions), **ours, **sdk_options}
+        read_settings(self._options)
+        self._runs: list[Run] = []
+        self._shared = Shared()
+        self._start_fresh = False
+        self._watchers: list[Callable[[Run], None]] = []
+        weakref.finalize(self, _release, self._shared).atexit = False
+
+    @property
+    def runs(self) -> list[Run]:
+        """Every run so far, including those that a re-run set aside."""
+        return list(self._runs)
+
+    @property
+    def cost_usd(self) -> float:
+        """The estimated cost of all that this agent has done."""
+        return sum(run.cost_usd or 0.0 for run in self._runs)
+
+    def run(
+        self, prompt: str, *, inputs: Inputs = None, schema: Any = None, display: bool = True, **overrides: Any
+    ) -> Run:
+        """Run to the end and return the `Run`, or raise `AgentError`. `overrides` hold for this run only."""
+        return finish(self._start(prompt, inputs, schema, display, overrides))
+
+    def start(
+        self, prompt: str, *, inputs: Inputs = None, schema: Any = None, display: bool = True, **overrides: Any
+    ) -> Run:
+        """Like `run`, but returns at once. Runs of one agent take turns."""
+        return self._start(prompt, inputs, schema, display, overrides)
+
+    def reset(self) -> None:
+        """Make the next run start a new conversation."""
+        self._start_fresh = True
+
+    def close(self) -> None:
+        """Stop any run and end the agent's process. A later run starts another, and the conversation goes on."""
+        for run in reversed(self._runs):
+            if run.status == "running":
+                run.stop()
+        worker.submit(self._shared.process.close()).result()
+
+    def __enter__(self) -> Agent:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Agent: {len(self._runs)} runs, est. ${self.cost_usd:.4f}>"
+
+    def _settings(self, overrides: Json) -> Settings:
+        return read_settings(self._options | overrides)
+
+    def _start(
+        self,
+        prompt: str,
+        inputs: Inputs,
+        schema: Any,
+        display: bool,
+        overrides: Json,
+        *,
+        fresh: bool = False,
+        in_cell: bool = True,
+        replaces: Run | None = None,
+    ) -> Run:
+        settings, prompt = self._settings(overrides), check_prompt(prompt)
+        if any(run._activity is jobs.running_owner() for run in self._runs):
+            raise BadInput("Agent code cannot start a run on the agent that is running it. Use another Agent.")
+        if schema is not None:
+            from .._tables.schema import parse_schema
+
+            schema = parse_schema(schema)
+        cell = current_cell() if in_cell else None
+        attached = _attached(inputs, settings.namespace or {})
+        error = previous_error(cell) if settings.context else ""
+        context = gather(prompt, (settings.namespace or {}) if settings.context else {}, attached, error)
+        turn = Turn(cell.id if cell else None, cell.execution if cell else None, fresh or self._start_fresh)
+        run, self._start_fresh = Run(prompt, schema, turn), False
+        self._runs.append(run)
+        for watcher in self._watchers:
+            watcher(run)
+        taker = TurnTaker(run, self._shared, settings, context, replaces._turn if replaces else None)
+        if display:
+            from .._widget.display import show
+
+            run._shown_in = turn.execution
+            show(run._activity, start=lambda: run._activity.begin(taker.take))
+        else:
+            run._activity.begin(taker.take)
+        return run
+
+    def _warm_up(self, overrides: Json) -> None:
+        """Start the process that a run with these options would use."""
+        setup, shared = self._settings(overrides).setup(), self._shared
+
+        async def warm_up() -> None:
+            await import_sdk()
+            if not self._runs:
+                await shared.process.ready(setup, [])
+
+        worker.submit(warm_up())
+
+
+def finish(run: Run) -> Run:
+    """Wait for `run` as the work of the current cell, which lets it add a cell below."""
+    run._activity.blocks_a_cell = current_cell() is not None
+    try:
+        return run.wait()
+    finally:
+        if run._activity.proposals:
+            current_shell().set_next_input("\n\n".join(run._activity.proposals))
+
+
+def _attached(inputs: Inputs, namespace: Mapping[str, Any]) -> Json:
+    if not isinstance(inputs, Mapping):
+        names = [] if inputs is None else [inputs] if isinstance(inputs, str) else inputs
+        if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
+            raise BadInput("inputs takes names, or a dict of names and values, as in inputs={'sales': sales}.")
+        inputs = {name: variable(name, namespace) for name in names}
+    if len(inputs) > INPUTS:
+        raise BadInput(f"There are {len(inputs):,} inputs, and the limit is {INPUTS}. Put them in one container.")
+    return {str(name): value for name, value in inputs.items()}
+
+
+def variable(name: str, namespace: Mapping[str, Any]) -> Any:
+    if name not in namespace:
+        hint = did_you_mean(name, map(str, namespace)) or " Run the cell that makes it."
+        raise BadInput(f"There is no variable {name!r}.{hint}")
+    return namespace[name]
+
+
+def _release(shared: Shared) -> None:
+    async def release() -> None:
+        async with shared.one_at_a_time:
+            await shared.process.close()
+
+    if shared.process.knows is not None or shared.one_at_a_time.locked():
+        worker.submit(release())

@@ -1,0 +1,1 @@
+"""Turns, rewind points, and records on disk."""

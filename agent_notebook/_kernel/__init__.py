@@ -1,0 +1,1 @@
+"""The kernel: running code on the main thread, describing variables, receiving clicks."""

@@ -1,0 +1,160 @@
+"""What agent code prints and displays, collected within bounds instead of landing in a cell."""
+
+from __future__ import annotations
+
+import base64
+import builtins
+import getpass
+import io
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NoReturn
+
+from .._limits import IMAGE_BYTES, RESULT_CHARS, cut
+from .._transcript import Image, Json, Output
+
+_MOST_OUTPUTS = 100
+
+
+class _Printed:
+    """The start and the end of a run of printed text."""
+
+    def __init__(self, *, stderr: bool) -> None:
+        self.stderr = stderr
+        self._head = self._tail = ""
+        self._length = 0
+
+    def write(self, text: str) -> None:
+        self._length += len(text)
+        room = RESULT_CHARS * 2 // 3 - len(self._head)
+        self._head += text[:room]
+        self._tail = (self._tail + text[room:])[-RESULT_CHARS // 4 :]
+
+    def output(self) -> Output:
+        missing = self._length - len(self._head) - len(self._tail)
+        label = f"\n[… {missing:,} characters cut …]\n" if missing else ""
+        return Output(self._head + label + self._tail, stderr=self.stderr)
+
+
+class Capture:
+    def __init__(self, shell: Any) -> None:
+        self._shell = shell
+        self._first: list[Output | _Printed] = []
+        self._last: deque[Output | _Printed] = deque(maxlen=10)
+        self._count = 0
+        self._positions: dict[str, int] = {}
+        self._clear_next = False
+
+    def outputs(self) -> list[Output]:
+        """Safe to call from another thread while the code runs."""
+        first, last = self._first.copy(), self._last.copy()
+        missing = self._count - len(first) - len(last)
+        label = [Output(f"[… {missing:,} outputs cut …]")] if missing > 0 else []
+        return [item.output() if isinstance(item, _Printed) else item for item in (*first, *label, *last)]
+
+    def add(self, output: Output | _Printed) -> None:
+        if self._clear_next:
+            self._clear()
+        if isinstance(output, Output) and output.image and output in self._first:
+            return  # a figure that is also the last expression comes twice
+        (self._first if len(self._first) < _MOST_OUTPUTS else self._last).append(output)
+        self._count += 1
+
+    def show(self, value: object) -> None:
+        if self._shell is None:
+            self.add(Output(cut(repr(value), RESULT_CHARS)))
+        elif bundle := self._shell.display_formatter.format(value)[0]:
+            self.add(output_of(bundle))
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            # The streams are patched, not swapped, because logging handlers hold on to them.
+            for stream, stderr in ((sys.stdout, False), (sys.stderr, True)):
+                stack.enter_context(_replaced(stream, "write", self._writer(stream.write, stderr=stderr)))
+            stack.enter_context(_replaced(sys, "stdin", io.StringIO()))
+            stack.enter_context(_replaced(builtins, "input", _no_input))
+            stack.enter_context(_replaced(getpass, "getpass", _no_input))
+            if self._shell is not None:
+                stack.enter_context(_replaced(self._shell, "ask_exit", sys.exit))
+                stack.enter_context(self._displays())
+            yield
+
+    @contextmanager
+    def _displays(self) -> Iterator[None]:
+        publisher = self._shell.display_pub
+        if not hasattr(publisher, "register_hook"):  # terminal IPython
+            with _replaced(publisher, "publish", lambda data, *_, **__: self.add(output_of(data))):
+                yield
+            return
+        publisher.register_hook(hook := self._on_display)
+        try:
+            yield
+        finally:
+            try:
+                if backend := sys.modules.get("matplotlib_inline.backend_inline"):
+                    backend.flush_figures()
+            finally:
+                publisher.unregister_hook(hook)
+
+    def _on_display(self, message: Json) -> None:
+        content = message["content"]
+        if message["msg_type"] == "clear_output":
+            self._clear_next = True
+            return None if content.get("wait") else self._clear()
+        output, display_id = output_of(content["data"]), (content.get("transient") or {}).get("display_id")
+        if message["msg_type"] == "update_display_data" and display_id in self._positions:
+            self._first[self._positions[display_id]] = output
+        else:
+            self.add(output)
+            if display_id and self._first[-1] is output:
+                self._positions[display_id] = len(self._first) - 1
+
+    def _clear(self) -> None:
+        self._first, self._count, self._positions, self._clear_next = [], 0, {}, False
+        self._last.clear()
+
+    def _writer(self, original: Any, *, stderr: bool) -> Any:
+        thread = threading.get_ident()
+
+        def write(text: str) -> Any:
+            if threading.get_ident() != thread:
+                return original(text)
+            last = self._last[-1] if self._last else self._first[-1] if self._first else None
+            if self._clear_next or not isinstance(last, _Printed) or last.stderr != stderr:
+                self.add(last := _Printed(stderr=stderr))
+            last.write(text)
+            return len(text)
+
+        return write
+
+
+def output_of(bundle: Json) -> Output:
+    text = cut(str(bundle.get("text/markdown") or bundle.get("text/plain", "")), RESULT_CHARS)
+    for mime in ("image/png", "image/jpeg"):
+        if data := bundle.get(mime):
+            encoded = base64.b64encode(data).decode() if isinstance(data, bytes) else "".join(data.split())
+            if len(encoded) * 3 // 4 > IMAGE_BYTES:
+                return Output(f"{text}\n[… an image of more than {IMAGE_BYTES // 10**6} MB was cut …]")
+            return Output(text, image=Image(mime, encoded))
+    return Output(text, html=bundle.get("text/html"))
+
+
+def _no_input(*_: object, **__: object) -> NoReturn:
+    raise EOFError("Agent code cannot read input. Ask the user in your reply instead.")
+
+
+@contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    own = vars(owner).get(name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        if own is None:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, own)

@@ -1,0 +1,112 @@
+"""An attached input, described with some of its values, within a fixed size and without reading all of it."""
+
+from __future__ import annotations
+
+import base64
+import inspect
+import io
+import reprlib
+import sys
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from .._errors import BadInput
+from .._limits import IMAGE_BYTES, INPUT_CHARS, cut, one_line
+from .._transcript import Image
+from .outline import is_a, library_of, outline
+
+_WHOLE_ROWS, _HEAD_ROWS, _TAIL_ROWS, _SAMPLE_COLUMNS = 60, 10, 5, 40
+
+
+class _ShortRepr(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel, self.maxstring, self.maxother, self.maxlong = 3, 300, 2000, 200
+        self.maxlist = self.maxtuple = self.maxset = self.maxfrozenset = self.maxdeque = self.maxdict = 30
+
+    def repr_dict(self, value: dict[Any, Any], level: int) -> str:
+        # reprlib sorts every key first, which is slow for a large dict and hides its order.
+        if level <= 0:
+            return "{...}"
+        pairs = [f"{self.repr1(k, level - 1)}: {self.repr1(v, level - 1)}" for k, v in islice(value.items(), 30)]
+        return "{" + ", ".join(pairs + ["..."] * (len(value) > len(pairs))) + "}"
+
+    def repr_set(self, value: set[Any], level: int) -> str:
+        return super().repr_set(set(islice(value, self.maxset + 1)), level)
+
+
+def describe(name: str, value: Any) -> tuple[str, Image | None]:
+    shape = outline(value)
+    heading = cut(f"{name}: {shape.text(200)}", INPUT_CHARS // 2)
+    try:
+        if image := image_of(value):
+            if len(image.base64) * 3 // 4 > IMAGE_BYTES:
+                raise BadInput(f"The image {name!r} is over {IMAGE_BYTES // 10**6} MB. Attach a smaller one.")
+            return f"{heading}\n(attached as an image)", image
+        values = "" if shape.lazy else _values(value)
+    except BadInput:
+        raise
+    except Exception as error:
+        values = f"(its values could not be read: {type(error).__name__})"
+    return f"{heading}\n{cut(values, INPUT_CHARS - len(heading))}".rstrip(), None
+
+
+def image_of(value: Any) -> Image | None:
+    if is_a(value, "matplotlib.axes", "Axes"):
+        value = value.figure
+    mime, data = "image/png", None
+    if is_a(value, "matplotlib.figure", "Figure"):
+        value.savefig(buffer := io.BytesIO(), format="png", bbox_inches="tight")
+        data = buffer.getvalue()
+    elif type(value) is bytes and value.startswith((b"\x89PNG", b"\xff\xd8\xff")):
+        mime, data = "image/png" if value.startswith(b"\x89") else "image/jpeg", value
+    for kind in ("png", "jpeg"):
+        if data is None and hasattr(type(value), f"_repr_{kind}_"):
+            mime, data = f"image/{kind}", getattr(value, f"_repr_{kind}_")()
+    data = data[0] if isinstance(data, tuple) else data
+    return Image(mime, data.strip() if isinstance(data, str) else base64.b64encode(data).decode()) if data else None
+
+
+def _values(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if inspect.isfunction(value) or inspect.ismethod(value) or inspect.isclass(value):
+        with suppress(OSError, TypeError):
+            return inspect.getsource(value)
+        return f"{value.__name__}{inspect.signature(value)}\n{inspect.getdoc(value) or ''}"
+    if is_a(value, "numpy", "ndarray"):
+        return str(sys.modules["numpy"].array2string(value, threshold=400, edgeitems=3))
+    if is_a(value, "pandas", "Series", "Index") or is_a(value, "polars", "Series"):
+        return _sample(value.to_frame())
+    if is_a(value, "pyarrow", "Array", "ChunkedArray"):
+        return _sample(sys.modules["pyarrow"].table({"value": value}))
+    if is_a(value, library_of(value), "DataFrame") or is_a(value, "pyarrow", "Table", "RecordBatch"):
+        return _sample(value)
+    return _ShortRepr().repr(value)
+
+
+def _sample(frame: Any) -> str:
+    count = len(frame)
+    if count <= _WHOLE_ROWS:
+        return "\n".join(_lines(frame, 0, count))
+    gap = f"[… {count - _HEAD_ROWS - _TAIL_ROWS:,} rows not shown …]"
+    return "\n".join([*_lines(frame, 0, _HEAD_ROWS), gap, *_lines(frame, count - _TAIL_ROWS, count)[1:]])
+
+
+def _lines(frame: Any, start: int, stop: int) -> list[str]:
+    """A header and those rows, with bars between the cells."""
+    if is_a(frame, "pandas", "DataFrame"):
+        part = frame.iloc[start:stop, :_SAMPLE_COLUMNS]
+        rows = [[part.index.name or "(index)", *part.columns], *part.itertuples(name=None)]
+    elif is_a(frame, "polars", "DataFrame"):
+        part = frame[start:stop, :_SAMPLE_COLUMNS]
+        rows = [part.columns, *part.rows()]
+    else:
+        part = frame.slice(start, stop - start).select(range(min(frame.num_columns, _SAMPLE_COLUMNS)))
+        rows = [part.column_names, *zip(*(column.to_pylist() for column in part.columns), strict=True)]
+    return [" | ".join(one_line(_cell(cell), 200) for cell in row) for row in rows]
+
+
+def _cell(value: Any) -> str:
+    return _ShortRepr().repr(value) if isinstance(value, list | dict | set | tuple) else str(value)

@@ -1,0 +1,230 @@
+"""Work that must happen where the user's code does: on the main thread, while it waits or between cells."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+from . import private
+from .shell import cell_is_running, current_kernel, current_shell, on_main_thread
+
+_POLL_SECONDS = 0.02
+_INSIST_SECONDS = 0.4
+
+
+@dataclass(eq=False)
+class Job:
+    function: Callable[[], Any]
+    owner: object
+    interrupted: Callable[[], None] = lambda: None  # told of an Interrupt Kernel that lands in this job
+    future: Future[Any] = field(default_factory=Future)
+    signals: int = 0
+    ending: bool = False  # any signal from now on is our own
+    by_user: bool = False
+    interruptible: bool = False
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+@dataclass(eq=False)
+class _Waiter:
+    owner: object
+    main: bool
+    wake: threading.Event = field(default_factory=threading.Event)
+
+
+_queue: list[Job] = []
+_waiters: list[_Waiter] = []
+_here = threading.local()
+
+
+def submit(job: Job) -> None:
+    _queue.append(job)
+    for waiter in list(_waiters):
+        waiter.wake.set()
+    if kernel := current_kernel():
+        kernel.io_loop.add_callback(_run_between_cells)
+    elif shell := current_shell():
+        if _run_after_cell not in shell.events.callbacks["post_run_cell"]:
+            shell.events.register("post_run_cell", _run_after_cell)
+    elif not is_awaited(job.owner):
+        threading.Thread(target=_run, args=(job,), daemon=True).start()  # a script has no time between cells
+
+
+async def perform(job: Job) -> Any:
+    """Submit `job` and await its result. Cancelling this interrupts the job, and waits for it to give way."""
+    submit(job)
+    result = asyncio.wrap_future(job.future)
+    try:
+        await asyncio.wait([result])
+        return result.result()
+    except asyncio.CancelledError:
+        job.ending = True
+        if job.future.cancel():
+            _claim(job)
+        elif not job.signals:
+            _signal(job)
+        while not (await asyncio.wait([result], timeout=_INSIST_SECONDS))[0]:
+            _signal(job)
+        if not result.cancelled():
+            result.exception()
+        raise
+
+
+def wait(done: Future[Any], owner: object) -> None:
+    """Block until `done`, running jobs and receiving clicks meanwhile."""
+    interrupts: list[int] = []
+    # An interrupt is raised from here, never from the middle of reading a message.
+    with _waiting(owner) as waiter, _handling_sigint(lambda number, _: interrupts.append(number)):
+        done.add_done_callback(lambda _: waiter.wake.set())
+        while not done.done() and not interrupts:
+            waiter.wake.wait(_POLL_SECONDS)
+            waiter.wake.clear()
+            _serve(waiter)
+    if interrupts:
+        raise KeyboardInterrupt
+
+
+async def wait_async(done: Future[Any], owner: object) -> None:
+    with _waiting(owner) as waiter:
+        while not done.done():
+            _serve(waiter)
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+def is_awaited(owner: object) -> bool:
+    """Whether some thread is waiting in a way that would run this owner's jobs."""
+    return any(waiter.main or waiter.owner is owner for waiter in list(_waiters))
+
+
+def is_blocked() -> bool:
+    return any(waiter.main for waiter in list(_waiters))
+
+
+def can_receive_clicks() -> bool:
+    return private.clicks_arrive_while_busy() or is_blocked() or not cell_is_running()
+
+
+def running_owner() -> object:
+    """The owner of the job that this thread is in the middle of."""
+    return getattr(_here, "owner", None)
+
+
+@contextmanager
+def _waiting(owner: object) -> Iterator[_Waiter]:
+    _waiters.append(waiter := _Waiter(owner, on_main_thread()))
+    try:
+        yield waiter
+    finally:
+        _waiters.remove(waiter)
+
+
+def _serve(waiter: _Waiter) -> None:
+    if waiter.main:
+        private.pump()
+    for job in list(_queue):
+        if job.owner is waiter.owner or (waiter.main and running_owner() is None):
+            _run(job)
+            if job.by_user:
+                raise KeyboardInterrupt
+
+
+def _run_between_cells() -> None:
+    # The loop also turns in the middle of a cell that awaits, and of a job that does.
+    if _queue and (cell_is_running() or running_owner() is not None):
+        current_kernel().io_loop.call_later(0.05, _run_between_cells)
+    else:
+        _run_after_cell()
+
+
+def _run_after_cell(_result: object = None) -> None:
+    for job in list(_queue):
+        _run(job)
+
+
+def _claim(job: Job) -> bool:
+    with suppress(ValueError):
+        _queue.remove(job)
+        return True
+    return False
+
+
+def _run(job: Job) -> None:
+    if not (_claim(job) and job.future.set_running_or_notify_cancel()):
+        return
+    outer, _here.owner, trace = running_owner(), job.owner, sys.gettrace()
+    with _handling_sigint(lambda _, frame: _on_sigint(job, frame)):
+        try:
+            try:
+                job.interruptible = on_main_thread()
+                result = job.function()
+            finally:
+                job.interruptible = False
+        except BaseException as error:
+            # asyncio lets SystemExit and KeyboardInterrupt stop the loop that receives them.
+            job.future.set_exception(error if isinstance(error, Exception) else InterruptedError())
+        else:
+            job.future.set_result(result)
+        with job.lock:  # no signal is on its way once this is held
+            _here.owner = outer
+    if job.signals > 1:
+        sys.settrace(trace)
+
+
+def _signal(job: Job) -> None:
+    with job.lock:
+        if not job.interruptible:
+            return
+        if sys.platform == "win32":
+            signal.raise_signal(signal.SIGINT)
+        else:
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+
+def _on_sigint(job: Job, frame: FrameType | None) -> None:
+    job.signals += 1
+    if not job.ending:
+        job.by_user = True
+        job.interrupted()
+    if not job.interruptible:
+        return
+    if job.signals > 1:
+        _raise_again_on_next_line(frame)
+    raise KeyboardInterrupt
+
+
+def _raise_again_on_next_line(frame: FrameType | None) -> None:
+    """Code that survived an interrupt has a bare `except` in a loop. This one is raised in that handler."""
+
+    def trace(_frame: FrameType, event: str, _argument: object) -> Any:
+        if event == "line":
+            raise KeyboardInterrupt
+        return trace
+
+    frames = []
+    while frame and frame.f_code is not _run.__code__:
+        frames.append(frame)
+        frame = frame.f_back
+    for users in frames:
+        if not users.f_globals.get("__name__", "").startswith(("agent_notebook", "asyncio", "nest_asyncio")):
+            users.f_trace = trace
+    sys.settrace(lambda *_: None)
+
+
+@contextmanager
+def _handling_sigint(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    if not on_main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,1 @@
+"""The `%%agent` magic: it parses a line and calls an `Agent`."""

@@ -1,0 +1,46 @@
+"""Loading and unloading the extension."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from contextlib import suppress
+from typing import Any
+
+from .._agent.agent import Agent
+from .._errors import BadInput
+from .magics import AgentMagics
+from .typing_aids import complete, protect
+
+_FOR_A_RUN = ("_widget.display", "_widget.output", "_tables.schema")
+_WARM_UP_DELAY = 0.05  # lets the cell that loads the extension finish first
+
+
+def load(shell: Any) -> None:
+    before = shell.magics_manager.registry.get(AgentMagics.__name__)
+    magics = AgentMagics(shell, before.own_agent if before else Agent())  # a reload keeps the conversation
+    shell.register_magics(magics)
+    shell.user_ns["_agent"] = magics.own_agent
+    shell.input_transformers_cleanup.insert(0, protect)
+    shell.Completer.custom_matchers.append(complete)
+    warming = threading.Timer(_WARM_UP_DELAY, _warm_up, [magics])
+    warming.daemon = True
+    warming.start()
+
+
+def unload(shell: Any) -> None:
+    magics = shell.magics_manager.registry[AgentMagics.__name__]
+    shell.input_transformers_cleanup.remove(protect)
+    shell.Completer.custom_matchers.remove(complete)
+    shell.configurables.remove(magics)
+    for kind, names in magics.magics.items():
+        for name in names:
+            shell.magics_manager.magics[kind].pop(name, None)
+    magics.own_agent.close()
+
+
+def _warm_up(magics: AgentMagics) -> None:
+    for module in _FOR_A_RUN:
+        importlib.import_module(f"..{module}", __package__)
+    with suppress(BadInput):  # the first cell reports it
+        magics.own_agent._warm_up(magics.defaults())

@@ -1,0 +1,121 @@
+"""The magic's line: leading flags, then a prompt that is kept exactly as typed."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .._agent.settings import CACHE_MODES, EFFORTS, one_of
+from .._errors import BadInput, did_you_mean
+
+
+def _name(value: str) -> str:
+    if not value.strip().isidentifier() or keyword.iskeyword(value.strip()):
+        raise ValueError("the name of a variable")
+    return value.strip()
+
+
+def _names(value: str) -> list[str]:
+    return [_name(name) for name in value.replace(",", " ").split() or [""]]
+
+
+def _count(value: str) -> int:
+    if not re.fullmatch(r"0*[1-9][\d_]*(,\d{3})*", value.strip()):
+        raise ValueError("a whole number, 1 or more")
+    return int(re.sub("[,_]", "", value))
+
+
+def _dollars(value: str) -> float:
+    amount = value.strip().removeprefix("$")
+    if not re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-\d+)?", amount) or not float(amount):
+        raise ValueError("an amount above 0, such as 0.50")
+    return float(amount)
+
+
+@dataclass(frozen=True)
+class Flag:
+    key: str
+    help: str
+    value: str = ""  # empty for a switch
+    read: Callable[[str], Any] = str
+    short: str = ""
+    choices: tuple[str, ...] = ()
+
+
+FLAGS = {
+    "--out": Flag("out", "bind the result to this variable", "NAME", _name, "-o"),
+    "--schema": Flag("schema", "shorthand, a variable that holds a schema, or a .json file", "SPEC"),
+    "--input": Flag("inputs", "attach a variable, with values; repeatable", "NAME", _names, "-i"),
+    "--no-context": Flag("no_context", "send no outline of the variables, and no error"),
+    "--model": Flag("model", "a model's name or id", "MODEL"),
+    "--effort": Flag("effort", "how hard the model thinks", "LEVEL", choices=EFFORTS),
+    "--system": Flag("system_prompt", "replace the system prompt", "TEXT"),
+    "--max-turns": Flag("max_turns", "the most model requests for this cell", "N", _count),
+    "--max-budget-usd": Flag("max_budget_usd", "the most that this cell may spend", "X", _dollars),
+    "--tools": Flag("tools", "the tools that exist", "A,B"),
+    "--allow": Flag("allowed_tools", "the tools that run without asking", "A,B"),
+    "--new": Flag("new", "start a new conversation"),
+    "--continue": Flag("continue", "on a re-run, go on instead of rewinding"),
+    "--cache": Flag("cache", "whether turns are recorded and replayed", "MODE", choices=CACHE_MODES),
+    "--using": Flag("using", "use the Agent in this variable", "NAME", _name),
+    "--bg": Flag("bg", "return at once and keep streaming"),
+    "--no-raise-error": Flag("no_raise_error", "show a failure without raising"),
+    "--map": Flag("map", "one run for each row of this frame", "NAME", _name),
+    "--concurrency": Flag("concurrency", "with --map, how many rows at once", "N", _count),
+    "--limit": Flag("limit", "with --map, only the first rows", "N", _count),
+}
+SPELLINGS = {**FLAGS, **{flag.short: flag for flag in FLAGS.values() if flag.short}}
+_FLAG = re.compile(r"\s*((?:--?|[–—])[A-Za-z][\w-]*)(\s*=\s*|\s+|$)")
+_VALUE = re.compile(
+    r"""(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|[“”](.*?)[“”]|[‘’](.*?)[‘’]|(?!["'“‘])((?:\S*,\s+(?!-))*\S+))(?=\s|$)"""
+)
+
+
+def parse_line(line: str) -> tuple[dict[str, Any], str]:
+    """The flags by their keys, and the rest of the line."""
+    flags: dict[str, Any] = {}
+    at = 0
+    while found := _FLAG.match(line, at):
+        typed, at = found[1], found.end()
+        flag = SPELLINGS.get(re.sub("^[–—]", "--", typed).lower().replace("_", "-"))
+        if flag is None:
+            whole = [name for name in FLAGS if name.startswith(typed) and len(typed) > 2]
+            hint = f" Did you mean {whole[0]!r}?" if whole else did_you_mean(typed, FLAGS) or " See %agent?"
+            raise BadInput(f"There is no flag {typed}.{hint}")
+        value: Any = True
+        if flag.value:
+            value, at = _value(line, at, typed, flag)
+        elif "=" in found[2]:
+            raise BadInput(f"{typed} takes no value. Remove the = and what follows it.")
+        if flag.key in ("inputs", "tools", "allowed_tools") and flag.key in flags:
+            value = flags[flag.key] + (value if flag.key == "inputs" else f",{value}")
+        elif flag.key in flags and flags[flag.key] != value:
+            raise BadInput(f"{typed} is given twice. Keep one.")
+        flags[flag.key] = value
+    return flags, re.sub(r"^--(\s+|$)", "", line[at:].strip())
+
+
+def _value(line: str, at: int, typed: str, flag: Flag) -> tuple[Any, int]:
+    found = _VALUE.match(line, at)
+    if found is None or _FLAG.match(line, at):
+        problem = "has an unclosed quote" if found is None and line[at:].strip() else "needs a value"
+        raise BadInput(f"{typed} {problem}. Write it as {typed} {flag.value}.")
+    text = found[found.lastindex or 0]
+    if found.lastindex in (1, 2):
+        text = text.replace("\\" + line[at], line[at])
+    elif flag.key == "schema" and text.endswith(":"):
+        raise BadInput(f'The schema stops at {text!r}. Put it in quotes, as in {typed} "name: str, age: int".')
+    if flag.choices:
+        return one_of(text, flag.choices, typed), found.end()
+    try:
+        return flag.read(text), found.end()
+    except ValueError as expected:
+        raise BadInput(f"{typed} cannot be {text!r}. Give {expected}.") from None
+
+
+def flag_help() -> str:
+    usages = {", ".join(filter(None, [f.short, name])) + f" {f.value}": f.help for name, f in FLAGS.items()}
+    return "\n".join(f"{usage:<22}{text}" for usage, text in usages.items())

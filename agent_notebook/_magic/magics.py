@@ -1,0 +1,169 @@
+"""`%%agent`, `%agent` and `%agent_status`."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, line_cell_magic, line_magic, magics_class, no_var_expand
+from traitlets import CaselessStrEnum, Dict, Float, Int, List, Unicode, Union
+
+from .._agent.agent import Agent, finish, variable
+from .._agent.run import Run
+from .._agent.settings import CACHE_MODES, EFFORTS, one_of
+from .._agent.tool_names import tool_list
+from .._errors import AgentError, BadInput, StoppedError
+from .._transcript import Json
+from .flags import flag_help, parse_line
+
+_OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
+_FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
+
+
+def _names(help: str) -> Any:
+    return Union([List(Unicode()), Unicode()], default_value=None, allow_none=True, help=help).tag(config=True)
+
+
+@magics_class
+class AgentMagics(Magics):
+    """Set defaults with `%config AgentMagics.<name> = ...`. A flag overrides them for its cell."""
+
+    model = Unicode(None, allow_none=True, help="The model's name or id.").tag(config=True)
+    effort = CaselessStrEnum(EFFORTS, None, allow_none=True, help="How hard the model thinks.").tag(config=True)
+    system = Unicode(None, allow_none=True, help="Replaces the system prompt.").tag(config=True)
+    max_turns = Int(None, allow_none=True, help="The most model requests for a cell.").tag(config=True)
+    max_budget_usd = Float(None, allow_none=True, help="The most that a cell may spend.").tag(config=True)
+    tools = _names("The tools that exist.")
+    allow = _names("The tools that run without asking. If unset, AGENT_NOTEBOOK_ALLOW.")
+    cache = CaselessStrEnum(CACHE_MODES, None, allow_none=True, help="If unset, AGENT_NOTEBOOK_CACHE, or auto.").tag(
+        config=True
+    )
+    backend = CaselessStrEnum(("pandas", "polars"), "pandas", help="The kind of frame that -o binds.").tag(config=True)
+    options = Dict(help="Other arguments of Agent, such as setting_sources or context.").tag(config=True)
+
+    def __init__(self, shell: Any, agent: Agent) -> None:
+        super().__init__(shell)
+        self.own_agent = agent
+        self._namespace: Json = shell.user_ns
+        self._bound_by: dict[str, Run] = {}
+
+    @no_var_expand
+    @line_cell_magic
+    def agent(self, line: str, cell: str | None = None) -> Run | None:
+        with _usage_errors():
+            flags, rest = parse_line(line)
+            if rest and cell and cell.strip():
+                raise BadInput(f"{rest!r} is not a flag. Put the prompt below the first line, and quote any value.")
+            prompt = rest or (cell or "").removesuffix("\n").removesuffix("\r")
+            agent, overrides, schema = self._agent(flags), self._overrides(flags), self._schema(flags)
+            if self.backend == "polars" and not importlib.util.find_spec("polars"):
+                raise BadInput("The backend is polars, which is not installed. Run %pip install polars.")
+            run = agent._start(prompt, flags.get("inputs"), schema, True, overrides, fresh="new" in flags)
+        self._remember(run)
+        self._finish(run, flags)
+        return run if cell is None else None
+
+    agent.__doc__ = f"Ask an agent. The cell, or the rest of the line, is the prompt.\n\n{flag_help()}"
+
+    @line_magic
+    def agent_status(self, line: str) -> None:
+        """Show the model, the source of credentials, turns, cost, versions, and anything misconfigured."""
+        from .status import status_text
+
+        with _usage_errors():
+            flags, _ = parse_line(line)
+            agent = self._agent(flags)
+        print(status_text(agent, lambda: self._overrides(flags)))
+
+    def defaults(self) -> Json:
+        cache = self.cache or one_of(
+            os.environ.get("AGENT_NOTEBOOK_CACHE") or "auto", CACHE_MODES, "AGENT_NOTEBOOK_CACHE"
+        )
+        values = (self.model, self.effort, self.system, self.max_turns, self.max_budget_usd, self.tools, None, cache)
+        return self.options | {key: value for key, value in zip(_OPTIONS, values, strict=True) if value is not None}
+
+    def _agent(self, flags: Json) -> Agent:
+        agent = variable(flags["using"], self._namespace) if "using" in flags else self.own_agent
+        if not isinstance(agent, Agent):
+            raise BadInput(f"--using needs an Agent, and {flags['using']} is a {type(agent).__name__}.")
+        return agent
+
+    def _overrides(self, flags: Json) -> Json:
+        """An agent given with --using keeps its own options, apart from flags and the settings for unattended runs."""
+        agent, given = self._agent(flags), {key: flags[key] for key in _OPTIONS if key in flags}
+        overrides = self.defaults() if agent is self.own_agent else {}
+        if agent is not self.own_agent and (self.cache or os.environ.get("AGENT_NOTEBOOK_CACHE")):
+            overrides["cache"] = self.defaults()["cache"]
+        options = agent._options | overrides
+        functions = [function.__name__ for function in options.get("functions", ())]
+        standing = os.environ.get("AGENT_NOTEBOOK_ALLOW", "") if self.allow is None else self.allow
+        overrides |= given
+        overrides["allowed_tools"] = [
+            *tool_list(options.get("allowed_tools") or (), functions, "allowed_tools"),
+            *tool_list(standing, functions, "AGENT_NOTEBOOK_ALLOW" if self.allow is None else "AgentMagics.allow"),
+            *tool_list(given.get("allowed_tools", ""), functions, "--allow"),
+        ]
+        if "no_context" in flags:
+            overrides["context"] = False
+        if "continue" in flags:
+            overrides["rewind"] = False
+        return overrides
+
+    def _schema(self, flags: Json) -> Any:
+        spec = flags.get("schema")
+        if spec is None:
+            return None
+        if listed := re.fullmatch(r"(?i)\s*list\s*\[\s*(\w+)\s*\]\s*", spec):
+            item = {"str": str, "int": int, "float": float, "bool": bool}.get(listed[1])
+            return list[item or variable(listed[1], self._namespace)]  # type: ignore[misc]
+        if not spec.strip().isidentifier():
+            return spec
+        if (held := variable(spec.strip(), self._namespace)) is None:
+            raise BadInput(f"--schema names {spec}, which is None. Give it a schema.")
+        return held
+
+    def _remember(self, run: Run) -> None:
+        self._namespace["_run"] = run
+
+    def _finish(self, run: Run, flags: Json) -> None:
+        if name := flags.get("out"):
+            self._bound_by[name], backend = run, self.backend
+            if "bg" in flags or "no_raise_error" in flags:
+                self._namespace[name] = None
+            if "bg" in flags:
+                run._activity.at_end(lambda: self._bind(name, run, backend))
+        if "bg" not in flags:
+            with _tolerated("no_raise_error" in flags):
+                finish(run)
+                if name:
+                    self._bind(name, run, backend)
+
+    def _bind(self, name: str, run: Run, backend: str) -> None:
+        # A background run must not overwrite what a later run was told to bind.
+        if run.status == "done" and self._bound_by[name] is run:
+            value = run.structured_output if run._schema else run.answer
+            is_table = run._schema and run._schema.columns is not None
+            self._namespace[name] = getattr(value, f"to_{backend}")() if is_table else value
+
+
+@contextmanager
+def _usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        option, space, rest = str(error).partition(" ")
+        raise UsageError(_FLAG_NAMES.get(option, option) + space + rest) from None
+
+
+@contextmanager
+def _tolerated(tolerate: bool) -> Iterator[None]:
+    try:
+        yield
+    except AgentError as error:
+        if not tolerate or isinstance(error, StoppedError):
+            raise

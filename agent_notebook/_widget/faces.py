@@ -1,0 +1,35 @@
+"""A single run as the subject of a widget."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .._agent.activity import Activity
+from .._agent.asking import Answer
+from .._kernel import private
+from .._render.page import Page
+from .._render.plain import run_text
+from .._render.run_view import RunView
+from .._transcript import Change, Json, Text
+
+
+class RunFace:
+    def __init__(self, activity: Activity) -> None:
+        self.activity = activity
+
+    def open(self, page: Page, changed: Callable[[bool], None], **place: str) -> Callable[[], bool]:
+        def announce(change: Change) -> None:
+            changed(isinstance(change.part, Text) and len(change.part.parts) == 1)  # first text goes at once
+
+        hint = "" if private.clicks_arrive_while_busy() else "only Interrupt Kernel can stop code on this kernel"
+        return RunView(self.activity.transcript, page, changed=announce, stop_hint=hint, **place).refresh
+
+    def act(self, message: Json) -> None:
+        if message.get("action") == "stop":
+            self.activity.stop()
+        elif message.get("action") == "answer":
+            answer = Answer(tuple(message.get("values", ())), message.get("text", "").strip())
+            self.activity.asker.answer(message.get("id", ""), answer)
+
+    def text(self) -> str:
+        return run_text(self.activity.transcript)

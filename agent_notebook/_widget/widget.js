@@ -1,0 +1,186 @@
+// Mirrors the kernel's Page (see _render/page.py). All HTML arrives rendered and escaped.
+
+const SLICE_MS = 10;
+const CATCH_UP_MS = 1000;
+const SWAP_MS = 1500;
+
+// Changes `old` in place, so that open folds, focus, scrolling and selected text survive.
+function morph(old, fresh) {
+  if (old.nodeType === Node.TEXT_NODE && fresh.nodeType === Node.TEXT_NODE) {
+    let same = 0;
+    while (same < old.length && old.data[same] === fresh.data[same]) same++;
+    if (same < old.length || same < fresh.length) old.replaceData(same, old.length, fresh.data.slice(same));
+    return old;
+  }
+  const slot = fresh.hasAttribute?.("data-slot");
+  const typeset = old.tex !== undefined;
+  if (typeset && old.tex === fresh.textContent) return old;
+  if (typeset || old.nodeName !== fresh.nodeName || slot !== old.hasAttribute?.("data-slot")) {
+    old.replaceWith(fresh);
+    return fresh;
+  }
+  if (old.nodeType !== Node.ELEMENT_NODE) return old;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    value === null ? old.removeAttribute(name) : old.setAttribute(name, value);
+  }
+  if (slot) return old;
+  const [had, wanted] = [[...old.childNodes], [...fresh.childNodes]];
+  wanted.forEach((child, i) => (had[i] ? morph(had[i], child) : old.append(child)));
+  had.slice(wanted.length).forEach((child) => child.remove());
+  return old;
+}
+
+function parse(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  return template.content.firstElementChild;
+}
+
+class Mirror {
+  constructor(model, root) {
+    Object.assign(this, { model, root, number: null, queue: [], busy: false });
+    this.pieces = new Map([["", { element: root, slot: root }]]);
+  }
+
+  catchUp(patience = CATCH_UP_MS) {
+    this.number = null;
+    this.model.send({ action: "catch-up" });
+    this.timer = setTimeout(() => this.catchUp(patience * 2), patience);
+  }
+
+  receive({ n, whole, patches }) {
+    if (whole) {
+      clearTimeout(this.timer);
+      this.queue = [() => this.keepOnly(new Set(["", ...patches.map(([key]) => key)]))];
+    } else if (this.number === null) {
+      return;
+    } else if (n !== this.number + 1) {
+      return this.catchUp();
+    }
+    this.number = n;
+    for (const patch of patches) this.queue.push(() => this.apply(...patch));
+    if (!this.busy) this.drain();
+  }
+
+  // In slices, so that a large batch never freezes the page.
+  drain() {
+    const end = performance.now() + SLICE_MS;
+    let done = 0;
+    while (done < this.queue.length && performance.now() < end) this.queue[done++]();
+    this.queue.splice(0, done);
+    this.busy = this.queue.length > 0;
+    if (this.busy) setTimeout(() => this.drain());
+  }
+
+  keepOnly(keys) {
+    if (this.pieces.size === 1) this.root.replaceChildren();
+    for (const key of this.pieces.keys()) if (!keys.has(key)) this.apply(key);
+  }
+
+  apply(key, parent, keep, rest) {
+    const piece = this.pieces.get(key);
+    if (parent === undefined) {
+      piece.element.remove();
+      return this.pieces.delete(key);
+    }
+    const html = (piece?.html ?? "").slice(0, keep) + rest;
+    const home = this.pieces.get(parent).slot;
+    const known = piece?.element.parentNode === home;
+    if (known && html === piece.html) return;
+    const element = known ? morph(piece.element, parse(html)) : home.appendChild(parse(html));
+    element.key = key;
+    const slot = element.matches("[data-slot]") ? element : element.querySelector("[data-slot]");
+    this.pieces.set(key, { html, element, slot });
+    if (html.includes("anb-math")) this.typeset(element);
+  }
+
+  typeset(element) {
+    const typesetter = this.model.widget_manager?.rendermime?.latexTypesetter;
+    for (const math of [element, ...element.querySelectorAll(".anb-math")]) {
+      if (!math.matches(".anb-math") || math.tex !== undefined) continue;
+      math.tex = math.textContent;
+      typesetter?.typeset(math);
+    }
+  }
+}
+
+function listen(model, root) {
+  const answer = (card, value) => {
+    const ticked = [...card.querySelectorAll(":checked")].map((box) => box.value);
+    const text = card.querySelector("input[type=text]")?.value ?? "";
+    model.send({ action: "answer", id: card.dataset.id, values: value ? [value] : ticked, text });
+    if (card.contains(document.activeElement)) root.focus({ preventScroll: true });
+  };
+  root.addEventListener("click", ({ target }) => {
+    const summary = target.closest("summary");
+    let piece = summary?.parentElement;
+    while (piece && piece.key === undefined) piece = piece.parentElement;
+    if (piece) model.send({ action: "toggle", key: piece.key });
+    const { action, value } = target.closest("button[data-action]")?.dataset ?? {};
+    if (action === "answer") answer(target.closest(".anb-question"), value);
+    else if (action) model.send({ action });
+  });
+  root.addEventListener("keydown", (event) => {
+    const { target } = event;
+    if (event.key === "Enter" && target.matches("input[type=text]") && target.value.trim() && !event.isComposing) {
+      answer(target.closest(".anb-question"), target.dataset.enter);
+    }
+  });
+}
+
+function promptBox(model) {
+  const box = parse(`<div class="anb anb-compose"><style></style>
+    <textarea rows=1 aria-label=Prompt placeholder="Ask the agent. Enter sends; Shift+Enter adds a line."></textarea>
+    <button type=button class="anb-button anb-primary">Send</button></div>`);
+  const [style, field, button] = box.children;
+  // The saved copy of the conversation is for when this widget is gone.
+  style.textContent = `.${model.get("_chat_id")} { display: none; }`;
+  const send = () => {
+    if (!field.value.trim() || model.comm_live === false) return;
+    model.send({ action: "ask", text: field.value });
+    field.value = "";
+    field.focus();
+  };
+  button.onclick = send;
+  field.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    send();
+  };
+  return box;
+}
+
+function showLostHint(model, el) {
+  if (el.querySelector(".anb-lost")) return;
+  el.appendChild(parse('<p class="anb anb-lost" role=status></p>')).textContent = model.get("_lost_hint");
+}
+
+export default {
+  initialize({ model }) {
+    model.send({ action: "hello" });
+  },
+
+  render({ model, el }) {
+    el.classList.add("anb-live");
+    el.dataset.lmSuppressShortcuts = "true";
+    const root = el.appendChild(parse("<div tabindex=-1></div>"));
+    root.innerHTML = model.get("_saved");
+    if (model.get("_chat_id")) el.append(promptBox(model));
+    const mirror = new Mirror(model, root);
+    const receive = (message) => {
+      mirror.receive(message);
+      // A view that outlives its run has missed the swap to saved output.
+      if (message.ended && model.get("_lost_hint")) setTimeout(() => showLostHint(model, el), SWAP_MS);
+    };
+    model.on("msg:custom", receive);
+    listen(model, root);
+    mirror.catchUp();
+    return () => {
+      model.off("msg:custom", receive);
+      clearTimeout(mirror.timer);
+      mirror.queue = [];
+    };
+  },
+};
