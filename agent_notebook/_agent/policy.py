@@ -27,7 +27,7 @@ _ALLOW, _ASK, _PASS = Screening("allow"), Screening("ask"), Screening(None)
 def screen(name: str, arguments: Json, settings: Settings, always: set[str]) -> Screening:
     if name == "AskUserQuestion":
         return _PASS
-    if name in settings.allowed or name in always or name in settings.functions or name == "propose_cell":
+    if settings.allows(name) or name in always or name in settings.functions or name == "propose_cell":
         return _ALLOW
     if settings.sdk.get("permission_mode") == "bypassPermissions":
         return _PASS
@@ -61,8 +61,7 @@ def concern(name: str, arguments: Json, settings: Settings) -> str:
     if is_secret(path, settings.cwd) or any(_is_secret_name(n) or _is_secret_name(n.strip("*")) for n in wanted):
         return "it may hold secrets"
     if name == "Glob":
-        pattern = str(arguments.get("pattern", ""))
-        path = os.path.join(path, os.path.expanduser(re.split(r"[*?\[{]", pattern)[0]), *[".."] * pattern.count("*/.."))
+        path = os.path.join(path, os.path.expanduser(re.split(r"[*?\[{]", str(arguments.get("pattern")))[0]))
     target = Path(os.path.realpath(settings.cwd / os.path.expanduser(path)))
     folders = [settings.cwd, *((settings.cwd / extra).resolve() for extra in settings.sdk.get("add_dirs", ()))]
     return "" if any(map(target.is_relative_to, folders)) else "it is outside the folder"

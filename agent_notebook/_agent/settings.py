@@ -52,12 +52,17 @@ class Settings:
         specs = self.tool_specs()
         options: Json = {key: _copied(value) for key, value in self.sdk.items() if key != "env"}
         # Plain names are answered by our own hook, so that a change of --allow needs no new process.
-        options["allowed_tools"] = [rule for rule in self.allowed if "(" in rule or rule.startswith("mcp__")]
+        options["allowed_tools"] = [rule for rule in self.allowed if "(" in rule]
         options["cwd"] = str(self.cwd)
         if self.tools is not None:
             options["tools"] = [name for name in self.tools if name not in {spec.name for spec in specs}]
             options["tools"] = [name for name in options["tools"] if name not in KERNEL_TOOLS]
         return Setup(options, self.environ, schema, specs, remember)
+
+    def allows(self, name: str) -> bool:
+        """`mcp__server` and `mcp__server__*` stand for all of a server's tools."""
+        server = "__".join(name.split("__")[:2])
+        return not {name, server, f"{server}__*"}.isdisjoint(self.allowed)
 
     def tool_specs(self) -> tuple[ToolSpec, ...]:
         offered = DEFAULT_TOOLS if self.tools is None else self.tools

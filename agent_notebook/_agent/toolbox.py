@@ -97,7 +97,7 @@ class Toolbox:
 
     async def _decide(self, call: Call) -> Decision:
         async with self._one_question:
-            if call.name in self._settings.allowed or call.name in self._always:
+            if self._settings.allows(call.name) or call.name in self._always:
                 return Decision(True)
             if call.name == "AskUserQuestion":
                 return await self._relay_questions(call)

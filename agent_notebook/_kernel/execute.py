@@ -102,11 +102,15 @@ def _await(awaitable: Awaitable[Any]) -> Any:
             return None, error
 
     loop, own = _loop_for_await()
+    due = len(getattr(loop, "_ready", ()))
     task = loop.create_task(guarded())
     try:
         value, error = loop.run_until_complete(task)
     finally:
         task.cancel()
+        # The pass of the loop that we are inside has counted its callbacks, and crashes if we have used them up.
+        for _ in range(due):
+            loop.call_soon(lambda: None)
         if own:
             loop.close()
     if error:

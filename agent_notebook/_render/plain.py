@@ -36,7 +36,7 @@ class TextStream:
         self._transcript, self._out = transcript, out
         self._block: Text | None = None
         self._parts: list[str] = []
-        self._read = 0
+        self._read = self._kept = 0
         self._ahead = ""  # printed, then taken back by a retry
         self._at_line_start = True
         self._reported: set[Block] = set()
@@ -57,8 +57,9 @@ class TextStream:
     def _print_text(self, block: Text, *, removed: bool) -> None:
         if removed or (block is self._block and block.parts is not self._parts):
             self._ahead, self._read = "".join(self._parts[: self._read]) + self._ahead, 0
+            self._kept = 0 if removed else len(os.path.commonprefix([self._ahead, block.text]))
         elif block is not self._block:
-            self._read = 0
+            self._read = self._kept = 0
         self._block, self._parts = block, [] if removed else block.parts
         new, self._read = "".join(self._parts[self._read :]), len(self._parts)
         same = len(os.path.commonprefix([self._ahead, new]))
@@ -66,7 +67,7 @@ class TextStream:
         if new and self._ahead:
             self._ahead = ""
             self._line("[the model started again]")
-            new = block.text
+            new = block.text[self._kept :]
         self._write(new)
 
     def _line(self, text: str) -> None:

@@ -112,6 +112,7 @@ def stream_events(model: str, blocks: list[Block]) -> Iterator[Json]:
         sent = block.body[: block.at]
         yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in block.deltas(sent))
         if block.fault == "cut":
+            time.sleep(0.2)  # a client drops what it has not read when the connection breaks
             raise ConnectionAbortedError
         if block.fault in ("eof", "error"):
             yield from [HttpError(529).body()] if block.fault == "error" else ()

@@ -46,7 +46,7 @@ class Request:
 
     @property
     def tools(self) -> list[str]:
-        return [tool["name"] for tool in self.body.get("tools", ())]
+        return [tool["name"] for tool in self.body.get("tools", ()) if not tool.get("defer_loading")]
 
     @property
     def text(self) -> str:

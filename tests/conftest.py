@@ -1,0 +1,80 @@
+"""Every test runs in an empty folder, with an environment that can reach only its own scripted model."""
+
+import os
+import threading
+
+import pytest
+from hypothesis import settings
+from support.kernel import Kernel
+
+from agent_notebook import Agent
+from agent_notebook.testing import ScriptedModel
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Before any fixture or collected module can start a process.
+for name in [name for name in os.environ if name.upper().startswith(("ANTHROPIC_", "CLAUDE", "AGENT_NOTEBOOK_"))]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def caches(tmp_path_factory):
+    return tmp_path_factory.mktemp("caches")
+
+
+@pytest.fixture(autouse=True)
+def model(tmp_path, monkeypatch, caches):
+    for name in ("home", "work"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    for name in ("HOME", "USERPROFILE", "IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_CONFIG_DIR"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.setenv("MPLCONFIGDIR", str(caches))
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def make_agent():
+    agents = []
+
+    def make(**options):
+        agents.append(Agent(**options))
+        return agents[-1]
+
+    yield make
+    for agent in agents:
+        agent.close()
+
+
+@pytest.fixture
+def agent(make_agent):
+    return make_agent()
+
+
+@pytest.fixture
+def gate():
+    event = threading.Event()
+    yield event
+    event.set()
+
+
+@pytest.fixture
+def start_kernel():
+    kernels = []
+
+    def start(*, load=True, **options):
+        kernels.append(Kernel(**options))
+        if load:
+            kernels[-1].ok("%load_ext agent_notebook")
+        return kernels[-1]
+
+    yield start
+    for kernel in kernels:
+        kernel.close()
+
+
+@pytest.fixture
+def kernel(start_kernel):
+    return start_kernel()

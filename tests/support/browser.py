@@ -1,0 +1,112 @@
+"""A real Jupyter server, and a notebook open in Chromium."""
+
+import json
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import nbformat
+
+from .waiting import until
+
+_SETTINGS = {
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
+}
+_APP = "(window.jupyterapp)"
+
+
+def find_chromium():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def launch(playwright):
+    quiet = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    return playwright.chromium.launch(executable_path=find_chromium(), args=quiet)
+
+
+class Server:
+    def __init__(self, *, dark=False, options=(), disabled=()):
+        config = Path(os.environ["JUPYTER_CONFIG_DIR"])
+        theme = {"@jupyterlab/apputils-extension/themes": {"theme": f"JupyterLab {'Dark' if dark else 'Light'}"}}
+        for name, settings in (_SETTINGS | theme).items():
+            _write(config / f"lab/user-settings/{name}.jupyterlab-settings", settings)
+        _write(config / "labconfig/page_config.json", {"disabledExtensions": dict.fromkeys(disabled, True)})
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.url, self.token = f"http://127.0.0.1:{port}", secrets.token_hex()
+        self.process = subprocess.Popen(
+            [
+                *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
+                *(f"--port={port}", f"--IdentityProvider.token=t{self.token}", "--expose-app-in-browser"),
+                *("--JupyterNotebookApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly", *options),
+            ],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        until(self._answers, 90)
+
+    def _answers(self):
+        try:
+            return urllib.request.urlopen(f"{self.url}/api", timeout=5).status == 200
+        except OSError:
+            return False
+
+    def close(self):
+        self.process.terminate()
+        self.process.wait(30)
+
+
+class Notebook:
+    """`cells` of None opens the file as it is."""
+
+    def __init__(self, page, server, cells, *, app="lab", name="test.ipynb"):
+        self.page, self.path = page, Path(name)
+        if cells is not None:
+            spec = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+            nbformat.write(
+                nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)], metadata=spec), name
+            )
+        page.goto(f"{server.url}/{'lab/tree' if app == 'lab' else 'notebooks'}/{name}?token=t{server.token}")
+        self.wait_for_kernel()
+        if app == "lab":
+            page.evaluate(f"{_APP}.shell.collapseLeft()")
+
+    def wait_for_kernel(self):
+        session = f"{_APP}?.shell.currentWidget?.sessionContext"
+        self.page.wait_for_function(f"{session}?.kernelDisplayStatus === 'idle' && {session}.isReady", timeout=90_000)
+
+    def command(self, name):
+        self.page.evaluate(f"name => {{ {_APP}.commands.execute(name) }}", name)
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+
+    def run_cell(self, index):
+        self.page.evaluate(f"i => {{ {_APP}.shell.currentWidget.content.activeCellIndex = i }}", index)
+        self.command("notebook:run-cell")
+
+    def restart(self):
+        self.page.evaluate(f"{_APP}.shell.currentWidget.sessionContext.restartKernel()")
+        self.wait_for_kernel()
+        self.command("notebook:clear-all-cell-outputs")
+
+    def save(self):
+        self.page.evaluate(f"{_APP}.shell.currentWidget.context.save()")
+
+    def reload(self):
+        self.page.reload()
+
+    def output(self, index):
+        return self.page.locator(".jp-Notebook .jp-CodeCell").nth(index).locator(".jp-OutputArea")
+
+
+def _write(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))

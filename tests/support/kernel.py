@@ -1,0 +1,150 @@
+"""A real kernel, driven the way a notebook front end drives it."""
+
+import json
+import os
+import queue
+import re
+import subprocess
+import time
+from dataclasses import dataclass, field
+
+from jupyter_client import KernelManager
+
+from .mirror import Mirror, words
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+@dataclass
+class Cell:
+    status: str | None = None
+    idle: bool = False
+    outputs: list = field(default_factory=list)  # display bundles, kept up to date
+    stdout: str = ""
+    stderr: str = ""
+    error: str = ""
+    traceback: list = field(default_factory=list)
+    payload: list = field(default_factory=list)
+    widget: str | None = None
+
+    @property
+    def html(self):
+        return "".join(bundle.get("text/html", "") for bundle in self.outputs)
+
+    @property
+    def words(self):
+        return words(self.html)
+
+
+class Kernel:
+    """With `page`, it answers for widgets as a browser would. Without `stdin`, nobody is there, as under nbclient."""
+
+    def __init__(self, *, page=False, stdin=False, cwd=None, env=None):
+        self.page, self.stdin = page, stdin or page
+        self.cells, self.mirrors, self.displays = {}, {}, {}
+        self.widget_messages, self.prompts = [], []
+        self.manager = KernelManager()
+        self.manager.start_kernel(cwd=cwd or os.getcwd(), env=os.environ | (env or {}), stderr=subprocess.DEVNULL)
+        self.client = self.manager.client()
+        self.client.start_channels()
+        self.client.wait_for_ready(90)
+
+    @property
+    def pid(self):
+        return self.manager.provisioner.pid
+
+    def close(self):
+        self.client.stop_channels()
+        if self.manager.has_kernel:
+            self.manager.shutdown_kernel(now=True)
+
+    def submit(self, code, cell_id=None):
+        content = {"code": code, "silent": False, "allow_stdin": self.stdin, "stop_on_error": True}
+        message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id} if cell_id else {})
+        cell = self.cells[message["header"]["msg_id"]] = Cell()
+        self.client.shell_channel.send(message)
+        return cell
+
+    def finish(self, cell):
+        self.until(lambda: cell.status and cell.idle)
+        return cell
+
+    def run(self, code, cell_id=None):
+        return self.finish(self.submit(code, cell_id))
+
+    def ok(self, code, cell_id=None):
+        cell = self.run(code, cell_id)
+        assert cell.status == "ok", cell.error or cell.stderr
+        return cell
+
+    def value(self, expression):
+        return json.loads(self.ok(f"print(__import__('json').dumps(({expression}), default=str))").stdout)
+
+    def live_html(self, cell):
+        return self.mirrors[cell.widget].html() if cell.widget in self.mirrors else ""
+
+    def see(self, cell, text):
+        self.until(lambda: text in words(self.live_html(cell)))
+
+    def click(self, cell, **message):
+        self._send(cell.widget, message)
+
+    def answer(self, cell, *values, text=""):
+        def asked():
+            return re.search(r'data-id="(\w+)"', self.live_html(cell))
+
+        question = self.until(asked)[1]
+        self.click(cell, action="answer", id=question, values=list(values), text=text)
+        self.until(lambda: question not in self.live_html(cell) or cell.idle)
+
+    def type(self, text):
+        self.until(lambda: self.prompts)
+        self.prompts.pop()
+        self.client.input(text)
+
+    def complete(self, code):
+        return self.client.complete(code, reply=True, timeout=30)["content"]["matches"]
+
+    def until(self, condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"the kernel never got there: {list(self.cells.values())[-1]}"[:3000]
+            for channel in (self.client.shell_channel, self.client.stdin_channel):
+                while channel.msg_ready():
+                    self._receive(channel.get_msg())
+            try:
+                self._receive(self.client.iopub_channel.get_msg(timeout=0.01))
+            except queue.Empty:
+                continue
+        return value
+
+    def _send(self, comm_id, content):
+        data = {"comm_id": comm_id, "data": {"method": "custom", "content": content}}
+        self.client.shell_channel.send(self.client.session.msg("comm_msg", data))
+
+    def _receive(self, message):
+        kind, content = message["msg_type"], message["content"]
+        cell = self.cells.get(message["parent_header"].get("msg_id"), Cell())
+        if kind == "execute_reply":
+            cell.status, cell.payload = content["status"], content.get("payload", [])
+        elif kind == "status":
+            cell.idle = content["execution_state"] == "idle"
+        elif kind == "stream":
+            setattr(cell, content["name"], getattr(cell, content["name"]) + content["text"])
+        elif kind == "error":
+            cell.error, cell.traceback = f"{content['ename']}: {content['evalue']}", content["traceback"]
+        elif kind == "input_request":
+            self.prompts.append(content["prompt"])
+        elif kind in ("display_data", "execute_result"):
+            cell.outputs.append(content["data"])
+            cell.widget = content["data"].get(WIDGET, {}).get("model_id", cell.widget)
+            self.displays[content.get("transient", {}).get("display_id")] = content["data"]
+        elif kind == "update_display_data":
+            bundle = self.displays[content["transient"]["display_id"]]
+            bundle.clear()
+            bundle.update(content["data"])
+        elif kind == "comm_open" and self.page and "_esm" in content["data"].get("state", ()):
+            self._send(content["comm_id"], {"action": "hello"})
+        elif kind == "comm_msg" and content["data"].get("method") == "custom":
+            self.widget_messages.append(batch := content["data"]["content"])
+            self.mirrors.setdefault(content["comm_id"], Mirror()).apply(batch["patches"], batch["whole"])
