@@ -15,6 +15,7 @@ from .._kernel.context import gather, previous_error
 from .._kernel.shell import current_cell, current_shell
 from .._limits import INPUTS
 from .._transcript import Json
+from .basis import Basis
 from .process import import_sdk
 from .run import Run, ToolCall
 from .settings import Settings, check_prompt, read_settings
@@ -52,6 +53,7 @@ class Agent:
         self._runs: list[Run] = []
         self._shared = Shared()
         self._start_fresh = False
+        self._last_request: tuple[str, Inputs, Any, Json] | None = None
         self._watchers: list[Callable[[Run], None]] = []
         weakref.finalize(self, _release, self._shared).atexit = False
 
@@ -111,10 +113,12 @@ class Agent:
         fresh: bool = False,
         in_cell: bool = True,
         replaces: Run | None = None,
+        out: str | None = None,
     ) -> Run:
         settings, prompt = self._settings(overrides), check_prompt(prompt)
         if any(run._activity is jobs.running_owner() for run in self._runs):
             raise BadInput("Agent code cannot start a run on the agent that is running it. Use another Agent.")
+        request = (prompt, inputs, schema, overrides)
         if schema is not None:
             from .._tables.schema import parse_schema
 
@@ -123,12 +127,14 @@ class Agent:
         attached = _attached(inputs, settings.namespace or {})
         error = previous_error(cell) if settings.context else ""
         context = gather(prompt, (settings.namespace or {}) if settings.context else {}, attached, error)
+        basis = Basis.take(settings, attached, error, cell, out)
         turn = Turn(cell.id if cell else None, cell.execution if cell else None, fresh or self._start_fresh)
         run, self._start_fresh = Run(prompt, schema, turn), False
         self._runs.append(run)
+        self._last_request = request
         for watcher in self._watchers:
             watcher(run)
-        taker = TurnTaker(run, self._shared, settings, context, replaces._turn if replaces else None)
+        taker = TurnTaker(run, self._shared, settings, context, basis, replaces._turn if replaces else None)
         if display:
             from .._widget.display import show
 
@@ -138,16 +144,27 @@ class Agent:
             run._activity.begin(taker.take)
         return run
 
+    def _retry(self) -> Run:
+        if self._last_request is None:
+            raise BadInput("There is no turn to retry yet. Ask something first.")
+        prompt, inputs, schema, overrides = self._last_request
+        if self._settings(overrides).cache == "auto":
+            overrides = overrides | {"cache": "refresh"}
+        self._runs[-1]._activity.stop()
+        return self._start(prompt, inputs, schema, False, overrides, in_cell=False, replaces=self._runs[-1])
+
     def _warm_up(self, overrides: Json) -> None:
-        """Start the process that a run with these options would use."""
-        setup, shared = self._settings(overrides).setup(), self._shared
+        """Start the process that a run with these options would use, unless that run may well be a replay."""
+        settings = self._settings(overrides)
+        may_replay = settings.cache == "auto" and settings.cache_dir.exists()
 
         async def warm_up() -> None:
             await import_sdk()
-            if not self._runs:
-                await shared.process.ready(setup, [])
+            if not self._runs and not may_replay:
+                await self._shared.process.ready(settings.setup(), [])
 
-        worker.submit(warm_up())
+        if settings.cache != "only":
+            worker.submit(warm_up())
 
 
 def finish(run: Run) -> Run:

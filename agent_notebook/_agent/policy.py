@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 from .._engine.contract import Screening
-from .._transcript import Json
+from .._transcript import Call, Json
 from .settings import Settings
 
 SECRET_NAMES = (
@@ -18,6 +19,7 @@ SECRET_NAMES = (
     *("*credentials*", "secret", "secrets", "*secret.*", "*secrets.*", "client_secret*", "service?account*.json"),
     *("token", "token.json", "token.txt", "kaggle.json", "*api?key*", "*apikey*"),
 )
+_SECRET = "it may hold secrets"
 _HARMLESS = {"Agent", "ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"}
 _CLI_ASKS = ("Edit", "Write", "NotebookEdit", "AskUserQuestion")
 _SHELL_SYNTAX = re.compile(r"[;&|<>$`\\(){}\n\r]")
@@ -59,7 +61,7 @@ def concern(name: str, arguments: Json, settings: Settings) -> str:
     globs = re.split(r"[\s,{}]+", str(arguments.get("glob") or "")) if name == "Grep" else []
     wanted = [PurePath(glob).name for glob in globs if not glob.startswith("!")]
     if is_secret(path, settings.cwd) or any(_is_secret_name(n) or _is_secret_name(n.strip("*")) for n in wanted):
-        return "it may hold secrets"
+        return _SECRET
     if name == "Glob":
         path = os.path.join(path, os.path.expanduser(re.split(r"[*?\[{]", str(arguments.get("pattern")))[0]))
     target = Path(os.path.realpath(settings.cwd / os.path.expanduser(path)))
@@ -67,9 +69,20 @@ def concern(name: str, arguments: Json, settings: Settings) -> str:
     return "" if any(map(target.is_relative_to, folders)) else "it is outside the folder"
 
 
+def saw_secrets(calls: Iterable[Call], settings: Settings) -> bool:
+    """Whether any of these calls read a file that is likely to hold secrets."""
+    for call in (call for call in calls if call.status == "done" and call.name != "Glob"):
+        words = re.findall(r"[\w./~-]+", str(call.input.get("command"))) if call.name == "Bash" else []
+        if any(is_secret(word, settings.cwd) for word in words if "." in word or "/" in word):
+            return True
+        if concern(call.name, call.input, settings) == _SECRET:
+            return True
+    return False
+
+
 def _screen_files(name: str, arguments: Json, settings: Settings, *, has_rules: bool) -> Screening:
     if reason := concern(name, arguments, settings):
-        return _PASS if has_rules and "outside" in reason else _ASK
+        return _PASS if has_rules and reason != _SECRET else _ASK
     if name != "Grep":
         return _PASS
     # A search of a whole folder would read its secrets too. Later globs win, so these leave them out.

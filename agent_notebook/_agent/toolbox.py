@@ -104,6 +104,7 @@ class Toolbox:
             if self._settings.approve:
                 return await self._ask_function(self._settings.approve, call)
             reason = policy.concern(call.name, call.input, self._settings)
+            reason = reason or (f"it is {call.note}" if call.note else "")
             title = _TITLES.get(call.name, f"Use {call.name}?") + (f" {reason.capitalize()}." if reason else "")
             choices = {"allow": "Allow", "always": f"Always allow {call.name}", "deny": "Deny"}
             answer = await self._activity.asker.ask(

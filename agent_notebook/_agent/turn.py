@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._engine.contract import Exchange
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._history.conversation import Conversation, Turn
+from .._history.folder import digest_of
 from .._kernel.context import message_content
 from .._limits import plural
-from .._transcript import Call, Context, Data, Notice, Text
+from .._transcript import Call, Context, Data, Notice, Text, walk_calls
+from .basis import Basis, asking_key
 from .process import Process
 from .run import Run
 from .settings import Settings
 from .toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from .recording import Recording
 
 
 @dataclass
@@ -35,6 +40,7 @@ class TurnTaker:
     shared: Shared
     settings: Settings
     context: Context | None
+    basis: Basis
     replaces: Turn | None = None
 
     async def take(self) -> None:
@@ -48,7 +54,7 @@ class TurnTaker:
             toolbox = Toolbox(activity, transcript, self.settings, self.shared.always_allowed, activity.halt)
             activity.on_halt = toolbox.cancel
             try:
-                await self._ask(earlier, toolbox)
+                await self._answer(earlier, toolbox)
             finally:
                 await toolbox.close()
 
@@ -65,28 +71,70 @@ class TurnTaker:
         conversation.add(turn)
         return conversation.remembered()
 
-    async def _ask(self, earlier: list[Turn], toolbox: Toolbox) -> None:
+    async def _answer(self, earlier: list[Turn], toolbox: Toolbox) -> None:
+        transcript, turn, schema, basis = self.run._transcript, self.run._turn, self.run._schema, self.basis
+        asked = transcript.prompt, basis.inputs, basis.error, earlier[-1].digest if earlier else None
+        key = asking_key(self.settings, schema.source if schema else None, *asked)
+        if self.settings.cache == "off":
+            await self._ask(key, earlier, toolbox)
+            return
+        from .recording import Recording
+
+        recording = Recording(key, basis, self.settings, transcript)
+        if await self._replay(recording, toolbox):
+            return
+        toolbox.after_call, own_notices = recording.note_call, len(transcript.blocks)
+        structured = await self._ask(key, earlier, toolbox)
+        await asyncio.to_thread(recording.save, turn, transcript.blocks[own_notices:], structured)
+
+    async def _replay(self, recording: Recording, toolbox: Toolbox) -> bool:
+        from .replay import Replay
+
+        found = await asyncio.to_thread(recording.find)
+        if found is None:
+            return False
+        try:
+            answer = await self._checked(found.record.structured)
+        except Failure:
+            recording.miss("The recorded answer no longer fits the schema.", warning=True)
+            return False
+        if not await Replay(found, self.settings, self.run._activity, toolbox).play():
+            return False
+        self.run._turn.entries, self.run._turn.digest = found.record.entries, found.record.digest
+        self._keep(answer)
+        return True
+
+    async def _ask(self, key: str, earlier: list[Turn], toolbox: Toolbox) -> Any:
+        """Ask the model, and return its structured answer as it came."""
         transcript, schema, process = self.run._transcript, self.run._schema, self.shared.process
         if self.context:
             transcript.add(self.context)
         session = await process.ready(self.settings.setup(schema.request if schema else None), earlier)
         content = message_content(transcript.prompt, self.context)
         exchange = Exchange(content, transcript, toolbox, schema.column_types if schema else None)
-        refused = False
+        done = refused = False
         try:
             await session.ask(exchange)
+            done = True
         except Failure as failure:
             refused = failure.cause == "refusal"
             raise
         finally:
             # A prompt that got nowhere is forgotten. The CLI would join it to the next one.
             answered = transcript.data or any(isinstance(block, Text | Call) for block in transcript.blocks)
-            self.run._turn.entries = exchange.entries if answered and not refused else []
+            self.run._turn.entries = exchange.entries if done or (answered and not refused) else []
+            calls = [[call.name, call.input, call.result] for call in walk_calls(transcript.blocks)]
+            self.run._turn.digest = digest_of(key, transcript.text, calls, exchange.structured)
             if exchange.sent:
                 process.knows = [*earlier, self.run._turn]
-        await self._keep_answer(exchange.structured, exchange.raw_structured)
+        self._keep(await self._checked(exchange.structured, exchange.raw_structured))
+        return exchange.structured
 
-    async def _keep_answer(self, structured: Any, raw_json: str = "") -> None:
-        if schema := self.run._schema:
-            self.run._structured, plain = await asyncio.to_thread(schema.read, structured, raw_json)
-            self.run._transcript.add(Data(schema.column_types, valid=True, value=plain))
+    async def _checked(self, structured: Any, raw_json: str = "") -> tuple[Any, Any] | None:
+        schema = self.run._schema
+        return await asyncio.to_thread(schema.read, structured, raw_json) if schema else None
+
+    def _keep(self, answer: tuple[Any, Any] | None) -> None:
+        if answer and self.run._schema:
+            self.run._structured, plain = answer
+            self.run._transcript.add(Data(self.run._schema.column_types, valid=True, value=plain))

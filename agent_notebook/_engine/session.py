@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import sys
 import time
 import uuid
@@ -21,6 +22,9 @@ from .log import ConversationLog
 from .options import build_options
 from .tool_bridge import ToolBridge
 from .translate import Translator
+
+# The SDK logs a process's death, which the run reports itself. With no handler, that would be printed in a cell.
+logging.getLogger("claude_agent_sdk").addHandler(logging.NullHandler())
 
 _STALL_SECONDS = 15
 _INTERRUPT_SECONDS = 0.7

@@ -12,7 +12,7 @@ from .._errors import BadInput
 from .magics import AgentMagics
 from .typing_aids import complete, protect
 
-_FOR_A_RUN = ("_widget.display", "_widget.output", "_tables.schema")
+_FOR_A_RUN = ("_widget.display", "_widget.output", "_tables.schema", "_agent.replay")
 _WARM_UP_DELAY = 0.05  # lets the cell that loads the extension finish first
 
 
@@ -20,6 +20,7 @@ def load(shell: Any) -> None:
     before = shell.magics_manager.registry.get(AgentMagics.__name__)
     magics = AgentMagics(shell, before.own_agent if before else Agent())  # a reload keeps the conversation
     shell.register_magics(magics)
+    magics.own_agent._watchers.append(magics.remember)
     shell.user_ns["_agent"] = magics.own_agent
     shell.input_transformers_cleanup.insert(0, protect)
     shell.Completer.custom_matchers.append(complete)
@@ -32,6 +33,7 @@ def unload(shell: Any) -> None:
     magics = shell.magics_manager.registry[AgentMagics.__name__]
     shell.input_transformers_cleanup.remove(protect)
     shell.Completer.custom_matchers.remove(complete)
+    magics.own_agent._watchers.remove(magics.remember)
     shell.configurables.remove(magics)
     for kind, names in magics.magics.items():
         for name in names:

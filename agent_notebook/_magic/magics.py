@@ -63,8 +63,10 @@ class AgentMagics(Magics):
             agent, overrides, schema = self._agent(flags), self._overrides(flags), self._schema(flags)
             if self.backend == "polars" and not importlib.util.find_spec("polars"):
                 raise BadInput("The backend is polars, which is not installed. Run %pip install polars.")
-            run = agent._start(prompt, flags.get("inputs"), schema, True, overrides, fresh="new" in flags)
-        self._remember(run)
+            run = agent._start(
+                prompt, flags.get("inputs"), schema, True, overrides, fresh="new" in flags, out=flags.get("out")
+            )
+        self.remember(run)
         self._finish(run, flags)
         return run if cell is None else None
 
@@ -127,7 +129,7 @@ class AgentMagics(Magics):
             raise BadInput(f"--schema names {spec}, which is None. Give it a schema.")
         return held
 
-    def _remember(self, run: Run) -> None:
+    def remember(self, run: Run) -> None:
         self._namespace["_run"] = run
 
     def _finish(self, run: Run, flags: Json) -> None:

@@ -4,25 +4,86 @@ from __future__ import annotations
 
 from typing import Any
 
+from IPython.display import DisplayHandle, display
+
+from .._agent.agent import Agent
 from .._agent.run import Run
 from .._errors import BadInput
+from .._kernel.shell import current_kernel
+from .._transcript import Json
+from .chat import ChatFace
 from .faces import RunFace
 from .live import LiveWidget
-from .output import SwappedOutput
+from .output import SwappedOutput, widget_bundle
 
 
 class AgentWidget(LiveWidget):
-    """`AgentWidget(run)` is the live view of a run. It fits in any `Box` or `Tab`."""
+    """The live view of a `Run`; or, of an `Agent`, its conversation with a prompt box. It fits in any `Box`."""
 
-    def __init__(self, subject: Run, **traits: Any) -> None:
-        if not isinstance(subject, Run):
+    def __init__(self, subject: Run | Agent, **traits: Any) -> None:
+        self._copies: list[DisplayHandle] = []
+        if isinstance(subject, Run):
+            super().__init__(RunFace(subject._activity), subject._activity, **traits)
+            subject._activity.at_end(self._save)
+        elif isinstance(subject, Agent):
+            face = ChatFace(subject)
+            super().__init__(face, None, _chat_id=face.id, **traits)
+            subject._watchers.append(self._follow)
+            for run in subject.runs:
+                if run.status == "running":
+                    self._follow(run)
+        else:
             raise BadInput(f"AgentWidget takes a Run or an Agent, not a {type(subject).__name__}.")
-        self._subject = subject
-        super().__init__(RunFace(subject._activity), subject._activity, **traits)
-        subject._activity.at_end(self._keep_in_state)
 
-    def _keep_in_state(self) -> None:
-        self._saved = self._static_bundle()["text/html"]
+    def ask(self, prompt: str) -> Run:
+        """Send a prompt, as the prompt box does. Returns at once."""
+        return self._chat().ask(prompt)
+
+    def retry(self) -> Run:
+        """Replace the last turn with a new attempt at it. Returns at once."""
+        return self._chat().agent._retry()
+
+    def stop(self) -> None:
+        """Stop what is running, as the Stop button does. Returns at once."""
+        self._face.act({"action": "stop"})
+
+    def close(self) -> None:
+        face = vars(self).get("_face")
+        if isinstance(face, ChatFace) and self._follow in face.agent._watchers:
+            face.agent._watchers.remove(self._follow)
+        if face:
+            super().close()
+
+    def _chat(self) -> ChatFace:
+        if not isinstance(self._face, ChatFace):
+            raise BadInput("This widget shows one run. For a conversation, use AgentWidget(agent).")
+        return self._face
+
+    def _follow(self, run: Run) -> None:
+        run._activity.asker.screens.append(self)
+        run._activity.at_end(self._save)
+        self._changed()
+
+    def _save(self) -> None:
+        self._saved = self._static_bundle(self._saved_key())["text/html"]
+        for copy in self._copies:
+            copy.update(self._copy_bundle(), raw=True)
+        self._changed()
+
+    def _saved_key(self) -> str:
+        return "turns" if self._chat_id else ""
+
+    def _copy_bundle(self) -> Json:
+        bundle = self._static_bundle(self._saved_key())
+        return bundle | {"text/html": f'<div class="{self._chat_id}">{bundle["text/html"]}</div>'}
 
     def _ipython_display_(self) -> None:
-        SwappedOutput(self, self._subject._activity)
+        if current_kernel() is None:
+            print(self._face.text())
+        elif self._activity:
+            SwappedOutput(self, self._activity)
+        else:
+            # A conversation never ends, so it cannot be swapped. A static copy stands beside it, hidden while it lives.
+            self._copies.append(copy := DisplayHandle())
+            copy.display(self._copy_bundle(), raw=True)
+            display(widget_bundle(self, "Run this cell to carry on the conversation."), raw=True)

@@ -12,7 +12,10 @@ from .._render.run_view import RunView
 from .._render.saved import with_style
 from .faces import RunFace
 
-_LOST_HINT = "This page was reloaded during the run, so this output will not be saved. To keep it, run _run in a cell."
+_LOST_HINT = (
+    "This page was reloaded during the run, so this output will not be saved. "
+    "To keep it, run _run in a cell (or the Run that your code got)."
+)
 
 
 def show(activity: Activity, *, start: Callable[[], None] = lambda: None) -> None:

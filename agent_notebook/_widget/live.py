@@ -105,10 +105,10 @@ class LiveWidget(anywidget.AnyWidget):
             patches = page.snapshot() if whole else patches
             self.send({"n": self._number, "whole": whole, "ended": ended, "patches": patches})
 
-    def _static_bundle(self) -> Json:
+    def _static_bundle(self, key: str = "") -> Json:
         with self._drawing:
             page, _ = self._refresh()
-            return {"text/html": with_style(page.html(self._toggled)), "text/plain": self._face.text()}
+            return {"text/html": with_style(page.html(self._toggled, key)), "text/plain": self._face.text()}
 
     def _receive(self, message: Json) -> None:
         action = message.get("action")

@@ -1,0 +1,85 @@
+"""What a turn depends on: the things that, once changed, make its record the answer to another question."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from .._engine.endpoint import endpoint, is_scripted, is_secret_name
+from .._history.folder import SCRIPTED, digest_of
+from .._kernel.context import words_in
+from .._kernel.fingerprint import fingerprint, signature
+from .._kernel.outline import user_variables
+from .._kernel.shell import Cell
+from .._transcript import Json
+from .settings import Settings
+
+_SHORTEST_SECRET = 8
+_API_KEY = re.compile(r"sk-ant-[\w-]{20}")
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The kernel as it was when the run was asked for."""
+
+    inputs: dict[str, str | None]  # None: it cannot be hashed cheaply
+    variables: dict[str, str]
+    error: str
+    cell: Cell | None
+    out: str | None
+
+    @classmethod
+    def take(cls, settings: Settings, inputs: Json, error: str, cell: Cell | None, out: str | None) -> Basis:
+        if settings.cache == "off":
+            return cls(dict.fromkeys(inputs, ""), {}, error, cell, out)
+        variables = {name: signature(value) for name, value in user_variables(settings.namespace or {}).items()}
+        return cls({name: fingerprint(value) for name, value in inputs.items()}, variables, error, cell, out)
+
+
+def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:
+    """Only what the user chose counts, so that a new release's defaults leave old records valid."""
+    sdk = settings.sdk
+    functions = [[f.spec.name, f.spec.description, fingerprint(f.function)] for f in settings.functions.values()]
+    servers = sdk.get("mcp_servers") or ()
+    tools = [
+        sorted(sdk["tools"]) if isinstance(sdk.get("tools"), list) else sdk.get("tools"),
+        sorted(sdk.get("disallowed_tools", ())),
+        sorted(servers) if isinstance(servers, dict | tuple) else str(servers),
+        {name: [agent.description, agent.prompt] for name, agent in sdk.get("agents", {}).items()},
+        sorted(functions),
+    ]
+    return digest_of(sdk.get("model"), sdk.get("effort"), sdk.get("system_prompt"), tools, schema, *rest)
+
+
+def source_of(environ: Mapping[str, str]) -> str:
+    """Where answers come from. A model that the environment picks is part of that."""
+    return SCRIPTED if is_scripted(environ) else digest_of(endpoint(environ), environ.get("ANTHROPIC_MODEL"))[:8]
+
+
+def secret_pattern(environ: Mapping[str, str]) -> re.Pattern[str]:
+    """Matches the credentials that must not be written to a record."""
+    values = [value for name, value in environ.items() if is_secret_name(name) and len(value) >= _SHORTEST_SECRET]
+    return re.compile("|".join([_API_KEY.pattern, *map(re.escape, values)]))
+
+
+def names_in_code(codes: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The names that the code reads from the notebook, and those that it only makes."""
+    read: set[str] = set()
+    made: set[str] = set()
+    for code in codes:
+        statements: list[ast.stmt] = []
+        with suppress(SyntaxError, ValueError):
+            statements = ast.parse(re.sub(r"(?m)^(\s*)[%!].*", r"\1pass", code)).body
+        read |= words_in("\n".join(re.findall(r"(?m)^\s*[%!].*", code)) if statements else code) - made
+        for statement in statements:
+            names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+            stored = {name.id for name in names if not isinstance(name.ctx, ast.Load)}
+            stored |= {statement.name} if isinstance(statement, ast.FunctionDef | ast.ClassDef) else set()
+            loaded = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+            read |= (loaded if isinstance(statement, ast.Assign) else loaded - stored) - made
+            made |= stored - read
+    return read, made

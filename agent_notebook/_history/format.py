@@ -1,0 +1,124 @@
+"""Format 1 of a turn's record. docs/records.md describes it; what it can read today, it must always read."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field
+
+from .._transcript import Block, Call, CallStatus, Context, Image, Json, Notice, Output, Text
+
+# Of the CLI's log, a record keeps the messages. The rest describes the machine that it ran on.
+_ENTRY_KEYS = {
+    *("type", "subtype", "uuid", "parentUuid", "timestamp", "message", "content"),
+    *("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage", "compactMetadata"),
+}
+
+
+class StoredImage(BaseModel):
+    mime: str
+    base64: str
+
+    def restored(self) -> Image:
+        return Image(self.mime, self.base64)
+
+
+class StoredOutput(BaseModel):
+    text: str
+    html: str | None = None
+    image: StoredImage | None = None
+    stderr: bool = False
+
+    def restored(self) -> Output:
+        return Output(self.text, self.html, self.image.restored() if self.image else None, self.stderr)
+
+
+class StoredText(BaseModel):
+    kind: Literal["text"] = "text"
+    text: str
+    thinking: bool = False
+
+    def restored(self) -> Text:
+        return Text([self.text], self.thinking)
+
+
+class StoredNotice(BaseModel):
+    kind: Literal["notice"] = "notice"
+    text: str
+    warning: bool = False
+    detail: str = ""
+
+    def restored(self) -> Notice:
+        return Notice(self.text, self.warning, self.detail)
+
+
+class StoredContext(BaseModel):
+    kind: Literal["context"] = "context"
+    summary: str
+    text: str
+    images: list[StoredImage] = []
+
+    def restored(self) -> Context:
+        return Context(self.summary, self.text, [image.restored() for image in self.images])
+
+
+class StoredCall(BaseModel):
+    kind: Literal["call"] = "call"
+    id: str
+    name: str
+    input: Json
+    status: CallStatus
+    draft: str = ""  # what was written of an incomplete call's input
+    result: str | None = None
+    outputs: list[StoredOutput] = []
+    duration: float | None = Field(None, ge=0, allow_inf_nan=False)
+    ran: bool = False
+    children: list[StoredBlock] = []
+
+    def restored(self) -> Call:
+        """Without its children, which are replayed one by one."""
+        outputs = [output.restored() for output in self.outputs]
+        parts = [self.draft] if self.draft else []
+        return Call(
+            self.id, self.name, self.input, self.status, parts, self.result, outputs, None, self.duration, self.ran
+        )
+
+
+StoredBlock = Annotated[StoredText | StoredNotice | StoredContext | StoredCall, Field(discriminator="kind")]
+
+
+class Record(BaseModel):
+    format: Literal[1]
+    key: str
+    digest: str
+    recorded_at: AwareDatetime
+    scripted: bool
+    prompt: str
+    model: str | None
+    cost_usd: float | None
+    usage: Json
+    files: dict[str, str | None]
+    variables: dict[str, str]
+    made: list[str]
+    plotter: str
+    blocks: list[StoredBlock]
+    structured: Any
+    entries: list[Json]
+
+
+def stored(block: Block) -> StoredBlock:
+    if isinstance(block, Text):
+        return StoredText(text=block.text, thinking=block.thinking)
+    if isinstance(block, Call):
+        fields = {**vars(block), "draft": "".join(block.parts), "children": [*map(stored, block.children)]}
+        return StoredCall.model_validate(fields, from_attributes=True)
+    return (StoredNotice if isinstance(block, Notice) else StoredContext).model_validate(block, from_attributes=True)
+
+
+def portable(entries: list[Json]) -> list[Json]:
+    kept = [e for e in entries if e.get("type") in ("user", "assistant") or e.get("subtype") == "compact_boundary"]
+    if not all(
+        isinstance(e.get("uuid"), str) and isinstance(e.get("message", e.get("compactMetadata")), dict) for e in kept
+    ):
+        raise ValueError("a message is malformed")
+    return [{key: value for key, value in entry.items() if key in _ENTRY_KEYS} for entry in kept]
