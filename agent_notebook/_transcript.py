@@ -131,7 +131,28 @@ class Summary:
     unchecked: int = 0
 
 
-Part = Block | Data | Question | Summary
+@dataclass(eq=False)
+class Progress:
+    """How far a map has come. `total`, `done` and `failed` count rows; `to_ask` and `asked`, distinct prompts."""
+
+    total: int
+    full_length: int  # before any limit
+    columns: dict[str, str]
+    has_tools: bool = False
+    done: int = 0
+    failed: int = 0
+    replayed: int = 0
+    to_ask: int = 0
+    asked: int = 0
+    asking_since: float = 0.0
+    latest: list[tuple[int, Json]] = field(default_factory=list)
+    failures: list[tuple[int, Transcript]] = field(default_factory=list)
+
+    def projected(self, spent: float) -> float:
+        return spent / self.asked * self.to_ask
+
+
+Part = Block | Data | Question | Summary | Progress
 
 
 @dataclass(frozen=True)
@@ -146,6 +167,7 @@ class Transcript:
         self.prompt = prompt
         self.blocks: list[Block] = []
         self.data: Data | None = None
+        self.progress: Progress | None = None
         self.questions: list[Question] = []
         self.summary = Summary()
         self.lock = threading.RLock()

@@ -15,6 +15,7 @@ from .._kernel import jobs
 from .._transcript import Transcript
 from .asking import Asker
 
+Work = Callable[[], Coroutine[Any, Any, None]]
 _log = logging.getLogger("agent_notebook")
 
 
@@ -32,8 +33,13 @@ class Activity:
         self._endings: list[Callable[[], None]] | None = []
         self._lock = threading.Lock()
 
-    def begin(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        worker.submit(self._drive(work))
+    def launch(self, work: Work, *, display: bool) -> None:
+        if display:
+            from .._widget.display import show
+
+            show(self, start=lambda: worker.submit(self.drive(work)))
+        else:
+            worker.submit(self.drive(work))
 
     def stop(self) -> None:
         """From any thread."""
@@ -67,7 +73,7 @@ class Activity:
             vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: the run was stopped."]
             raise interrupt from None
 
-    async def _drive(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    async def drive(self, work: Work) -> None:
         failure = self._halted
         if failure is None:
             self._task = asyncio.create_task(work())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
 from typing import Any
 
 from .._engine import worker
@@ -14,7 +15,7 @@ from .._kernel import jobs
 from .._kernel.context import gather, previous_error
 from .._kernel.shell import current_cell, current_shell
 from .._limits import INPUTS
-from .._transcript import Json
+from .._transcript import Json, Summary
 from .basis import Basis
 from .process import import_sdk
 from .run import Run, ToolCall
@@ -51,6 +52,7 @@ class Agent:
         self._options: Json = {"functions": list(functions), **ours, **sdk_options}
         read_settings(self._options)
         self._runs: list[Run] = []
+        self._maps: list[Summary] = []
         self._shared = Shared()
         self._start_fresh = False
         self._last_request: tuple[str, Inputs, Any, Json] | None = None
@@ -65,7 +67,8 @@ class Agent:
     @property
     def cost_usd(self) -> float:
         """The estimated cost of all that this agent has done."""
-        return sum(run.cost_usd or 0.0 for run in self._runs)
+        spenders: list[Run | Summary] = [*self._runs, *self._maps]
+        return sum(spender.cost_usd or 0.0 for spender in spenders)
 
     def run(
         self, prompt: str, *, inputs: Inputs = None, schema: Any = None, display: bool = True, **overrides: Any
@@ -78,6 +81,28 @@ class Agent:
     ) -> Run:
         """Like `run`, but returns at once. Runs of one agent take turns."""
         return self._start(prompt, inputs, schema, display, overrides)
+
+    def map(
+        self,
+        frame: Any,
+        prompt: str,
+        *,
+        schema: Any = None,
+        concurrency: int = 4,
+        executor: Executor | None = None,
+        display: bool = True,
+        **overrides: Any,
+    ) -> Any:
+        """Run `prompt`, with its `{column}` placeholders filled in, once for each row, and return a new frame.
+
+        Rows are independent of each other and of the conversation. A row that fails has its reason in `agent_error`.
+        If the job ends early, the `AgentError` holds the rows done so far in `frame`. Besides the options of `run`,
+        `limit` takes only the first rows, and `confirm_usd` is the projected cost past which the job pauses to ask.
+        """
+        from .rows.start import map_rows
+
+        options = self._options | overrides
+        return map_rows(frame, prompt, schema, concurrency, executor, display, options, self._maps.append)
 
     def reset(self) -> None:
         """Make the next run start a new conversation."""
@@ -135,13 +160,8 @@ class Agent:
         for watcher in self._watchers:
             watcher(run)
         taker = TurnTaker(run, self._shared, settings, context, basis, replaces._turn if replaces else None)
-        if display:
-            from .._widget.display import show
-
-            run._shown_in = turn.execution
-            show(run._activity, start=lambda: run._activity.begin(taker.take))
-        else:
-            run._activity.begin(taker.take)
+        run._shown_in = turn.execution if display else None
+        run._activity.launch(taker.take, display=display)
         return run
 
     def _retry(self) -> Run:

@@ -42,7 +42,7 @@ class Asker:
         self.attended = private.someone_can_type()
         self._transcript, self._owner, self._interrupted = transcript, owner, interrupted
         self._pending: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
-        self._patience = _HELLO_SECONDS if self.attended and current_kernel() else 0.0
+        self._patience = _HELLO_SECONDS if current_kernel() else 0.0
 
     async def ask(self, asked: Question) -> Answer | None:
         """None where nobody can answer."""
@@ -73,7 +73,7 @@ class Asker:
 
     async def _widget_is_live(self) -> bool:
         while not any(screen.is_live for screen in self.screens):
-            if self._patience <= 0 or (not self.screens and jobs.is_blocked()):
+            if not self.attended or self._patience <= 0 or (not self.screens and jobs.is_blocked()):
                 return False
             await asyncio.sleep(_POLL_SECONDS)
             self._patience -= _POLL_SECONDS * jobs.can_receive_clicks()

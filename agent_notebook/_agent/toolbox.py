@@ -15,7 +15,7 @@ from .._kernel import jobs
 from .._kernel.execute import Execution
 from .._limits import RESULT_CHARS, RESULT_IMAGES, cut, one_line
 from .._render.safe import encodable, without_colours
-from .._transcript import Call, Choice, Json, Output, Transcript
+from .._transcript import Call, Choice, Json, Output
 from . import policy
 from .activity import Activity
 from .asking import question
@@ -39,18 +39,11 @@ _TITLES = {
 
 
 class Toolbox:
-    """`halt` ends the run with a failure. `always` holds the tools that the user allowed for good."""
+    """`always` holds the tools that the user allowed for good. Use it in `async with`, for the length of the run."""
 
-    def __init__(
-        self,
-        activity: Activity,
-        transcript: Transcript,
-        settings: Settings,
-        always: set[str],
-        halt: Callable[[Failure], None],
-    ) -> None:
-        self._activity, self._transcript, self._settings = activity, transcript, settings
-        self._always, self._halt = always, halt
+    def __init__(self, activity: Activity, settings: Settings, always: set[str]) -> None:
+        self._activity, self._transcript = activity, activity.transcript
+        self._settings, self._always = settings, always
         self._tasks: set[asyncio.Task[Any]] = set()
         self._cancelled = False
         self._one_question = asyncio.Lock()
@@ -74,15 +67,19 @@ class Toolbox:
         if self.after_call:
             await asyncio.to_thread(self.after_call, call)
 
-    def cancel(self) -> None:
+    def _cancel(self) -> None:
         """Withdraw any question, interrupt any code, and start no more."""
         if not self._cancelled:
             self._cancelled = True
             for task in self._tasks:
                 task.cancel()
 
-    async def close(self) -> None:
-        self.cancel()
+    async def __aenter__(self) -> Toolbox:
+        self._activity.on_halt = self._cancel
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._cancel()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=2)
 
@@ -150,7 +147,7 @@ class Toolbox:
 
     def _refuse(self, call: Call, failure: Failure) -> Decision:
         self._transcript.end_call(call, "denied", result=failure.message)
-        self._halt(failure)
+        self._activity.halt(failure)
         # Any reply would send the model off on another request before the interrupt lands.
         raise asyncio.CancelledError
 

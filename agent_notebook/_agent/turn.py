@@ -51,12 +51,8 @@ class TurnTaker:
             earlier = self._take_place()
             summary = {"turn": len(earlier) + 1, "scripted": is_scripted(self.settings.environ), "activity": "Starting"}
             transcript.update(transcript.summary, **summary)
-            toolbox = Toolbox(activity, transcript, self.settings, self.shared.always_allowed, activity.halt)
-            activity.on_halt = toolbox.cancel
-            try:
+            async with Toolbox(activity, self.settings, self.shared.always_allowed) as toolbox:
                 await self._answer(earlier, toolbox)
-            finally:
-                await toolbox.close()
 
     def _take_place(self) -> list[Turn]:
         conversation, turn = self.shared.conversation, self.run._turn

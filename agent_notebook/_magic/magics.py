@@ -19,7 +19,7 @@ from .._agent.settings import CACHE_MODES, EFFORTS, one_of
 from .._agent.tool_names import tool_list
 from .._errors import AgentError, BadInput, StoppedError
 from .._transcript import Json
-from .flags import flag_help, parse_line
+from .flags import FLAGS, flag_help, parse_line
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
@@ -44,17 +44,18 @@ class AgentMagics(Magics):
         config=True
     )
     backend = CaselessStrEnum(("pandas", "polars"), "pandas", help="The kind of frame that -o binds.").tag(config=True)
+    confirm_usd = Float(5.0, allow_none=True, help="A map projected to cost more pauses to ask.").tag(config=True)
     options = Dict(help="Other arguments of Agent, such as setting_sources or context.").tag(config=True)
 
     def __init__(self, shell: Any, agent: Agent) -> None:
         super().__init__(shell)
         self.own_agent = agent
         self._namespace: Json = shell.user_ns
-        self._bound_by: dict[str, Run] = {}
+        self._bound_by: dict[str, Run | None] = {}
 
     @no_var_expand
     @line_cell_magic
-    def agent(self, line: str, cell: str | None = None) -> Run | None:
+    def agent(self, line: str, cell: str | None = None) -> Any:
         with _usage_errors():
             flags, rest = parse_line(line)
             if rest and cell and cell.strip():
@@ -63,6 +64,9 @@ class AgentMagics(Magics):
             agent, overrides, schema = self._agent(flags), self._overrides(flags), self._schema(flags)
             if self.backend == "polars" and not importlib.util.find_spec("polars"):
                 raise BadInput("The backend is polars, which is not installed. Run %pip install polars.")
+            _check_combination(flags)
+            if "map" in flags:
+                return self._map(agent, prompt, schema, flags, overrides)
             run = agent._start(
                 prompt, flags.get("inputs"), schema, True, overrides, fresh="new" in flags, out=flags.get("out")
             )
@@ -145,12 +149,45 @@ class AgentMagics(Magics):
                 if name:
                     self._bind(name, run, backend)
 
+    def _map(self, agent: Agent, prompt: str, schema: Any, flags: Json, overrides: Json) -> Any:
+        frame, name = variable(flags["map"], self._namespace), flags.get("out")
+        overrides |= {key: flags[key] for key in ("concurrency", "limit") if key in flags}
+        overrides |= {"confirm_usd": self.confirm_usd, "_backend": self.backend}
+        if agent is self.own_agent and "tools" not in flags:
+            overrides["tools"] = []  # the default tools are for conversations
+        result = None
+        try:
+            with _tolerated("no_raise_error" in flags):
+                try:
+                    result = agent.map(frame, prompt, schema=schema, **overrides)
+                except (AgentError, KeyboardInterrupt) as error:
+                    result = getattr(error, "frame", None)
+                    raise
+        finally:
+            if name and result is not None:
+                self._namespace[name], self._bound_by[name] = result, None
+        return None if name else result
+
     def _bind(self, name: str, run: Run, backend: str) -> None:
         # A background run must not overwrite what a later run was told to bind.
         if run.status == "done" and self._bound_by[name] is run:
             value = run.structured_output if run._schema else run.answer
             is_table = run._schema and run._schema.columns is not None
             self._namespace[name] = getattr(value, f"to_{backend}")() if is_table else value
+
+
+def _check_combination(flags: Json) -> None:
+    names = {flag.key: name for name, flag in FLAGS.items()}
+    if "map" in flags:
+        for key in flags.keys() & {"bg", "inputs", "new", "continue"}:
+            raise BadInput(f"{names[key]} does not go with --map, whose rows stand alone. Remove it.")
+        if flags["map"] == flags.get("out") and "limit" in flags:
+            raise BadInput(
+                f"With --limit, -o {flags['out']} would replace the input with its first rows. Use another name."
+            )
+    else:
+        for key in flags.keys() & {"concurrency", "limit"}:
+            raise BadInput(f"{names[key]} goes with --map. Add --map NAME, or remove it.")
 
 
 @contextmanager

@@ -30,8 +30,7 @@ def row_html(call: Call) -> str:
     meta = [call.status, seconds(call.duration) if call.duration is not None else "", call.note]
     names = [f"{verb} {', '.join(names[:6])}{', …' * (len(names) > 6)}" for verb, names in bindings(call)]
     summary = (
-        f"<span class=anb-icon aria-hidden=true>{_ICONS.get(call.status, '')}</span> "
-        f"<b>{escape(call.name)}</b> <span class=anb-gist>{escape(gist(call))}</span> "
+        f"{icon_html(call.status)} <b>{escape(call.name)}</b> <span class=anb-gist>{escape(gist(call))}</span> "
         + "".join(f"<span class=anb-chip>{escape(one_line(text, 60))}</span> " for text in names)
         + f'<span class=anb-meta style="opacity:.75">{escape(" · ".join(filter(None, meta)))}</span>'
     )
@@ -40,6 +39,10 @@ def row_html(call: Call) -> str:
     figures = "".join(image_html(output.image, output.text or "Figure") for output in shown if output.image)
     fold = fold_html(summary, body, is_open=call.name == "propose_cell")
     return f'<div class="anb-call anb-{call.status}" style="border-top:{LINE}">{fold}{figures}</div>'
+
+
+def icon_html(status: str) -> str:
+    return f"<span class=anb-icon aria-hidden=true>{_ICONS.get(status, '')}</span>"
 
 
 def bindings(call: Call) -> list[tuple[str, list[str]]]:

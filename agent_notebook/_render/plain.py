@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TextIO
@@ -11,8 +12,11 @@ from .._limits import one_line, plural
 from .._transcript import OPEN_STATUSES, Block, Call, Change, Context, Json, Notice, Text, Transcript
 from .calls import bindings, gist
 from .footer import run_facts, state_label
+from .map_view import map_counts, map_facts
 from .safe import encodable, visible, without_colours
 from .tables import PREVIEW_COLUMNS, PREVIEW_ROWS, cell_text, object_text
+
+_PROGRESS_SECONDS = 5
 
 
 def run_text(transcript: Transcript) -> str:
@@ -39,6 +43,7 @@ class TextStream:
         self._read = self._kept = 0
         self._ahead = ""  # printed, then taken back by a retry
         self._at_line_start = True
+        self._progress_due = time.monotonic() + _PROGRESS_SECONDS
         self._reported: set[Block] = set()
         transcript.watch(self._print)
 
@@ -51,6 +56,9 @@ class TextStream:
             if part not in self._reported and not (isinstance(part, Call) and part.status in OPEN_STATUSES):
                 self._reported.add(part)
                 self._line(_line(part))
+        elif part is self._transcript.progress and time.monotonic() > self._progress_due:
+            self._progress_due = time.monotonic() + _PROGRESS_SECONDS
+            self._line(_status_line(self._transcript))
         elif part is self._transcript.summary and self._transcript.summary.status != "running":
             self._line("\n".join(_ending(self._transcript)))
 
@@ -112,4 +120,12 @@ def _ending(transcript: Transcript) -> Iterator[str]:
         yield object_text(data.value) if data.columns is None else table_text(data.value, list(data.columns))
     if summary.status == "failed" and summary.failure:
         yield f"Failed. {summary.failure.message}"
-    yield f"[{' | '.join(filter(None, [state_label(summary), *run_facts(summary)]))}]"
+    yield _status_line(transcript)
+
+
+def _status_line(transcript: Transcript) -> str:
+    summary, progress = transcript.summary, transcript.progress
+    facts = run_facts(summary)
+    if progress:
+        facts = [*map_counts(progress, running=summary.status == "running"), *map_facts(summary, progress)]
+    return f"[{' | '.join(filter(None, [state_label(summary), *facts]))}]"

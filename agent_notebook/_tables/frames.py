@@ -1,9 +1,10 @@
-"""Validated rows as pandas and Polars frames. Dtypes follow the schema, never the values that happened to come."""
+"""Validated rows as pandas, Polars and Arrow columns. Dtypes follow the schema, not the values."""
 
 from __future__ import annotations
 
+import json
 from datetime import timezone
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._transcript import Json
 from .kinds import Kind
@@ -18,6 +19,14 @@ _PANDAS = {  # not nullable, nullable
     "float": ("float64", "Float64"),
     "bool": ("bool", "boolean"),
 }
+
+
+class _Types(NamedTuple):
+    scalars: dict[str, Any]
+    enum: Any
+    datetime: Any
+    list: Any
+    struct: Any
 
 
 def to_pandas(rows: list[Json], columns: dict[str, Kind]) -> pd.DataFrame:
@@ -53,22 +62,47 @@ def to_polars(rows: list[Json], columns: dict[str, Kind]) -> pl.DataFrame:
 
 
 def _polars_dtype(values: list[Any], kind: Kind) -> Any:
-    """None where no Polars type holds the values exactly."""
     import polars as pl
 
+    scalars = {"str": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean, "date": pl.Date}
+    return _dtype(values, kind, _Types(scalars, pl.Enum, pl.Datetime, pl.List, pl.Struct))
+
+
+def arrow_column(values: list[Any], kind: Kind) -> Any:
+    import pyarrow as pa
+
+    if kind.choices:
+        codes = pa.array([None if value is None else kind.choices.index(value) for value in values], pa.int32())
+        return pa.DictionaryArray.from_arrays(codes, list(kind.choices))
+    if (dtype := _arrow_dtype(values, kind)) is None:
+        return pa.array([None if value is None else json.dumps(value, default=str) for value in values], pa.string())
+    return pa.array(values, dtype)
+
+
+def _arrow_dtype(values: list[Any], kind: Kind) -> Any:
+    import pyarrow as pa
+
+    scalars = {"str": pa.string(), "int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "date": pa.date32()}
+    return _dtype(values, kind, _Types(scalars, lambda _: pa.string(), pa.timestamp, pa.list_, pa.struct))
+
+
+def _dtype(values: list[Any], kind: Kind, types: _Types) -> Any:
+    """None where no type of that library holds the values exactly."""
     present = [value for value in values if value is not None]
-    if kind.name == "enum":
-        return pl.Enum(kind.choices)
+    if kind.choices:
+        return types.enum(kind.choices)
     if kind.name == "datetime":
         mixed = len({value.tzinfo is None for value in present}) > 1
-        return None if mixed else pl.Datetime("us", "UTC" if _has_zone(present) else None)
+        return None if mixed else types.datetime("us", "UTC" if _has_zone(present) else None)
     if kind.item:
-        item = _polars_dtype([item for value in present for item in value], kind.item)
-        return item and pl.List(item)
+        item = _dtype([item for value in present for item in value], kind.item, types)
+        return None if item is None else types.list(item)
     if kind.fields and all(value.keys() <= kind.fields.keys() for value in present):
-        fields = {key: _polars_dtype([v.get(key) for v in present], child) for key, child in kind.fields.items()}
-        return None if any(dtype is None for dtype in fields.values()) else pl.Struct(fields)
-    return {"str": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean, "date": pl.Date}.get(kind.name)
+        fields = {
+            key: _dtype([value.get(key) for value in present], child, types) for key, child in kind.fields.items()
+        }
+        return None if any(dtype is None for dtype in fields.values()) else types.struct(fields)
+    return types.scalars.get(kind.name)
 
 
 def _has_zone(values: list[Any]) -> bool:

@@ -12,23 +12,23 @@ from .._render.run_view import RunView
 from .._render.saved import with_style
 from .faces import RunFace
 
-_LOST_HINT = (
-    "This page was reloaded during the run, so this output will not be saved. "
-    "To keep it, run _run in a cell (or the Run that your code got)."
-)
+_LOST_HINT = "This page was reloaded during the run, so this output will not be saved."
+_GET_IT_BACK = " To keep it, run _run in a cell (or the Run that your code got)."
 
 
-def show(activity: Activity, *, start: Callable[[], None] = lambda: None) -> None:
+def show(activity: Activity, *, start: Callable[[], object] = lambda: None) -> None:
     """`start` is called as early as it can be without losing any output."""
     if current_kernel() is None:
         TextStream(activity.transcript, sys.stdout)
-        return start()
+        start()
+        return
     start()
     try:
         from .live import LiveWidget
         from .output import SwappedOutput
 
-        SwappedOutput(LiveWidget(RunFace(activity), activity, _lost_hint=_LOST_HINT), activity)
+        hint = _LOST_HINT + _GET_IT_BACK * (activity.transcript.progress is None)
+        SwappedOutput(LiveWidget(RunFace(activity), activity, _lost_hint=hint), activity)
     except BaseException:
         activity.stop()
         raise

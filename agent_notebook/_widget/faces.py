@@ -1,4 +1,4 @@
-"""A single run as the subject of a widget."""
+"""A single run, or a map, as the subject of a widget."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from .._agent.activity import Activity
 from .._agent.asking import Answer
 from .._kernel import private
+from .._render.map_view import MapView
 from .._render.page import Page
 from .._render.plain import run_text
 from .._render.run_view import RunView
@@ -21,8 +22,11 @@ class RunFace:
         def announce(change: Change) -> None:
             changed(isinstance(change.part, Text) and len(change.part.parts) == 1)  # first text goes at once
 
+        transcript = self.activity.transcript
+        if transcript.progress:
+            return MapView(transcript, transcript.progress, page, announce).refresh
         hint = "" if private.clicks_arrive_while_busy() else "only Interrupt Kernel can stop code on this kernel"
-        return RunView(self.activity.transcript, page, changed=announce, stop_hint=hint, **place).refresh
+        return RunView(transcript, page, changed=announce, stop_hint=hint, **place).refresh
 
     def act(self, message: Json) -> None:
         if message.get("action") == "stop":

@@ -42,7 +42,7 @@ def test_several_runs_in_one_cell_are_replaced_together(kernel, model):
 
 
 def test_rewinding_after_structured_stopped_failed_and_compacted_turns(kernel, model, gate):
-    model.script(structured([{"n": 41}]), text("half-said").held(gate), [text("limit"), tool("Glob", pattern="*")])
+    model.script(structured([{"n": 41}]), text("half-said").held(gate), [text("capped"), tool("Glob", pattern="*")])
     kernel.ok("%agent --schema n:int table", "structured")
     cell = kernel.submit("%agent halt", "stopped")
     kernel.see(cell, "half")
@@ -50,13 +50,14 @@ def test_rewinding_after_structured_stopped_failed_and_compacted_turns(kernel, m
     kernel.finish(cell)
     assert kernel.run("%agent --max-turns 1 limited", "failed").status == "error"
     kernel.ok("%agent before", "before")
-    model.script("the-summary")
+    echo, model.respond = model.respond, lambda request: "the-summary"
     assert "summarised" in kernel.ok("_agent.run('/compact', verbatim_prompts=False)", "compact").words
+    model.respond = echo
     for prompt in ("after", "after-again"):
         kernel.ok(f"%agent {prompt}", "after")
         assert "the-summary" in model.requests[-1].text
     assert remembered(model, "table", "after", "after-again") == ["after-again"]
-    everything = ("table", "halt", "half", "limited", "limit", "before")
+    everything = ("table", "halt", "half", "limited", "capped", "before")
     for cell_id, kept in [("compact", 6), ("before", 5), ("failed", 3), ("stopped", 1), ("structured", 0)]:
         kernel.ok("%agent redo", cell_id)
         assert remembered(model, *everything) == list(everything[:kept]), cell_id

@@ -1,0 +1,1 @@
+"""The row map: one independent run for each row of a frame."""

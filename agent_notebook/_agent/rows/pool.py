@@ -1,0 +1,87 @@
+"""Asking for one row, on a CLI process that is cleared and used again. Runs on the worker's loop."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ..._engine.contract import Exchange
+from ..._engine.endpoint import is_scripted
+from ..._errors import Failure
+from ..._transcript import Block, Json, Summary, Transcript, walk_calls
+from .. import policy
+from ..activity import Activity
+from ..process import import_sdk
+from ..settings import Settings
+from ..toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from ..._engine.session import Session
+
+_ROWS_PER_PROCESS = 500  # a process keeps a little of every conversation that it clears
+
+
+@dataclass
+class RowResult:
+    """Plain data, since it may come from another machine."""
+
+    summary: Summary
+    answer: str = ""
+    structured: Any = None
+    raw_structured: str = ""
+    blocks: list[Block] = field(default_factory=list)
+    saw_secrets: bool = False
+
+    @classmethod
+    def failed(cls, failure: Failure) -> RowResult:
+        return cls(Summary("failed", failure=failure, duration=0.0))
+
+
+class Pool:
+    def __init__(self, settings: Settings, schema: Json | None) -> None:
+        self._settings, self._setup = settings, settings.setup(schema, remember=False)
+        self._idle: list[Session] = []
+        self._served: dict[Session, int] = {}
+        self.busy: set[Activity] = set()
+
+    async def ask(self, prompt: str) -> RowResult:
+        transcript = Transcript(prompt)
+        transcript.summary.scripted = is_scripted(self._settings.environ)
+        activity = Activity(transcript)
+        activity.asker.attended = False
+        toolbox = Toolbox(activity, self._settings, set())
+        exchange = Exchange(prompt, transcript, toolbox)
+
+        async def converse() -> None:
+            async with toolbox:
+                await session.ask(exchange)
+
+        self.busy.add(activity)
+        try:
+            session = await self._take()
+            await activity.drive(converse)
+        finally:
+            self.busy.remove(activity)
+        self._idle.append(session)
+        secrets = policy.saw_secrets(walk_calls(transcript.blocks), self._settings)
+        answer = transcript.answer, exchange.structured, exchange.raw_structured
+        return RowResult(transcript.summary, *answer, transcript.blocks, secrets)
+
+    async def close(self) -> None:
+        sessions, self._served, self._idle = list(self._served), {}, []
+        await asyncio.gather(*(session.close() for session in sessions))
+
+    async def _take(self) -> Session:
+        start = await import_sdk()
+        while self._idle:
+            session = self._idle.pop()
+            if session.alive and self._served[session] < _ROWS_PER_PROCESS:
+                await session.clear()
+                if session.alive:
+                    self._served[session] += 1
+                    return session
+            await session.close()
+            self._served.pop(session, None)
+        self._served[session := start(self._setup, [])] = 1
+        return session

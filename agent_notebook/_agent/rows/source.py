@@ -1,0 +1,101 @@
+"""The frame, Series or list that is mapped over: its rows in, and a new frame of its kind out."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..._errors import BadInput
+from ..._kernel.outline import is_a, library_of
+from ..._tables import frames
+from ..._tables.kinds import Kind
+from ..._transcript import Json
+
+_CHUNK_ROWS = 1000
+
+
+class Source:
+    def __init__(self, given: Any, limit: int | None, backend: str) -> None:
+        frame = _as_frame(given, backend)
+        self.full_length = len(frame)
+        self._library = library_of(frame).removeprefix("geo")
+        self._frame = frame.iloc[:limit] if self._library == "pandas" else frame[:limit]
+        self.columns = [str(name) for name in (frame.column_names if self._library == "pyarrow" else frame.columns)]
+        if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
+            raise BadInput(f"The input has two columns named {twice[0]!r}. Rename one.")
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def rows(self, columns: list[str]) -> Iterator[tuple[Any, ...]]:
+        """Column by column, so that each value keeps its own type, and a chunk at a time."""
+        positions = [self.columns.index(name) for name in columns]
+        for start in range(0, len(self), _CHUNK_ROWS):
+            yield from zip(*(self._values(position, start) for position in positions), strict=True)
+
+    def with_results(self, rows: list[Json], columns: dict[str, Kind]) -> Any:
+        columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
+        if self._library == "polars":
+            return self._frame.hstack(frames.to_polars(rows, columns))
+        if self._library == "pyarrow":
+            table = self._frame
+            for name, kind in columns.items():
+                table = table.append_column(name, frames.arrow_column([row.get(name) for row in rows], kind))
+            return table
+        frame = self._frame.copy()
+        for label, column in frames.to_pandas(rows, columns).items():
+            frame[label] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
+        return frame
+
+    def _values(self, position: int, start: int) -> list[Any]:
+        rows = slice(start, start + _CHUNK_ROWS)
+        if self._library == "pandas":
+            column = self._frame.iloc[rows, position]
+            return [None if null else _listed(value) for value, null in zip(column, column.isna(), strict=True)]
+        if self._library == "polars":
+            values = self._frame.to_series(position)[rows].to_list()
+        else:
+            values = self._frame.column(position)[rows].to_pylist()
+        return [None if isinstance(value, float) and value != value else value for value in values]
+
+
+def _listed(value: Any) -> Any:
+    return value.tolist() if is_a(value, "numpy", "ndarray", "generic") else value  # str() would cut a long array
+
+
+def _as_frame(given: Any, backend: str) -> Any:
+    if is_a(given, "pandas", "Series", "Index") or is_a(given, "polars", "Series"):
+        return given.to_frame(name="value" if given.name in (None, "") else given.name)
+    if is_a(given, "pyarrow", "Array", "ChunkedArray", "RecordBatch"):
+        return sys.modules["pyarrow"].table(given if hasattr(given, "schema") else {"value": given})
+    if isinstance(given, list | tuple | range) or is_a(given, "numpy", "ndarray"):
+        return _from_items(list(_listed(given)), backend)
+    if not (
+        is_a(given, "pandas", "DataFrame") or is_a(given, "polars", "DataFrame") or is_a(given, "pyarrow", "Table")
+    ):
+        raise BadInput(
+            f"A {type(given).__name__} cannot be mapped over. "
+            "Give a pandas, Polars or Arrow frame, a Series or a list; collect a lazy frame first."
+        )
+    if not given.shape[1]:
+        raise BadInput("The input has no columns. Give it at least one.")
+    return given
+
+
+def _from_items(items: list[Any], backend: str) -> Any:
+    columns = {"value": items}
+    if all(isinstance(item, Mapping) for item in items) and any(items):
+        columns = {key: [item.get(key) for item in items] for key in dict.fromkeys(k for item in items for k in item)}
+    # Only a column of one plain type is given a dtype, so that 1 never becomes 1.0.
+    uniform = {key: len(set(map(type, values))) == 1 for key, values in columns.items()}
+    if backend == "polars":
+        import polars as pl
+
+        mixed = {key: len({type(value) for value in values} - {type(None)}) > 1 for key, values in columns.items()}
+        return pl.DataFrame([pl.Series(str(k), v, dtype=pl.Object if mixed[k] else None) for k, v in columns.items()])
+    import pandas as pd
+
+    return pd.DataFrame({k: pd.Series(v, dtype=None if uniform[k] else object) for k, v in columns.items()})

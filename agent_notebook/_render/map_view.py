@@ -1,0 +1,116 @@
+"""A map's progress, kept up to date on a `Page`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from .._limits import cut, one_line, plural
+from .._transcript import Change, Notice, Progress, Summary, Transcript
+from .calls import icon_html
+from .footer import SCRIPTED, state_label
+from .page import Page
+from .parts import LINE, ROOT, button_html, clock, dollars, failure_html, fold_html, footer_html, notice_html, seconds
+from .questions import question_html
+from .run_view import RunView
+from .safe import escape
+from .tables import grid_html
+
+
+class MapView:
+    def __init__(
+        self, transcript: Transcript, progress: Progress, page: Page, changed: Callable[[Change], None]
+    ) -> None:
+        self._transcript, self._progress, self._page = transcript, progress, page
+        self._failures_shown = 0
+        page.put("m", "", ROOT.format("Agent map"))
+        transcript.watch(changed)
+
+    def refresh(self) -> bool:
+        transcript, progress, page = self._transcript, self._progress, self._page
+        with transcript.lock:
+            summary = transcript.summary
+            running = summary.status == "running"
+            page.put("bar", "m", _bar_html(progress, running=running))
+            page.put("latest", "m", f"<div>{_latest_html(progress)}</div>")
+            page.put("failures", "m", _failures_html(progress))
+            for number, failed in progress.failures[self._failures_shown :]:
+                page.put(f"x{number}_", "failures", _failed_row_html(number, failed))
+                RunView(failed, page, key=f"x{number}r", parent=f"x{number}_").refresh()
+            self._failures_shown = len(progress.failures)
+            notices = "".join(notice_html(block) for block in transcript.blocks if isinstance(block, Notice))
+            page.put("notices", "m", f"<div>{notices}{''.join(map(question_html, transcript.questions))}</div>")
+            page.put("error", "m", failure_html(summary.failure))
+            label = "Waiting for you" if transcript.questions else state_label(summary)
+            stop = button_html("Stop", "stop") if running else ""
+            page.put("foot", "m", footer_html(summary.status, label, map_facts(summary, progress), stop))
+            return running
+
+
+def map_counts(progress: Progress, *, running: bool) -> list[str]:
+    left = progress.total - progress.done - progress.failed
+    unchecked = ", their tool calls not re-checked" * progress.has_tools
+    counts = [
+        f"{progress.done:,} of {plural(progress.total, 'row')} done",
+        f"{progress.replayed:,} replayed{unchecked}" * bool(progress.replayed),
+        f"{progress.failed:,} failed" * bool(progress.failed),
+        f"{left:,} not run" * bool(left and not running),
+        f"limited to the first of {progress.full_length:,}" * (progress.full_length > progress.total),
+    ]
+    return list(filter(None, counts))
+
+
+def map_facts(summary: Summary, progress: Progress) -> list[str]:
+    spent = summary.cost_usd or 0.0
+    now = time.monotonic() if summary.duration is None else summary.started + summary.duration
+    facts = [SCRIPTED if summary.scripted else summary.model or ""]
+    facts.append(clock(now - summary.started) if summary.duration is None else seconds(summary.duration))
+    if not progress.asked:
+        return [*facts, f"est. {dollars(spent)}"]
+    rate = progress.asked / max(now - progress.asking_since, 1e-3)
+    facts.append(f"{rate:.1f} rows/s" if rate >= 0.1 else f"{rate * 60:.1f} rows/min")
+    if summary.duration is None:
+        left = clock((progress.to_ask - progress.asked) / rate)
+        return [*facts, f"{left} left", f"est. {dollars(spent)} of about {dollars(progress.projected(spent))}"]
+    whole = dollars(spent / progress.asked * progress.full_length)
+    return [*facts, f"est. {dollars(spent)}", f"about {whole} for all rows" * (progress.full_length > progress.total)]
+
+
+def _bar_html(progress: Progress, *, running: bool) -> str:
+    first, *rest = map_counts(progress, running=running)
+    shares = ((progress.done, "#2b7de9"), (progress.failed, "#e5484d"))
+    bars = "".join(
+        f'<div style="width:{n / (progress.total or 1):.1%};background:{colour}"></div>' for n, colour in shares
+    )
+    values = f'aria-valuemax="{progress.total}" aria-valuenow="{progress.done + progress.failed}"'
+    return (
+        f"<div><b>{first}</b> <span class=anb-caption>{''.join(f' · {count}' for count in rest)}</span>"
+        f'<div class=anb-bar role=progressbar aria-label="Rows" {values} style="display:flex;height:6px">'
+        f"{bars}</div></div>"
+    )
+
+
+def _latest_html(progress: Progress) -> str:
+    if not progress.latest:
+        return ""
+    label = "row" if "row" not in progress.columns else "row #"
+    rows = [{label: number, **values} for number, values in progress.latest]
+    caption = '<p class=anb-caption style="font-size:.85em">Latest results, by position in the input</p>'
+    return grid_html(rows, {label: "int", **progress.columns}) + caption
+
+
+def _failures_html(progress: Progress) -> str:
+    if not progress.failures:
+        return "<div data-slot></div>"
+    shown = f", {len(progress.failures):,} shown; see agent_error" * (progress.failed > len(progress.failures))
+    return (
+        f'<details open class="anb-calls anb-many" style="border:{LINE};border-radius:6px">'
+        f"<summary>{plural(progress.failed, 'failed row')}{shown}</summary><div data-slot></div></details>"
+    )
+
+
+def _failed_row_html(number: int, failed: Transcript) -> str:
+    reason = one_line(failed.summary.failure.message, 200) if failed.summary.failure else ""
+    summary = f"{icon_html('failed')} <b>Row {number:,}</b> <span class=anb-gist>{escape(reason)}</span>"
+    body = f"<div class=anb-prompt>{escape(cut(failed.prompt, 2000))}</div><div data-slot></div>"
+    return f'<div class="anb-call anb-failed" style="border-top:{LINE}">{fold_html(summary, body)}</div>'

@@ -1,0 +1,78 @@
+import pytest
+
+from agent_notebook.testing import HttpError, structured, text
+
+CELL = '%%agent --map reviews -o labelled --concurrency 2 --schema "mood: happy|angry"\nLabel: {text}'
+SETUP = "import pandas as pd\nreviews = pd.DataFrame({'text': [f'r{n}' for n in range(8)]})"
+HAPPY = structured({"mood": "happy"})
+
+
+@pytest.fixture
+def kernel(start_kernel):
+    kernel = start_kernel(page=True)
+    kernel.ok(SETUP)
+    return kernel
+
+
+def held_from_row_4(gate):
+    return lambda request: HAPPY if request.prompt < "Label: r4" else HAPPY.held(gate)
+
+
+def test_one_widget_shows_progress_and_failures_and_ends_static(kernel, model, gate):
+    replies = {"Label: r1": [text("<odd> prose")], "Label: r7": HAPPY.held(gate)}
+    model.respond = lambda request: replies.get(request.prompt, HAPPY if "Label" in request.prompt else "No.")
+    cell = kernel.submit(CELL)
+    kernel.see(cell, "6 of 8 rows done · 1 failed")
+    for fact in ("rows/s", " left", "of about $", "Latest results", "Stop"):
+        kernel.see(cell, fact)
+    gate.set()
+    assert kernel.finish(cell).status == "ok"
+    assert len(cell.outputs) == 1
+    assert "7 of 8 rows done · 1 failed" in cell.words
+    assert "Label: r1 <odd> prose" in cell.words
+    assert kernel.value("int(labelled.mood.count()), str(labelled.mood.dtype)") == [7, "category"]
+
+
+@pytest.mark.parametrize("how", ["button", "interrupt"])
+def test_after_stop_the_rows_done_are_bound(kernel, model, gate, how):
+    model.respond = held_from_row_4(gate)
+    cell = kernel.submit(CELL)
+    kernel.see(cell, "4 of 8 rows done")
+    kernel.click(cell, action="stop") if how == "button" else kernel.manager.interrupt_kernel()
+    assert kernel.finish(cell).status == "error"
+    assert "4 not run" in cell.words
+    assert kernel.value("labelled.agent_error.fillna('').tolist()") == [""] * 4 + ["not run"] * 4
+
+
+def test_after_a_killed_kernel_only_the_missing_rows_are_sent(kernel, start_kernel, model, gate):
+    model.respond = held_from_row_4(gate)
+    kernel.see(kernel.submit(CELL), "4 of 8 rows done")
+    kernel.until(lambda: len(model.requests) == 6)
+    kernel.close()
+    kernel = start_kernel()
+    model.respond, model.requests = lambda request: HAPPY, []
+    kernel.ok(SETUP)
+    assert "8 of 8 rows done · 4 replayed" in kernel.ok(CELL).words
+    assert sorted(request.prompt for request in model.requests) == [f"Label: r{n}" for n in range(4, 8)]
+
+
+def test_a_costly_job_pauses_to_ask(kernel, model):
+    model.respond = lambda request: HAPPY
+    kernel.ok("%config AgentMagics.confirm_usd = 0.005\n%config AgentMagics.cache = 'off'")
+    for choice, status in [("stop", "error"), ("go", "ok")]:
+        cell = kernel.submit(CELL)
+        kernel.see(cell, "projected to cost about $0.0112")
+        kernel.answer(cell, choice)
+        assert kernel.finish(cell).status == status
+        assert kernel.value("int(labelled.mood.count())") in ((3, 4, 5) if choice == "stop" else (8,))
+    kernel.page = kernel.stdin = False
+    assert "8 of 8 rows done" in kernel.ok(CELL).words
+
+
+def test_flags_that_do_not_go_together_and_errors_that_do_not_raise(kernel, model):
+    assert "--limit goes with --map" in kernel.run("%agent --limit 2 go").stderr
+    assert "--bg does not go with --map" in kernel.run("%agent --map reviews --bg go").stderr
+    assert "Did you mean {text}?" in kernel.run("%agent --map reviews {Text}").stderr
+    model.respond = lambda request: HttpError(404)
+    assert "Failed." in kernel.ok(CELL.replace("-o ", "--no-raise-error --limit 3 -o ")).words
+    assert kernel.value("labelled.agent_error.tolist()") == ["not run"] * 3
