@@ -132,11 +132,10 @@ def _check_names(sdk: Json) -> None:
     for name in sdk.keys() - _USUAL_OPTIONS:
         if name in _UNSUPPORTED:
             raise BadInput(f"{name} is not supported. {_UNSUPPORTED[name]}")
-        from claude_agent_sdk import ClaudeAgentOptions
+        from .._engine.options import OPTION_NAMES
 
-        known = [field.name for field in dataclasses.fields(ClaudeAgentOptions)]
-        if name not in known:
-            hint = did_you_mean(name, [*known, *_OURS]) or " The options are those of ClaudeAgentOptions."
+        if name not in OPTION_NAMES:
+            hint = did_you_mean(name, [*OPTION_NAMES, *_OURS]) or " The options are those of ClaudeAgentOptions."
             raise BadInput(f"There is no option {name!r}.{hint}")
 
 

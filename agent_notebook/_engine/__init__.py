@@ -1,1 +1,1 @@
-"""The SDK and its CLI. Only `session`, `options`, `translate` and `endings` import the SDK, which is slow."""
+"""The SDK and its CLI. The SDK is slow to import, so `contract`, `endpoint` and `worker` do without it."""

@@ -86,8 +86,8 @@ class MarkdownStream:
         self._put_piece(self._head + self._tail)
 
     def _put_piece(self, source: str) -> None:
-        key = self._block_key(0)
-        self._page.put(f"{key}.{self._pieces}", key, f"<div>{''.join(b.html() for b in parse(source))}</div>")
+        key, html = self._block_key(0), "".join(block.html() for block in parse(source))
+        self._page.put(f"{key}.{self._pieces}", key, f"<div>{html}{' ' * source[-1:].isspace()}</div>")
 
     def _cut(self, block: MarkdownBlock) -> int:
         """Where the tail can be split so that both halves read as this kind of block; 0 for nowhere."""

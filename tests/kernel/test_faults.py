@@ -4,6 +4,7 @@ import socket
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from support.waiting import descendants, is_alive, until
 
@@ -188,3 +189,18 @@ def test_twenty_thousand_deltas_stay_far_under_the_servers_rate_limit(kernel, mo
     assert answer.strip() in cell.words
     assert len(kernel.widget_messages) < 10 + 30 * kernel.value("_run._transcript.summary.duration")
     kernel.see(cell, answer.strip())
+
+
+def test_many_cells_leave_no_threads_processes_or_files_behind(kernel, model):
+    model.respond = lambda request: structured([]) if "StructuredOutput" in request.tools else "Fine."
+
+    def usage(cells):
+        for number in range(cells):
+            kernel.ok(f"%agent {'--schema n:int' * (number % 10 == 0)} prompt {number}", f"cell{number % 15}")
+        until(lambda: len(descendants(kernel.pid)) == 2)  # the CLI and its supervisor
+        return psutil.Process(kernel.pid).num_threads(), psutil.Process(kernel.pid).num_fds()
+
+    threads, files = usage(12)
+    later_threads, later_files = usage(42)
+    assert later_threads <= threads + 1  # a bounded pool may still be filling
+    assert later_files <= files + 2

@@ -64,19 +64,20 @@ class Server:
 
 
 class Notebook:
-    """`cells` of None opens the file as it is."""
+    def __init__(self, page, server, cells, *, app="lab"):
+        self.page, self.server, self.app, self.path = page, server, app, Path("analysis.ipynb")
+        spec = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+        nbformat.write(
+            nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)], metadata=spec), self.path
+        )
+        self.open(self.path)
 
-    def __init__(self, page, server, cells, *, app="lab", name="test.ipynb"):
-        self.page, self.path = page, Path(name)
-        if cells is not None:
-            spec = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-            nbformat.write(
-                nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)], metadata=spec), name
-            )
-        page.goto(f"{server.url}/{'lab/tree' if app == 'lab' else 'notebooks'}/{name}?token=t{server.token}")
+    def open(self, name):
+        place = f"lab/workspaces/{Path(name).stem}/tree" if self.app == "lab" else "notebooks"
+        self.page.goto(f"{self.server.url}/{place}/{name}?token=t{self.server.token}")
         self.wait_for_kernel()
-        if app == "lab":
-            page.evaluate(f"{_APP}.shell.collapseLeft()")
+        if self.app == "lab":
+            self.page.evaluate(f"{_APP}.shell.collapseLeft()")
 
     def wait_for_kernel(self):
         session = f"{_APP}?.shell.currentWidget?.sessionContext"
@@ -88,8 +89,11 @@ class Notebook:
     def run_all(self):
         self.command("notebook:run-all-cells")
 
-    def run_cell(self, index):
+    def select(self, index):
         self.page.evaluate(f"i => {{ {_APP}.shell.currentWidget.content.activeCellIndex = i }}", index)
+
+    def run_cell(self, index):
+        self.select(index)
         self.command("notebook:run-cell")
 
     def restart(self):
@@ -99,9 +103,6 @@ class Notebook:
 
     def save(self):
         self.page.evaluate(f"{_APP}.shell.currentWidget.context.save()")
-
-    def reload(self):
-        self.page.reload()
 
     def output(self, index):
         return self.page.locator(".jp-Notebook .jp-CodeCell").nth(index).locator(".jp-OutputArea")

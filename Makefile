@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+LAB := --notebook-dir=notebooks notebooks/1-quickstart.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
+
+.PHONY: demo lab test lint test-live bench
+
+demo: $(VENV)/.demo  ## JupyterLab with a scripted model; needs no key
+	$(BIN)/python -m agent_notebook.testing $(LAB)
+
+lab: $(VENV)/.demo  ## JupyterLab with your own credentials
+	$(BIN)/python -m jupyterlab $(LAB)
+
+test: $(VENV)/.dev
+	$(BIN)/python -m pytest -n 3 --dist worksteal $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-live: $(VENV)/.dev  ## against the real service, with your credentials; it costs money
+	$(BIN)/python -m pytest --noconftest tests/live/check_service.py $(ARGS)
+
+bench: $(VENV)/.dev $(VENV)/.bench
+	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	touch $@
