@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -23,6 +24,7 @@ from .settings import Settings, check_prompt, read_settings
 from .turn import Shared, TurnTaker
 
 Inputs = Mapping[str, Any] | Iterable[str] | None
+_REPLAYS_FIRST_SECONDS = 2  # importing the SDK would slow down a Run All that only replays
 
 
 class Agent:
@@ -179,6 +181,7 @@ class Agent:
         may_replay = settings.cache == "auto" and settings.cache_dir.exists()
 
         async def warm_up() -> None:
+            await asyncio.sleep(_REPLAYS_FIRST_SECONDS * may_replay)
             await import_sdk()
             if not self._runs and not may_replay:
                 await self._shared.process.ready(settings.setup(), [])

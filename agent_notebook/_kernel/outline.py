@@ -62,6 +62,11 @@ def _outline(value: Any, name: str, library: str) -> Outline:
         return Outline(name, f"length {len(value):,}", (("", str(value.type)),))
     if is_a(value, "pandas", "DataFrame"):
         return Outline(name, plural(len(value), "row"), _columns(value.dtypes.items()))
+    # narwhals reads these two as well, but importing it takes longer than describing a frame may.
+    if is_a(value, "polars", "DataFrame"):
+        return Outline(name, plural(len(value), "row"), _columns(value.schema.items()))
+    if is_a(value, "pyarrow", "Table", "RecordBatch"):
+        return Outline(name, plural(len(value), "row"), _columns((field.name, field.type) for field in value.schema))
     if library not in _FRAME_LIBRARIES:
         return Outline(name)
     import narwhals

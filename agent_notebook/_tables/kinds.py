@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
@@ -28,9 +28,8 @@ _DEEPEST = 6  # a recursive schema is followed this far
 class Mismatch(ValueError):
     """A value that does not have, or cannot keep, its declared type."""
 
-    def __init__(self, problem: str) -> None:
-        self.problem = problem
-        self.path: list[str | int] = []
+    def __init__(self, problem: str, path: Iterable[str | int] = ()) -> None:
+        self.problem, self.path = one_line(problem, 300), list(path)
 
     def __str__(self) -> str:
         steps = [f"row {step + 1}" if isinstance(step, int) else repr(step) for step in self.path[:1]]

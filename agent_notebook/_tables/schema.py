@@ -5,12 +5,11 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
-import jsonschema
 import pydantic
 import typing_extensions
 
@@ -30,7 +29,7 @@ class Schema:
     wrapper: str | None
     kind: Kind  # of the value, or for a Python type of the value that it dumps
     adapter: pydantic.TypeAdapter[Any] | None = None
-    validator: Any = None
+    check: Callable[[Any], None] | None = None
 
     @property
     def columns(self) -> dict[str, Kind] | None:
@@ -53,8 +52,8 @@ class Schema:
             if self.wrapper and not (isinstance(output, dict) and self.wrapper in output):
                 raise Mismatch(f"{self.wrapper!r} is missing")
             own = plain = output[self.wrapper] if self.wrapper else output
-            if self.validator:
-                self.validator.validate(plain)
+            if self.check:
+                self.check(plain)
             if self.adapter:
                 own = self.adapter.validate_json(json.dumps(plain))
                 plain = self.adapter.dump_python(own, mode="json", by_alias=False)
@@ -65,10 +64,8 @@ class Schema:
             return table, table
         except Mismatch as error:
             problem = str(error)
-        except jsonschema.ValidationError as error:
-            problem = _located(error.absolute_path, error.message)
         except pydantic.ValidationError as error:
-            problem = _located(error.errors()[0]["loc"], error.errors()[0]["msg"])
+            problem = str(Mismatch(error.errors()[0]["msg"], error.errors()[0]["loc"]))
         raise Failure("output", f"The answer does not fit the schema: {problem}. Adjust the prompt or the schema.")
 
     @staticmethod
@@ -114,21 +111,17 @@ def _load(source: Path | str) -> Any:
 
 
 def _from_json_schema(source: Json, one_row: bool) -> Schema:
+    from .json_schema import checker_for
+
     try:
         source = json.loads(_check_size(json.dumps(source)))
     except TypeError as error:
         raise BadInput(f'The schema is not JSON: {error}. For columns, write "name: str, age: int".') from None
     if source and not source.keys() & {"type", "properties", "$ref", "anyOf", "oneOf", "allOf", "enum", "const"}:
         raise BadInput('The schema has no "type", so it is not a JSON Schema. For columns, write "name: str".')
-    checker = jsonschema.validators.validator_for(source, jsonschema.Draft202012Validator)
-    try:
-        checker.check_schema(source)
-    except jsonschema.SchemaError as error:
-        problem = f"at {error.json_path}, {one_line(error.message, 160)}"
-        raise BadInput(f"The schema is not a valid JSON Schema: {problem}. Mend it there.") from None
     if one_row and isinstance(source.get("items"), dict):
         source = {key: source[key] for key in ("$defs", "definitions") if key in source} | source["items"]
-    return _build(source, validator=checker(source))
+    return _build(source, check=checker_for(source))
 
 
 def _from_type(annotation: Any) -> Schema:
@@ -186,9 +179,3 @@ def _refuse_overflow(raw_json: str) -> None:
         json.loads(raw_json, parse_float=finite, parse_int=finite)
     except json.JSONDecodeError:
         return
-
-
-def _located(path: Any, problem: str) -> str:
-    mismatch = Mismatch(one_line(problem, 200))
-    mismatch.path = list(path)
-    return str(mismatch)

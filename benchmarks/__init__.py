@@ -1,0 +1,1 @@
+"""`make bench`: speed against the scripted model, as ratios within one run."""

@@ -1,0 +1,40 @@
+"""Run every benchmark, or those named: `python -m benchmarks streaming scaling`."""
+
+import os
+import platform
+import sys
+import tempfile
+
+from . import browser, kernel_costs, rows, streaming
+from .model import ModelProcess
+
+BENCHMARKS = {
+    "streaming": streaming.against_peers,
+    "latency": streaming.latency,
+    "scaling": streaming.scaling,
+    "browser": browser.painting,
+    "cells": kernel_costs.many_cells,
+    "replay": kernel_costs.replay,
+    "describe": kernel_costs.describe,
+    "map": rows.throughput,
+    "map-memory": rows.memory,
+    "resume": rows.resume,
+}
+
+
+def main() -> None:
+    if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+        sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from {', '.join(BENCHMARKS)}.")
+    print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| Measure | Result | Target | Met |\n|---|---|---|---|")
+    with ModelProcess() as model, tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(dict.fromkeys(("IPYTHONDIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR"), scratch))
+        for name in sys.argv[1:] or BENCHMARKS:
+            os.chdir(tempfile.mkdtemp(dir=scratch))
+            for measure, result, target, met in BENCHMARKS[name](model):
+                print(f"| {measure} | {result} | {target} | {'yes' if met else '**no**'} |", flush=True)
+        os.chdir(os.path.dirname(scratch))
+
+
+if __name__ == "__main__":
+    main()

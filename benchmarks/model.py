@@ -1,0 +1,102 @@
+"""The scripted model, in a process of its own so that it takes no time from what is measured.
+
+A prompt of `SHAPE SIZE PAUSE` is answered with that much of that shape, in 8-character deltas `PAUSE` seconds apart.
+"""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+from agent_notebook.testing import Request, ScriptedModel, structured, text, tool
+
+FIRST, LAST = "Alpha7", "Omega9"
+Row = tuple[str, str, str, bool]  # measure, result, target, whether it is met
+_SECTION = """\
+## Store {n}
+
+Takings at store {n} were up **{n}.4%** on the quarter, and `returns` held level. Weekday visits account for most of \
+the rise; the remainder follows the new opening hours.
+
+- average basket: {n}
+- *staff*: 12
+
+| week | visits | spend |
+|---|---|---|
+| first | {n}0 | 3.1 |
+| second | {n}5 | 2.8 |
+
+```python
+visits[visits.store == {n}].groupby("week").spend.mean()
+```
+
+"""
+
+
+def _repeated(unit: str, size: int) -> str:
+    return "".join(unit.format(n=n) for n in range(size // len(unit.format(n=10))))
+
+
+TEXTS: dict[str, Callable[[int], str]] = {
+    "prose": lambda size: _repeated(_SECTION, size),
+    "paragraph": lambda size: _repeated("The figure for week {n} was **higher** than the one before it. ", size),
+    "fence": lambda size: "```python\n" + _repeated("total_{n} = sum(values[:{n}])  # running\n", size) + "```",
+    "table": lambda size: "| n | name | share |\n|---|---|---|\n" + _repeated("| {n} | store {n} | 0.25 |\n", size),
+}
+
+
+def _respond(request: Request) -> list:
+    request_words = request.prompt.split()
+    shape, size, pause = request_words[0], int(request_words[1]), float(request_words[2])
+    if shape == "row":
+        time.sleep(pause)
+        return [text("fine")]
+    if shape in TEXTS:
+        blocks = [text(f"{FIRST} comes first.\n\n{TEXTS[shape](size)}\n\n  {LAST}")]
+    elif shape == "rows":
+        blocks = [structured([{"n": n, "name": f"store {n}"} for n in range(size)])]
+    elif shape == "object":
+        blocks = [structured({"n": 1, "day": "2026-01-02", "mood": "up"})]
+    elif shape == "input" and not request.results:
+        blocks = [tool("Write", file_path=f"{time.time_ns()}.py", content=TEXTS["fence"](size))]
+    elif shape == "calls" and len(request.results) < size:
+        blocks = [tool("python", code=f"{len(request.results)} + {n}") for n in range(10)]
+    else:
+        blocks = [text(LAST)]
+    return [block.paced(pause) for block in blocks]
+
+
+def _serve(pipe: Connection) -> None:
+    def respond(request: Request) -> list:
+        model.requests.clear()
+        return _respond(request)
+
+    model = ScriptedModel(respond)
+    pipe.send(model.environ())
+    while pipe.recv():
+        pipe.send(model.last_delta_at)
+    model.close()
+
+
+class ModelProcess:
+    """Points this process's environment at the model, for good."""
+
+    def __enter__(self) -> ModelProcess:
+        self._pipe, theirs = multiprocessing.Pipe()
+        self._process = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs,), daemon=True)
+        self._process.start()
+        environ = self._pipe.recv()
+        os.environ.clear()
+        os.environ.update(environ)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pipe.send(False)
+        self._process.join()
+
+    def last_delta_at(self) -> float:
+        self._pipe.send(True)
+        return self._pipe.recv()
