@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from .._limits import cut, one_line
 from .._transcript import Call, Json, Output
 from .code import code_html, diff_html, language_of
-from .parts import LINE, fold_html, seconds
+from .parts import fold_html, row_frame, seconds
 from .safe import clean_html, encodable, escape, image_html, without_colours
 
 _DRAFT_CHARS = 4_000
@@ -38,7 +38,7 @@ def row_html(call: Call) -> str:
     shown = (output for output in call.outputs if output.image)
     figures = "".join(image_html(output.image, output.text or "Figure") for output in shown if output.image)
     fold = fold_html(summary, body, is_open=call.name == "propose_cell")
-    return f'<div class="anb-call anb-{call.status}" style="border-top:{LINE}">{fold}{figures}</div>'
+    return row_frame(call.status, fold + figures)
 
 
 def icon_html(status: str) -> str:

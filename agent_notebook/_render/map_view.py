@@ -10,7 +10,20 @@ from .._transcript import Change, Notice, Progress, Summary, Transcript
 from .calls import icon_html
 from .footer import SCRIPTED, state_label
 from .page import Page
-from .parts import LINE, ROOT, button_html, clock, dollars, failure_html, fold_html, footer_html, notice_html, seconds
+from .parts import (
+    ROOT,
+    button_html,
+    clock,
+    dollars,
+    failure_html,
+    fold_html,
+    footer_html,
+    list_html,
+    notice_html,
+    prompt_html,
+    row_frame,
+    seconds,
+)
 from .questions import question_html
 from .run_view import RunView
 from .safe import escape
@@ -103,14 +116,10 @@ def _failures_html(progress: Progress) -> str:
     if not progress.failures:
         return "<div data-slot></div>"
     shown = f", {len(progress.failures):,} shown; see agent_error" * (progress.failed > len(progress.failures))
-    return (
-        f'<details open class="anb-calls anb-many" style="border:{LINE};border-radius:6px">'
-        f"<summary>{plural(progress.failed, 'failed row')}{shown}</summary><div data-slot></div></details>"
-    )
+    return list_html(plural(progress.failed, "failed row") + shown, "anb-many")
 
 
 def _failed_row_html(number: int, failed: Transcript) -> str:
     reason = one_line(failed.summary.failure.message, 200) if failed.summary.failure else ""
     summary = f"{icon_html('failed')} <b>Row {number:,}</b> <span class=anb-gist>{escape(reason)}</span>"
-    body = f"<div class=anb-prompt>{escape(cut(failed.prompt, 2000))}</div><div data-slot></div>"
-    return f'<div class="anb-call anb-failed" style="border-top:{LINE}">{fold_html(summary, body)}</div>'
+    return row_frame("failed", fold_html(summary, f"{prompt_html(cut(failed.prompt, 2000))}<div data-slot></div>"))

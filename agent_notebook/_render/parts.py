@@ -6,7 +6,7 @@ from .._errors import Failure
 from .._transcript import Context, Notice
 from .safe import attribute, escape, image_html
 
-LINE = "1px solid rgba(128,128,128,.25)"
+_LINE = "1px solid rgba(128,128,128,.25)"
 # MathJax would take "$5 and $6" for a formula. Real formulas opt back in.
 ROOT = '<div class="anb tex2jax_ignore mathjax_ignore" role="group" aria-label="{}" data-slot></div>'
 
@@ -14,6 +14,23 @@ ROOT = '<div class="anb tex2jax_ignore mathjax_ignore" role="group" aria-label="
 def fold_html(summary: str, body: str, *, kind: str = "", is_open: bool = False) -> str:
     attributes = " open" * is_open + (f' class="{kind}"' if kind else "")
     return f"<details{attributes}><summary>{summary}</summary><div class=anb-inside>{body}</div></details>"
+
+
+def row_frame(status: str, inside: str) -> str:
+    return f'<div class="anb-call anb-{status}" style="border-top:{_LINE};padding:2px 10px">{inside}</div>'
+
+
+def list_html(summary: str, kind: str) -> str:
+    """A fold whose children are rows."""
+    return (
+        f'<details open class="anb-calls {kind}" style="border:{_LINE};border-radius:6px;margin-bottom:10px">'
+        f'<summary style="padding:3px 10px">{summary}</summary><div data-slot></div></details>'
+    )
+
+
+def prompt_html(prompt: str) -> str:
+    style = "margin:10px 0 8px;padding:6px 12px;border-radius:8px;background:rgba(43,125,233,.1);white-space:pre-wrap"
+    return f'<div class=anb-prompt style="{style}">{escape(prompt)}</div>'
 
 
 def notice_html(notice: Notice) -> str:

@@ -11,7 +11,7 @@ from .._transcript import Block, Call, Change, Context, Notice, Part, Question, 
 from .calls import row_html
 from .footer import run_footer_html
 from .page import Page
-from .parts import LINE, ROOT, context_html, failure_html, fold_html, notice_html
+from .parts import ROOT, context_html, failure_html, fold_html, list_html, notice_html
 from .questions import question_html
 from .stream import MarkdownStream
 from .tables import DataPreview
@@ -156,10 +156,5 @@ class RunView:
         troubled = [call.status for call in calls if call.status in ("failed", "denied", "stopped", "incomplete")]
         counts = [plural(len(calls), "tool call"), *(f"{troubled.count(s)} {s}" for s in dict.fromkeys(troubled))]
         scrolls = len(calls) > _LONG_LIST and not any(output.image for call in calls for output in call.outputs)
-        kind = "anb-calls" + " anb-single" * (len(calls) == 1) + " anb-many" * scrolls
-        self.page.put(
-            call_list.key,
-            call_list.parent,
-            f'<details open class="{kind}" style="border:{LINE};border-radius:6px">'
-            f"<summary>{' · '.join(counts)}</summary><div data-slot></div></details>",
-        )
+        kind = "anb-single" if len(calls) == 1 else "anb-many" * scrolls
+        self.page.put(call_list.key, call_list.parent, list_html(" · ".join(counts), kind))

@@ -11,8 +11,7 @@ from .._errors import BadInput
 from .._kernel import jobs
 from .._limits import plural
 from .._render.page import Page
-from .._render.parts import button_html, dollars, footer_html, notice_html
-from .._render.safe import escape
+from .._render.parts import button_html, dollars, footer_html, notice_html, prompt_html
 from .._transcript import Json, Notice
 from .faces import RunFace
 
@@ -43,7 +42,7 @@ class ChatFace:
                     shown.pop(run, None)
                 elif run not in shown:
                     page.put(key, "turns", "<div data-slot></div>")
-                    page.put(f"{key}p", key, f"<div class=anb-prompt>{escape(run._transcript.prompt)}</div>")
+                    page.put(f"{key}p", key, prompt_html(run._transcript.prompt))
                     shown[run] = RunFace(run._activity).open(page, changed, key=f"{key}r", parent=key)
             running = sum(refresh_run() for refresh_run in shown.values()) > 0
             page.put("total", "", f"<div class=anb>{self._total_html(len(shown), running=running)}</div>")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
@@ -45,7 +46,6 @@ class LiveWidget(anywidget.AnyWidget):
 
     def __init__(self, face: Face, activity: Activity | None, **traits: Any) -> None:
         """`activity` is what the face shows, if that is one thing with an end."""
-        super().__init__(**traits)
         self.is_live = False
         self._face = face
         self._drawing = threading.RLock()
@@ -54,12 +54,14 @@ class LiveWidget(anywidget.AnyWidget):
         self._next_batch = 0.0
         self._snapshot_wanted = False
         self._toggled: set[str] = set()
-        private.HANDLERS[self.model_id] = self._receive
-        self.on_msg(lambda _widget, message, _buffers: self._receive(message))
         # Without the tap a blocked kernel hears no request to catch up, so it offers, less and less often.
         self._offer_at = None if private.install_tap(jobs.is_blocked) else 0.5
         self._began = time.monotonic()
         self._activity = activity
+        # A quick page says hello before the constructor returns.
+        private.HANDLERS[model_id := uuid.uuid4().hex] = self._receive
+        super().__init__(model_id=model_id, **traits)
+        self.on_msg(lambda _widget, message, _buffers: self._receive(message))
         if activity:
             activity.asker.screens.append(self)
         self._changed()

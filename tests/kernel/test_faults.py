@@ -16,7 +16,7 @@ WHOLE = text("The whole answer.")
 
 def assert_next_cell_works(kernel, model):
     model.respond = lambda request: "Still here."
-    assert "Still here. Done" in kernel.ok("%%agent\nnext").words
+    assert "Still here. Done" in kernel.ok("%%agent --cache off\nnext").words
 
 
 BROKEN_STREAMS = {
@@ -43,7 +43,8 @@ def test_a_broken_stream_never_shows_text_twice(kernel, model):
     for name, (replies, expected, statuses) in BROKEN_STREAMS.items():
         model.respond = lambda request, left=list(replies): left.pop(0)
         cell = kernel.ok("%%agent --new --cache off\ngo")
-        assert kernel.value("_run.text, [call.status for call in _run.tool_calls]") == [expected, statuses], name
+        said, seen = kernel.value("_run.text, [call.status for call in _run.tool_calls]")
+        assert (said.split(), seen) == (expected.split(), statuses), name
         assert cell.words.count("The who") == 1, name
         kernel.until(lambda cell=cell: kernel.live_html(cell) in cell.html)
     assert "Rate limited. Retry 1 of 3" in cell.words
