@@ -14,9 +14,9 @@ from .._errors import BadInput, did_you_mean
 from .._history.conversation import Turn
 from .._kernel import jobs
 from .._kernel.context import gather, previous_error
-from .._kernel.shell import current_cell, current_shell
+from .._kernel.shell import current_cell, current_shell, watch_cells
 from .._limits import INPUTS
-from .._transcript import Json, Summary
+from .._transcript import Json, Notice, Summary, Transcript
 from .basis import Basis
 from .process import import_sdk
 from .run import Run, ToolCall
@@ -51,8 +51,13 @@ class Agent:
         **sdk_options: Any,
     ) -> None:
         ours = {"approve": approve, "namespace": namespace, "context": context, "cache": cache, "cache_dir": cache_dir}
-        self._options: Json = {"functions": list(functions), **ours, **sdk_options}
+        self._options: Json = {
+            "functions": [functions] if callable(functions) else list(functions),
+            **ours,
+            **sdk_options,
+        }
         read_settings(self._options)
+        watch_cells()
         self._runs: list[Run] = []
         self._maps: list[Summary] = []
         self._shared = Shared()
@@ -104,7 +109,7 @@ class Agent:
         from .rows.start import map_rows
 
         options = self._options | overrides
-        return map_rows(frame, prompt, schema, concurrency, executor, display, options, self._maps.append)
+        return map_rows(frame, prompt, schema, concurrency, executor, display, options, self._begin_map)
 
     def reset(self) -> None:
         """Make the next run start a new conversation."""
@@ -152,19 +157,31 @@ class Agent:
             schema = parse_schema(schema)
         cell = current_cell() if in_cell else None
         attached = _attached(inputs, settings.namespace or {})
-        error = previous_error(cell) if settings.context else ""
+        error = replaces._error_sent if replaces else previous_error(cell) if settings.context else ""
         context = gather(prompt, (settings.namespace or {}) if settings.context else {}, attached, error)
         basis = Basis.take(settings, attached, error, cell, out)
         turn = Turn(cell.id if cell else None, cell.execution if cell else None, fresh or self._start_fresh)
+        if replaces:
+            old = replaces._turn
+            turn = Turn(old.cell_id, old.execution, old.fresh, replaces=old)
         run, self._start_fresh = Run(prompt, schema, turn), False
+        run._error_sent = error
         self._runs.append(run)
         self._last_request = request
         for watcher in self._watchers:
             watcher(run)
-        taker = TurnTaker(run, self._shared, settings, context, basis, replaces._turn if replaces else None)
+        taker = TurnTaker(run, self._shared, settings, context, basis)
         run._shown_in = turn.execution if display else None
         run._activity.launch(taker.take, display=display)
         return run
+
+    def _begin_map(self, transcript: Transcript) -> None:
+        self._maps.append(transcript.summary)
+        # A cell that tried the prompt on one example often becomes the map, and then has no turn any more.
+        if (cell := current_cell()) and not self._shared.one_at_a_time.locked():
+            turn, rewind = Turn(cell.id, cell.execution), self._options.get("rewind", True)
+            if rewound := self._shared.conversation.make_room(turn, rewind=rewind):
+                transcript.add(Notice(rewound))
 
     def _retry(self) -> Run:
         if self._last_request is None:

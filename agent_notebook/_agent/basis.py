@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,10 +12,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._engine.endpoint import endpoint, is_scripted, is_secret_name
-from .._history.folder import SCRIPTED, digest_of
+from .._history.folder import SCRIPTED, digest_of, file_digest
 from .._kernel.context import words_in
 from .._kernel.fingerprint import fingerprint, signature
-from .._kernel.outline import user_variables
+from .._kernel.outline import outline, user_variables
 from .._kernel.shell import Cell
 from .._transcript import Json
 from .settings import Settings
@@ -28,6 +30,7 @@ class Basis:
 
     inputs: dict[str, str | None]  # None: it cannot be hashed cheaply
     variables: dict[str, str]
+    sizes: dict[str, str]
     error: str
     cell: Cell | None
     out: str | None
@@ -35,9 +38,11 @@ class Basis:
     @classmethod
     def take(cls, settings: Settings, inputs: Json, error: str, cell: Cell | None, out: str | None) -> Basis:
         if settings.cache == "off":
-            return cls(dict.fromkeys(inputs, ""), {}, error, cell, out)
-        variables = {name: signature(value) for name, value in user_variables(settings.namespace or {}).items()}
-        return cls({name: fingerprint(value) for name, value in inputs.items()}, variables, error, cell, out)
+            return cls(dict.fromkeys(inputs, ""), {}, {}, error, cell, out)
+        outlines = {name: outline(value) for name, value in user_variables(settings.namespace or {}).items()}
+        variables = {name: signature(shape) for name, shape in outlines.items()}
+        sizes = {name: shape.size for name, shape in outlines.items() if shape.columns}
+        return cls({name: fingerprint(value) for name, value in inputs.items()}, variables, sizes, error, cell, out)
 
 
 def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:
@@ -49,10 +54,16 @@ def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:
         sorted(sdk["tools"]) if isinstance(sdk.get("tools"), list) else sdk.get("tools"),
         sorted(sdk.get("disallowed_tools", ())),
         sorted(servers) if isinstance(servers, dict | tuple) else str(servers),
-        {name: [agent.description, agent.prompt] for name, agent in sdk.get("agents", {}).items()},
+        {
+            name: [agent.description, agent.prompt, agent.model, agent.tools]
+            for name, agent in sdk.get("agents", {}).items()
+        },
         sorted(functions),
     ]
-    return digest_of(sdk.get("model"), sdk.get("effort"), sdk.get("system_prompt"), tools, schema, *rest)
+    system = sdk.get("system_prompt")
+    if isinstance(system, dict) and "path" in system:
+        system = file_digest(settings.cwd / system["path"])
+    return digest_of(sdk.get("model"), sdk.get("effort"), system, sdk.get("resume"), tools, schema, *rest)
 
 
 def source_of(environ: Mapping[str, str]) -> str:
@@ -60,10 +71,12 @@ def source_of(environ: Mapping[str, str]) -> str:
     return SCRIPTED if is_scripted(environ) else digest_of(endpoint(environ), environ.get("ANTHROPIC_MODEL"))[:8]
 
 
-def secret_pattern(environ: Mapping[str, str]) -> re.Pattern[str]:
-    """Matches the credentials that must not be written to a record."""
-    values = [value for name, value in environ.items() if is_secret_name(name) and len(value) >= _SHORTEST_SECRET]
-    return re.compile("|".join([_API_KEY.pattern, *map(re.escape, values)]))
+def holds_secret(encoded: str, environ: Mapping[str, str]) -> bool:
+    """Whether this JSON text has a credential from `environ`, or one that has been put in our own since."""
+    pairs = [*environ.items(), *os.environ.copy().items()]
+    values = [value for name, value in pairs if len(value) >= _SHORTEST_SECRET and is_secret_name(name)]
+    forms = [form for value in values for form in (value, repr(value)[1:-1])]
+    return bool(_API_KEY.search(encoded)) or any(json.dumps(form)[1:-1] in encoded for form in forms)
 
 
 def names_in_code(codes: Iterable[str]) -> tuple[set[str], set[str]]:

@@ -6,7 +6,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from .._engine.contract import ToolSpec
 from .._errors import BadInput
@@ -33,15 +33,22 @@ class Function:
         self.spec = ToolSpec("functions", name, inspect.getdoc(function) or name, schema)
 
     def call(self, arguments: Json) -> Any:
+        from pydantic.fields import FieldInfo
+
         from .._tables.kinds import convert, kind_of
 
         convert(arguments, kind_of(self.spec.schema, self.spec.schema))  # refuses numbers that lost digits on the way
         checked = self._arguments.model_validate_json(json.dumps(arguments))
-        values = [(parameter, getattr(checked, f"p{i}")) for i, parameter in enumerate(self._parameters)]
-        return self.function(
-            *(value for parameter, value in values if parameter.kind is parameter.POSITIONAL_ONLY),
-            **{parameter.name: value for parameter, value in values if parameter.kind is not parameter.POSITIONAL_ONLY},
-        )
+        positional, named = [], {}
+        for i, parameter in enumerate(self._parameters):
+            # Pydantic would hand over a copy of a default, where the function may count on its very own.
+            own = parameter.name not in arguments and not isinstance(parameter.default, FieldInfo)
+            value = parameter.default if own else getattr(checked, f"p{i}")
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(value)
+            else:
+                named[parameter.name] = value
+        return self.function(*positional, **named)
 
 
 def result_text(value: Any) -> str | None:
@@ -60,5 +67,6 @@ def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
     if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
         raise ValueError(f"it takes *{parameter.name}")
     # Fields go by alias, since a parameter may be called "schema" or "copy", as pydantic's own attributes are.
-    field = pydantic.Field(... if parameter.default is parameter.empty else parameter.default, alias=parameter.name)
-    return Any if parameter.annotation is parameter.empty else parameter.annotation, field
+    annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+    aliased = Annotated[annotation, pydantic.Field(alias=parameter.name)]  # type: ignore[valid-type]
+    return aliased, ... if parameter.default is parameter.empty else parameter.default

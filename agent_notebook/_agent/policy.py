@@ -13,11 +13,22 @@ from .._transcript import Call, Json
 from .settings import Settings
 
 SECRET_NAMES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".netrc", ".pgpass", ".npmrc", ".pypirc", ".git-credentials", ".htpasswd"),
+    *(".env", ".env[._-]*", "*.env", ".envrc", ".netrc", ".pgpass", ".npmrc", ".pypirc", ".htpasswd", ".databrickscfg"),
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.tfvars", "*.tfstate"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker"),
     *("*credentials*", "secret", "secrets", "*secret.*", "*secrets.*", "client_secret*", "service?account*.json"),
-    *("token", "token.json", "token.txt", "kaggle.json", "*api?key*", "*apikey*"),
+    *(
+        "kaggle.json",
+        "*api?key*",
+        "*apikey*",
+        "private?key*",
+        "password",
+        "password.*",
+        "passwords.*",
+        "token",
+        "*_token",
+    ),
+    *(f"{start}{word}.{kind}" for start in ("", "*[._-]") for word in ("key", "token") for kind in ("txt", "json")),
 )
 _SECRET = "it may hold secrets"
 _HARMLESS = {"Agent", "ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"}
@@ -72,7 +83,8 @@ def concern(name: str, arguments: Json, settings: Settings) -> str:
 def saw_secrets(calls: Iterable[Call], settings: Settings) -> bool:
     """Whether any of these calls read a file that is likely to hold secrets."""
     for call in (call for call in calls if call.status == "done" and call.name != "Glob"):
-        words = re.findall(r"[\w./~-]+", str(call.input.get("command"))) if call.name == "Bash" else []
+        pattern, key = (r"[\w./~-]+", "command") if call.name == "Bash" else (r"""["']([\w./~-]+)["']""", "code")
+        words = re.findall(pattern, str(call.input.get(key, "")))
         if any(is_secret(word, settings.cwd) for word in words if "." in word or "/" in word):
             return True
         if concern(call.name, call.input, settings) == _SECRET:

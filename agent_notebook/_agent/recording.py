@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import platform
 import sys
+import time
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -13,15 +15,14 @@ from .._errors import Failure
 from .._history import records
 from .._history.conversation import Turn
 from .._history.folder import SCRIPTED, file_digest
-from .._history.format import Record, portable, stored
+from .._history.format import Record, StoredFile, portable, stored
 from .._kernel.context import words_in
 from .._transcript import Block, Call, Notice, Transcript, walk_calls
 from . import policy
-from .basis import Basis, names_in_code, secret_pattern, source_of
+from .basis import Basis, holds_secret, names_in_code, source_of
 from .settings import Settings
 
-# For each key that this kernel has seen: the cell that ran just before it.
-_came_after: dict[str, str] = {}
+_MAY_WRITE = ("python", "Bash")
 
 
 def plotter() -> str:
@@ -31,31 +32,37 @@ def plotter() -> str:
 
 
 class Recording:
-    def __init__(self, key: str, basis: Basis, settings: Settings, transcript: Transcript) -> None:
+    def __init__(self, key: str, basis: Basis, settings: Settings, transcript: Transcript, *, first: bool) -> None:
         self.key, self._basis, self._settings, self._transcript = key, basis, settings, transcript
         self._source = source_of(settings.environ)
-        self._files: dict[str, str | None] = {}
-        self._unhashable = [name for name, digest in basis.inputs.items() if digest is None]
+        self._files: dict[str, StoredFile] = {}
+        self._began = time.time()
+        reasons = [f"The input {name} cannot be hashed cheaply" for name, held in basis.inputs.items() if held is None]
+        reasons += ["It resumes a session that records do not hold"] * (first and "resume" in settings.sdk)
+        self._unrecordable = f"{reasons[0]}, so this turn has no record." if reasons else ""
 
     def find(self) -> records.Found | None:
         """The record to replay, if the cache mode wants one. A miss that could surprise is labelled."""
         mode, cell = self._settings.cache, self._basis.cell
-        same_place = cell is not None and _came_after.get(self.key) == cell.previous_source
-        if cell and not cell.repeated:
-            _came_after[self.key] = cell.previous_source
-        if self._unhashable:
-            return self.miss(f"The input {self._unhashable[0]} cannot be hashed cheaply, so this turn has no record.")
+        if self._unrecordable:
+            return self.miss(self._unrecordable)
         if mode == "refresh" or (mode == "auto" and cell and cell.repeated):
             return None
-        try:
-            found = records.find(self._settings.cache_dir, self.key, self._source, any_source=mode == "only")
-        except records.Damaged as damage:
-            return self.miss(str(damage), warning=True)
-        if found is None:
-            return self.miss("This turn has no record, or something in it changed.") if mode == "only" else None
-        if changed := self._changed_variable(found.record, same_place=same_place):
-            return self.miss(f"The variable {changed} is not what it was when this turn was recorded.")
-        return found
+        candidates, problems = records.find(self._settings.cache_dir, self.key, self._source, any_source=mode == "only")
+        changes = [self._changed_variable(found.record) for found in candidates]
+        if None in changes:
+            return candidates[changes.index(None)]
+        if problems:
+            return self.miss(problems[0], warning=True)
+        if changes:
+            return self.miss(f"The variable {changes[0]} is not what it was when this turn was recorded.")
+        return self.miss("This turn has no record, or something in it changed.") if mode == "only" else None
+
+    def note_resized(self, record: Record) -> None:
+        """A frame's length is no part of a turn, but the model was told it."""
+        for name, then in record.sizes.items():
+            if (now := self._basis.sizes.get(name, then)) != then:
+                self._transcript.add(Notice(f"{name} had {then} when this was recorded, and has {now} now.", True))
 
     def miss(self, reason: str, *, warning: bool = False) -> records.Found | None:
         if self._settings.cache == "only":
@@ -63,29 +70,37 @@ class Recording:
         self._transcript.add(Notice(f"{reason} Asking the model.", warning))
         return None
 
-    def note_call(self, call: Call) -> None:
-        """Hash a file as it was read, and again if the agent itself then changes it."""
+    def note_read(self, call: Call) -> None:
+        if call.name == "Read" and (name := self._path_of(call)):
+            path, generated = self._settings.cwd / name, False
+            with suppress(OSError, ValueError):
+                generated = path.stat().st_mtime >= self._began
+            self._files[call.id] = StoredFile(path=name, digests=[file_digest(path)], generated=generated)
+
+    def _path_of(self, call: Call) -> str | None:
+        """From the working folder where it can be, so that the folder can move."""
         if not isinstance(given := call.input.get("file_path"), str):
-            return
+            return None
         path = Path(os.path.normpath(self._settings.cwd / os.path.expanduser(given)))
-        name = (path.relative_to(self._settings.cwd) if path.is_relative_to(self._settings.cwd) else path).as_posix()
-        if (call.name == "Read" and name not in self._files) or (call.name != "Read" and name in self._files):
-            try:
-                self._files[name] = file_digest(path)
-            except OverflowError:
-                self._files[name] = "too large"
+        return (path.relative_to(self._settings.cwd) if path.is_relative_to(self._settings.cwd) else path).as_posix()
 
     def save(self, turn: Turn, blocks: list[Block], structured: Any) -> None:
-        if self._unhashable:
+        if self._unrecordable:
             return
         calls = list(walk_calls(blocks))
-        for call in calls:
-            if call.name == "Read" and call.status == "failed":
-                self.note_call(call)
+        for at, call in enumerate(calls):
+            if call.status == "failed":
+                self.note_read(call)
+            if (file := self._files.get(call.id)) and any(
+                later.name in _MAY_WRITE or (later.name != "Read" and self._path_of(later) == file.path)
+                for later in calls[at + 1 :]
+                if later.status in ("done", "failed")
+            ):
+                file.digests.append(file_digest(self._settings.cwd / file.path))
         try:
             record = self._record(turn, blocks, structured)
-            if policy.saw_secrets(calls, self._settings) or secret_pattern(self._settings.environ).search(
-                records.encode(record)
+            if policy.saw_secrets(calls, self._settings) or holds_secret(
+                records.encode(record), self._settings.environ
             ):
                 return self._transcript.add(Notice("This turn was not recorded, because it may hold a credential."))
             found = records.save(self._settings.cache_dir, record, self._source)
@@ -103,7 +118,7 @@ class Recording:
             format=1,
             key=self.key,
             digest=turn.digest,
-            recorded_at=datetime.now(timezone.utc).replace(microsecond=0),
+            recorded_at=datetime.now(timezone.utc),
             scripted=self._source == SCRIPTED,
             prompt=prompt,
             model=summary.model,
@@ -111,6 +126,7 @@ class Recording:
             usage=summary.usage,
             files=self._files,
             variables={name: known for name, known in self._basis.variables.items() if name in named},
+            sizes={name: size for name, size in self._basis.sizes.items() if name in named},
             made=sorted(made),
             plotter=plotter(),
             blocks=[*map(stored, blocks)],
@@ -118,12 +134,13 @@ class Recording:
             entries=portable(turn.entries),
         )
 
-    def _changed_variable(self, record: Record, *, same_place: bool) -> str | None:
+    def _changed_variable(self, record: Record) -> str | None:
         now, in_prompt = self._basis.variables, words_in(record.prompt) - set(record.made) - {self._basis.out}
         for name, then in record.variables.items():
             # If only the code named it, running that code shows whether its absence matters.
             if now.get(name, None if name in in_prompt else then) != then:
                 return name
-        # In a second Run All, a name that is new comes from a later cell, and means nothing to this one.
-        new = set() if same_place else (in_prompt & now.keys()) - record.variables.keys()
+        new, cell = (in_prompt & now.keys()) - record.variables.keys(), self._basis.cell
+        if cell and cell.lead_up is not None:
+            new &= words_in(cell.lead_up)  # in a second Run All, the others are left over from later cells
         return min(new, default=None)

@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from .._errors import Failure
-from .._history.folder import file_digest
-from .._history.format import StoredBlock, StoredCall
+from .._history.folder import TOO_LARGE, file_digest
+from .._history.format import StoredBlock, StoredCall, StoredFile
 from .._history.records import Found
 from .._limits import cut
 from .._transcript import Call, Notice, Output, walk_calls
@@ -41,9 +41,9 @@ class Replay:
         before, scripted = len(transcript.blocks), transcript.summary.scripted
         transcript.update(transcript.summary, activity="Replaying", scripted=record.scripted)
         try:
-            for name, then in record.files.items():
-                if then != "too large" and then != await asyncio.to_thread(self._digest_now, name):
-                    await self._differs(f"The file {name} has changed since this turn was recorded.", "")
+            for file in record.files.values():
+                if not file.generated:
+                    await self._compare(file)
             await self._play(record.blocks, None)
         except _AskAgain as difference:
             ran = self._already_ran()
@@ -59,11 +59,9 @@ class Replay:
         transcript.update(transcript.summary, recorded_at=when, model=record.model, unchecked=unchecked)
         return True
 
-    def _digest_now(self, name: str) -> str | None:
-        try:
-            return file_digest(self._settings.cwd / name)
-        except OverflowError:
-            return "too large"
+    async def _compare(self, file: StoredFile) -> None:
+        if await asyncio.to_thread(file_digest, self._settings.cwd / file.path) not in file.digests:
+            await self._differs(f"The file {file.path} has changed since this turn was recorded.", "")
 
     async def _play(self, blocks: Sequence[StoredBlock], parent: Call | None) -> None:
         for block in blocks:
@@ -73,7 +71,10 @@ class Replay:
                 await self._run_again(block, parent)
             else:
                 call = block.restored()
-                too_large = call.name == "Read" and "too large" in self._record.files.values()
+                file = self._record.files.get(block.id)
+                if file and (file.generated or self._transcript.code):  # the code may have just written it
+                    await self._compare(file)
+                too_large = file is not None and TOO_LARGE in file.digests
                 if call.status in ("done", "failed") and (call.name not in _NEED_NO_CHECK or too_large):
                     call.note = _UNCHECKED
                 self._transcript.add(call, parent)

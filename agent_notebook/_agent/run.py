@@ -50,6 +50,7 @@ class Run:
         self._activity = Activity(self._transcript)
         self._schema, self._turn = schema, turn
         self._structured: Any = None
+        self._error_sent = ""
         self._shown_in: int | None = None  # the execution count of the cell that displayed it
 
     @property

@@ -83,7 +83,7 @@ def read_settings(options: Json) -> Settings:
     namespace = shell.user_ns if namespace is None and shell else namespace
     tools: list[str] | None = None
     if "tools" not in sdk:
-        tools = [name for name in DEFAULT_TOOLS if shell or name != "propose_cell"]
+        tools = [name for name in DEFAULT_TOOLS if shell or name != "propose_cell"] + ["Agent"] * ("agents" in sdk)
     elif not isinstance(sdk["tools"], dict):
         tools = sdk["tools"] = tool_list(sdk["tools"], functions, "tools")
         if "python" in tools and namespace is None:
@@ -128,6 +128,11 @@ def check_count(value: Any, option: str) -> None:
         raise BadInput(f"{option} cannot be {value!r}. Give a whole number, 1 or more.")
 
 
+def check_amount(value: object, option: str) -> None:
+    if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
+        raise BadInput(f"{option} cannot be {value!r}. Give an amount above 0, or None.")
+
+
 def _check_names(sdk: Json) -> None:
     for name in sdk.keys() - _USUAL_OPTIONS:
         if name in _UNSUPPORTED:
@@ -146,11 +151,12 @@ def _check_values(sdk: Json) -> None:
         if not isinstance(sdk["model"], str) or not re.fullmatch(r"\s*\S+\s*", sdk["model"]):
             raise BadInput(f"model cannot be {sdk['model']!r}. Give a name such as sonnet, or a model id.")
         sdk["model"] = sdk["model"].strip()
+    for option in ("add_dirs", "setting_sources"):
+        if isinstance(sdk.get(option), str | os.PathLike):
+            sdk[option] = [sdk[option]]
     if "max_turns" in sdk:
         check_count(sdk["max_turns"], "max_turns")
-    budget = sdk.get("max_budget_usd", 1)
-    if not isinstance(budget, int | float) or not 0 < budget < math.inf:
-        raise BadInput(f"max_budget_usd cannot be {budget!r}. Give an amount above 0.")
+    check_amount(sdk.get("max_budget_usd"), "max_budget_usd")
     system = sdk.get("system_prompt")
     if isinstance(system, str) and (len(system.encode(errors="replace")) > SYSTEM_PROMPT_BYTES or "\0" in system):
         raise BadInput(

@@ -96,6 +96,8 @@ class Toolbox:
         async with self._one_question:
             if self._settings.allows(call.name) or call.name in self._always:
                 return Decision(True)
+            if self._settings.sdk.get("permission_mode") == "dontAsk":
+                return Decision(False, "This call is not on the allow list.")
             if call.name == "AskUserQuestion":
                 return await self._relay_questions(call)
             if self._settings.approve:
@@ -181,7 +183,9 @@ class Toolbox:
             raise
         finally:
             self._show(call, execution, notes)
-        return _for_model(call.outputs, failed=execution.failed or running.cancelled() or bool(running.exception()))
+        return _for_model(
+            call.outputs, failed=execution.capture.failed or running.cancelled() or bool(running.exception())
+        )
 
     def _show(self, call: Call, execution: Execution, notes: list[Output]) -> None:
         outputs = execution.capture.outputs() + notes

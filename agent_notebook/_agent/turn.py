@@ -12,7 +12,6 @@ from .._errors import Failure
 from .._history.conversation import Conversation, Turn
 from .._history.folder import digest_of
 from .._kernel.context import message_content
-from .._limits import plural
 from .._transcript import Call, Context, Data, Notice, Text, walk_calls
 from .basis import Basis, asking_key
 from .process import Process
@@ -41,7 +40,6 @@ class TurnTaker:
     settings: Settings
     context: Context | None
     basis: Basis
-    replaces: Turn | None = None
 
     async def take(self) -> None:
         activity, transcript = self.run._activity, self.run._transcript
@@ -56,14 +54,8 @@ class TurnTaker:
 
     def _take_place(self) -> list[Turn]:
         conversation, turn = self.shared.conversation, self.run._turn
-        old = self.replaces or (conversation.earlier_attempt(turn) if self.settings.rewind else None)
-        if old and (dropped := conversation.rewind(old)):
-            turn.fresh |= old is self.replaces and old.fresh
-            if count := sum(bool(gone.entries) for gone in dropped):
-                later = count - bool(old.entries)
-                which = f"its earlier attempt and {later} later" if later and old.entries else ""
-                which = which or ("later ones" if later else "its earlier attempt")
-                self.run._transcript.add(Notice(f"Rewound: {plural(count, 'turn')} set aside ({which})."))
+        if rewound := conversation.make_room(turn, rewind=self.settings.rewind):
+            self.run._transcript.add(Notice(rewound))
         conversation.add(turn)
         return conversation.remembered()
 
@@ -76,10 +68,10 @@ class TurnTaker:
             return
         from .recording import Recording
 
-        recording = Recording(key, basis, self.settings, transcript)
+        recording = Recording(key, basis, self.settings, transcript, first=not earlier)
         if await self._replay(recording, toolbox):
             return
-        toolbox.after_call, own_notices = recording.note_call, len(transcript.blocks)
+        toolbox.after_call, own_notices = recording.note_read, len(transcript.blocks)
         structured = await self._ask(key, earlier, toolbox)
         await asyncio.to_thread(recording.save, turn, transcript.blocks[own_notices:], structured)
 
@@ -96,6 +88,7 @@ class TurnTaker:
             return False
         if not await Replay(found, self.settings, self.run._activity, toolbox).play():
             return False
+        recording.note_resized(found.record)
         self.run._turn.entries, self.run._turn.digest = found.record.entries, found.record.digest
         self._keep(answer)
         return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .._limits import plural
 from .._transcript import Json
 
 
@@ -15,6 +16,7 @@ class Turn:
     entries: list[Json] = field(default_factory=list)  # empty if the model is not to remember it
     digest: str = ""  # of this turn and all before it, answers included
     set_aside: bool = False
+    replaces: Turn | None = None  # for a retry
 
 
 class Conversation:
@@ -23,18 +25,23 @@ class Conversation:
     def __init__(self) -> None:
         self._turns: list[Turn] = []
 
-    def earlier_attempt(self, turn: Turn) -> Turn | None:
-        """The first turn of an earlier execution of the same cell, unless this execution already has one."""
-        same_cell = [old for old in self._turns if old.cell_id == turn.cell_id] if turn.cell_id else []
-        return same_cell[0] if same_cell and same_cell[-1].execution != turn.execution else None
-
-    def rewind(self, turn: Turn) -> list[Turn]:
-        """Set aside `turn` and all that followed it, and return them."""
-        at = self._turns.index(turn) if turn in self._turns else len(self._turns)
+    def make_room(self, turn: Turn, *, rewind: bool) -> str:
+        """Set aside the attempt that `turn` replaces, with all that followed it, and say so in a sentence."""
+        old = turn.replaces
+        while old and old not in self._turns:  # it was retried before it began
+            old.set_aside, old = True, old.replaces
+        if rewind and turn.cell_id and not turn.replaces:
+            same_cell = [earlier for earlier in self._turns if earlier.cell_id == turn.cell_id]
+            old = same_cell[0] if same_cell and same_cell[-1].execution != turn.execution else None
+        if old is None:
+            return ""
+        at = self._turns.index(old)
         self._turns, dropped = self._turns[:at], self._turns[at:]
-        for old in dropped:
-            old.set_aside = True
-        return dropped
+        for gone in dropped:
+            gone.set_aside = True
+        count, later = sum(bool(gone.entries) for gone in dropped), sum(bool(gone.entries) for gone in dropped[1:])
+        which = ["its earlier attempt"] * bool(old.entries) + [f"{later} later"] * bool(later)
+        return f"Rewound: {plural(count, 'turn')} set aside ({' and '.join(which)})." if count else ""
 
     def add(self, turn: Turn) -> None:
         self._turns.append(turn)

@@ -12,6 +12,7 @@ from typing import Any
 from .._limits import HASHED_BYTES
 
 SCRIPTED = "scripted"
+TOO_LARGE = "too large"
 _IGNORE = "# Records hold prompts, data and answers. Delete this file to commit them.\n*\n"
 
 
@@ -20,13 +21,13 @@ def digest_of(*parts: Any) -> str:
 
 
 def file_digest(path: Path) -> str | None:
-    """None for what is not a readable file. Raises `OverflowError` for one too large to hash."""
+    """None for what is not a readable file."""
     sha = hashlib.sha256()
     try:
         if not path.is_file():
             return None
         if path.stat().st_size > HASHED_BYTES:
-            raise OverflowError
+            return TOO_LARGE
         with path.open("rb") as file:
             while chunk := file.read(2**20):
                 sha.update(chunk)
@@ -54,7 +55,6 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def usable(folder: Path, key: str, source: str, *, any_source: bool) -> list[Path]:
-    """What is stored under `key`, best first. Names are `<key>.<source>…`, where the source is an endpoint."""
+    """What is stored under `key`. Names are `<key>.<source>.…`, where the source is an endpoint."""
     found = {path: path.name.split(".")[1] for path in folder.glob(f"{key}.*")}
-    others = [path for path, theirs in found.items() if any_source and theirs not in (source, SCRIPTED)]
-    return sorted(path for path, theirs in found.items() if theirs == source) + sorted(others)
+    return [path for path, theirs in found.items() if theirs == source or (any_source and theirs != SCRIPTED)]

@@ -87,6 +87,12 @@ class StoredCall(BaseModel):
 StoredBlock = Annotated[StoredText | StoredNotice | StoredContext | StoredCall, Field(discriminator="kind")]
 
 
+class StoredFile(BaseModel):
+    path: str
+    digests: list[str | None]  # as it was read; and as the turn left it, if the turn may have changed it
+    generated: bool  # the turn wrote it before reading it
+
+
 class Record(BaseModel):
     format: Literal[1]
     key: str
@@ -97,8 +103,9 @@ class Record(BaseModel):
     model: str | None
     cost_usd: float | None
     usage: Json
-    files: dict[str, str | None]
+    files: dict[str, StoredFile]  # by the id of the call that read it
     variables: dict[str, str]
+    sizes: dict[str, str]
     made: list[str]
     plotter: str
     blocks: list[StoredBlock]

@@ -11,14 +11,10 @@ from pathlib import Path
 import pydantic
 from jupyter_core.paths import jupyter_data_dir
 
-from .folder import SCRIPTED, prepare, usable, write_atomically
+from .folder import SCRIPTED, digest_of, prepare, usable, write_atomically
 from .format import Record, portable
 
 TURNS = "turns"
-
-
-class Damaged(Exception):
-    """A record that is there but cannot be used."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,9 @@ class Found:
             self.mark.touch()
 
 
-def find(folder: Path, key: str, source: str, *, any_source: bool) -> Found | None:
+def find(folder: Path, key: str, source: str, *, any_source: bool) -> tuple[list[Found], list[str]]:
+    """The records under `key`, best first, and a sentence about each that cannot be used."""
+    ranked, problems = [], []
     for path in usable(folder / TURNS, key, source, any_source=any_source):
         try:
             record = Record.model_validate(json.loads(data := path.read_bytes()))
@@ -45,10 +43,11 @@ def find(folder: Path, key: str, source: str, *, any_source: bool) -> Found | No
                 raise ValueError
         except (OSError, ValueError, RecursionError) as error:
             newer = isinstance(error, pydantic.ValidationError) and error.errors()[0]["loc"] == ("format",)
-            raise Damaged(f"The record {path.name} {'is in an unknown format' if newer else 'is damaged'}.") from None
-        if source == SCRIPTED or not record.scripted:
-            return Found(record, _mark(data))
-    return None
+            problems.append(f"The record {path.name} {'is in an unknown format' if newer else 'is damaged'}.")
+        else:
+            if source == SCRIPTED or not record.scripted:
+                ranked.append(((f".{source}." in path.name, record.recorded_at), Found(record, _mark(data))))
+    return [found for _, found in sorted(ranked, key=lambda pair: pair[0], reverse=True)], problems
 
 
 def encode(record: Record) -> str:
@@ -57,7 +56,9 @@ def encode(record: Record) -> str:
 
 def save(folder: Path, record: Record, source: str) -> Found:
     data = encode(record).encode()
-    write_atomically(prepare(folder, TURNS) / f"{record.key}.{source}.json", data)
+    # One prompt may be asked of variables that differ, say in two notebooks, and each has its record.
+    variant = digest_of(sorted(record.variables.items()))[:8]
+    write_atomically(prepare(folder, TURNS) / f"{record.key}.{source}.{variant}.json", data)
     return Found(record, _mark(data))
 
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import base64
-import builtins
-import getpass
-import io
-import sys
-import threading
+import html
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, NoReturn
+from typing import Any
 
 from .._limits import IMAGE_BYTES, RESULT_CHARS, cut
 from .._transcript import Image, Json, Output
+from .errors import error_text
+from .figures import own_figures
+from .redirect import redirected
+from .shell import on_main_thread
 
 _MOST_OUTPUTS = 100
 
@@ -42,6 +43,7 @@ class _Printed:
 class Capture:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
+        self.failed = False
         self._first: list[Output | _Printed] = []
         self._last: deque[Output | _Printed] = deque(maxlen=10)
         self._count = 0
@@ -66,39 +68,37 @@ class Capture:
     def show(self, value: object) -> None:
         if self._shell is None:
             self.add(Output(cut(repr(value), RESULT_CHARS)))
-        elif bundle := self._shell.display_formatter.format(value)[0]:
+        else:
+            self.display(self._shell.display_formatter.format(value)[0])
+
+    def write(self, text: str, *, stderr: bool) -> int:
+        last = self._last[-1] if self._last else self._first[-1] if self._first else None
+        if self._clear_next or not isinstance(last, _Printed) or last.stderr != stderr:
+            self.add(last := _Printed(stderr=stderr))
+        last.write(text)
+        return len(text)
+
+    def display(self, bundle: Json) -> None:
+        if bundle:
             self.add(output_of(bundle))
+
+    def error(self, error: BaseException) -> None:
+        self.failed = True
+        self.add(Output(error_text(error), stderr=True))
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        shell = self._shell
         with ExitStack() as stack:
-            # The streams are patched, not swapped, because logging handlers hold on to them.
-            for stream, stderr in ((sys.stdout, False), (sys.stderr, True)):
-                stack.enter_context(_replaced(stream, "write", self._writer(stream.write, stderr=stderr)))
-            stack.enter_context(_replaced(sys, "stdin", io.StringIO()))
-            stack.enter_context(_replaced(builtins, "input", _no_input))
-            stack.enter_context(_replaced(getpass, "getpass", _no_input))
-            if self._shell is not None:
-                stack.enter_context(_replaced(self._shell, "ask_exit", sys.exit))
-                stack.enter_context(self._displays())
+            stack.enter_context(redirected(self, shell))
+            if hasattr(getattr(shell, "display_pub", None), "register_hook"):
+                shell.display_pub.register_hook(self._on_display)
+                stack.callback(shell.display_pub.unregister_hook, self._on_display)
+                if on_main_thread():
+                    stack.enter_context(own_figures(shell))
+                    # %%capture runs a cell within ours, and would leave it looking finished.
+                    stack.callback(setattr, shell.displayhook, "exec_result", shell.displayhook.exec_result)
             yield
-
-    @contextmanager
-    def _displays(self) -> Iterator[None]:
-        publisher = self._shell.display_pub
-        if not hasattr(publisher, "register_hook"):  # terminal IPython
-            with _replaced(publisher, "publish", lambda data, *_, **__: self.add(output_of(data))):
-                yield
-            return
-        publisher.register_hook(hook := self._on_display)
-        try:
-            yield
-        finally:
-            try:
-                if backend := sys.modules.get("matplotlib_inline.backend_inline"):
-                    backend.flush_figures()
-            finally:
-                publisher.unregister_hook(hook)
 
     def _on_display(self, message: Json) -> None:
         content = message["content"]
@@ -117,20 +117,6 @@ class Capture:
         self._first, self._count, self._positions, self._clear_next = [], 0, {}, False
         self._last.clear()
 
-    def _writer(self, original: Any, *, stderr: bool) -> Any:
-        thread = threading.get_ident()
-
-        def write(text: str) -> Any:
-            if threading.get_ident() != thread:
-                return original(text)
-            last = self._last[-1] if self._last else self._first[-1] if self._first else None
-            if self._clear_next or not isinstance(last, _Printed) or last.stderr != stderr:
-                self.add(last := _Printed(stderr=stderr))
-            last.write(text)
-            return len(text)
-
-        return write
-
 
 def output_of(bundle: Json) -> Output:
     text = cut(str(bundle.get("text/markdown") or bundle.get("text/plain", "")), RESULT_CHARS)
@@ -140,21 +126,10 @@ def output_of(bundle: Json) -> Output:
             if len(encoded) * 3 // 4 > IMAGE_BYTES:
                 return Output(f"{text}\n[… an image of more than {IMAGE_BYTES // 10**6} MB was cut …]")
             return Output(text, image=Image(mime, encoded))
-    return Output(text, html=bundle.get("text/html"))
+    markup = bundle.get("text/html")
+    if markup and re.fullmatch(r"<[\w.]+ (object|at) ?[\w ]*>", text):  # as for a Styler: all that it says is HTML
+        import nh3
 
-
-def _no_input(*_: object, **__: object) -> NoReturn:
-    raise EOFError("Agent code cannot read input. Ask the user in your reply instead.")
-
-
-@contextmanager
-def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    own = vars(owner).get(name)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        if own is None:
-            delattr(owner, name)
-        else:
-            setattr(owner, name, own)
+        plain = html.unescape(nh3.clean(re.sub(r"(?i)</(tr|p|div|li)>", "\ue000", markup), tags=set()))
+        text = cut("\n".join(" ".join(line.split()) for line in plain.split("\ue000") if line.strip()), RESULT_CHARS)
+    return Output(text, html=markup)

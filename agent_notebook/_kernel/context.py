@@ -11,11 +11,9 @@ from .._errors import AgentError
 from .._limits import INPUT_CHARS, cut, plural
 from .._transcript import Context, Json
 from .describe import describe
-from .execute import error_text
+from .errors import error_text
 from .outline import listing, user_variables
-from .shell import Cell, current_shell
-
-_AGENT_CELL = re.compile(r"\s*%%?agent\b")
+from .shell import AGENT_CELL, Cell
 
 
 @dataclass
@@ -37,9 +35,8 @@ def previous_error(cell: Cell | None) -> str:
         return ""
     # A re-run replaces its turn, so it needs the error that the first attempt had.
     if not (cell.repeated and _last_sent.cell_id == cell.id):
-        result = current_shell().last_execution_result
-        error = result and (result.error_before_exec or result.error_in_exec)
-        ours = isinstance(error, AgentError | KeyboardInterrupt) or _AGENT_CELL.match(cell.previous_source)
+        error = cell.previous_error
+        ours = isinstance(error, AgentError | KeyboardInterrupt) or AGENT_CELL.match(cell.previous_source)
         source = cut(cell.previous_source.strip(), INPUT_CHARS)
         _last_sent.error = f"{source}\n\nIt raised:\n{error_text(error)}" if error and not ours else ""
         _last_sent.cell_id = cell.id

@@ -53,7 +53,7 @@ def describe(name: str, value: Any) -> tuple[str, Image | None]:
 
 
 def image_of(value: Any) -> Image | None:
-    if is_a(value, "matplotlib.axes", "Axes"):
+    if is_a(value, "matplotlib.axes", "Axes") or is_a(value, "seaborn.axisgrid", "Grid", "JointGrid"):
         value = value.figure
     mime, data = "image/png", None
     if is_a(value, "matplotlib.figure", "Figure"):
@@ -74,7 +74,10 @@ def _values(value: Any) -> str:
     if inspect.isfunction(value) or inspect.ismethod(value) or inspect.isclass(value):
         with suppress(OSError, TypeError):
             return inspect.getsource(value)
-        return f"{value.__name__}{inspect.signature(value)}\n{inspect.getdoc(value) or ''}"
+        # Python keeps no source for a class from a cell, but it does for its methods.
+        methods = filter(inspect.isfunction, vars(value).values()) if inspect.isclass(value) else ()
+        heading = f"{value.__name__}{inspect.signature(value)}\n{inspect.getdoc(value) or ''}"
+        return "\n".join([heading, *map(_values, methods)])
     if is_a(value, "numpy", "ndarray"):
         return str(sys.modules["numpy"].array2string(value, threshold=400, edgeitems=3))
     if is_a(value, "pandas", "Series", "Index") or is_a(value, "polars", "Series"):
@@ -88,10 +91,11 @@ def _values(value: Any) -> str:
 
 def _sample(frame: Any) -> str:
     count = len(frame)
+    label = [f"[… only the first {_SAMPLE_COLUMNS} columns are shown …]"] * (frame.shape[1] > _SAMPLE_COLUMNS)
     if count <= _WHOLE_ROWS:
-        return "\n".join(_lines(frame, 0, count))
+        return "\n".join([*label, *_lines(frame, 0, count)])
     gap = f"[… {count - _HEAD_ROWS - _TAIL_ROWS:,} rows not shown …]"
-    return "\n".join([*_lines(frame, 0, _HEAD_ROWS), gap, *_lines(frame, count - _TAIL_ROWS, count)[1:]])
+    return "\n".join([*label, *_lines(frame, 0, _HEAD_ROWS), gap, *_lines(frame, count - _TAIL_ROWS, count)[1:]])
 
 
 def _lines(frame: Any, start: int, stop: int) -> list[str]:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import ast
 import asyncio
 import inspect
-import re
-import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
-from typing import Any
+from types import CodeType
+from typing import Any, cast
 
 from .._limits import RESULT_CHARS, cut
 from .._transcript import Json, Output
+from . import jobs
 from .capture import Capture
-from .shell import current_shell
+from .shell import cell_is_running, current_shell
 
 _MISSING = object()
 
@@ -25,7 +25,7 @@ class Execution:
     def __init__(self) -> None:
         self._shell = current_shell()
         self.capture = Capture(self._shell)
-        self.began = self.failed = False
+        self.began = False
         self.created: list[str] = []
         self.rebound: list[str] = []
 
@@ -55,43 +55,31 @@ class Execution:
             with self.capture.active():
                 work()
         except BaseException as error:
-            self.failed = True
-            self.capture.add(Output(error_text(error), stderr=True))
+            self.capture.error(error)
 
     def _evaluate(self, code: str, namespace: Json) -> None:
         shell = self._shell
         source = shell.transform_cell(code) if shell else code
         filename = shell.compile.cache(source, raw_code=code) if shell else "<agent>"
         statements = ast.parse(source, "<agent>").body
-        last = statements[-1] if statements else None
-        parts: list[tuple[Any, str]] = [(ast.Module(statements, []), "exec")]
-        if isinstance(last, ast.Expr):
-            parts = [(ast.Module(statements[:-1], []), "exec"), (ast.Expression(last.value), "eval")]
+        steps = [_compiled(statement, filename, last=statement is statements[-1]) for statement in statements]
         value = None
         with shell.builtin_trap if shell else nullcontext():
-            for tree, mode in parts:
-                compiled = compile(tree, filename, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-                value = eval(compiled, namespace)
-                if compiled.co_flags & inspect.CO_COROUTINE:
+            for step in steps:
+                if jobs.was_interrupted():  # IPython swallows an interrupt of !command or %run
+                    raise KeyboardInterrupt
+                value = eval(step, namespace)
+                if step.co_flags & inspect.CO_COROUTINE:
                     value = _await(value)
         if value is not None and not source.rstrip().endswith(";"):
             self.capture.show(value)
 
 
-def error_text(error: BaseException) -> str:
-    """A short traceback with no paths or cell numbers, so that the same error always reads the same."""
-    lines = []
-    frames = [
-        traceback.FrameSummary(frame.f_code.co_filename, number, frame.f_code.co_name)
-        for frame, number in traceback.walk_tb(error.__traceback__)
-        if not re.match(r"agent_notebook\.|IPython\.|asyncio\.|nest_asyncio|ast$", frame.f_globals.get("__name__", ""))
-    ]
-    if frames:
-        where = frames[0]
-        lines.append(f"Line {where.lineno}: {where.line}" if where.line else f"Line {where.lineno}")
-    message = traceback.format_exception_only(type(error), error)
-    lines += [line.rstrip("\n") for line in message if not line.startswith('  File "')]
-    return cut("\n".join(lines), RESULT_CHARS // 6)
+def _compiled(statement: ast.stmt, filename: str, *, last: bool) -> CodeType:
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    if last and isinstance(statement, ast.Expr):
+        return cast(CodeType, compile(ast.Expression(statement.value), filename, "eval", flags, dont_inherit=True))
+    return cast(CodeType, compile(ast.Module([statement], []), filename, "exec", flags, dont_inherit=True))
 
 
 def _await(awaitable: Awaitable[Any]) -> Any:
@@ -127,5 +115,6 @@ def _loop_for_await() -> tuple[asyncio.AbstractEventLoop, bool]:
             import nest_asyncio2
 
             nest_asyncio2.apply(loop)
-            return loop, False
+            if cell_is_running():  # between cells, turning the kernel's loop would run the next cell inside this code
+                return loop, False
     return asyncio.new_event_loop(), True

@@ -20,7 +20,7 @@ from typing import Any
 
 from .._limits import HASHED_BYTES
 from .describe import image_of
-from .outline import is_a, outline
+from .outline import Outline, is_a
 
 _BY_REPR = (
     *(type(None), bool, int, float, complex, range, enum.Enum, decimal.Decimal, fractions.Fraction, uuid.UUID),
@@ -43,9 +43,8 @@ def fingerprint(value: Any) -> str | None:
     return hasher.sha.hexdigest()
 
 
-def signature(value: Any) -> str:
+def signature(shape: Outline) -> str:
     """A variable's type and columns, leaving out what differs between versions of pandas."""
-    shape = outline(value)
     columns = [(name, re.sub(r"^(object|str|string)$|\b[mun]?s\b", "", dtype)) for name, dtype in shape.columns]
     return hashlib.sha256(json.dumps([shape.type, columns]).encode()).hexdigest()[:16]
 
@@ -64,6 +63,7 @@ class _Hasher:
         elif isinstance(value, _BY_REPR) or is_a(value, "pandas", "Period", "Interval") or _is_pandas_null(value):
             self._write(repr(value))
         elif isinstance(value, list | tuple | deque):
+            self._write(repr(getattr(value, "_fields", "")))
             self._items(value)
         elif isinstance(value, Mapping):
             self._items(value.items())
@@ -86,7 +86,7 @@ class _Hasher:
         elif image := image_of(value):
             self._write(image.base64)
         elif dataclasses.is_dataclass(value):
-            self._items([getattr(value, field.name) for field in dataclasses.fields(value)])
+            self.add({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
         elif is_a(value, "pydantic", "BaseModel"):
             self.add(dict(value))
         else:
@@ -118,6 +118,9 @@ class _Hasher:
             return self.add(part)
         series = pd.Series(part, copy=False)
         self._write(str(series.dtype))
+        if isinstance(part, pd.Categorical):
+            return self._items([part.ordered, part.categories, part.codes])
+        self._array(series.isna().to_numpy())  # or a null and the text "nan" would be the same
         if series.dtype == object and pd.api.types.infer_dtype(series, skipna=False) != "string":
             return self._items(series.tolist())  # pandas' own hash takes 1 and "1" for the same
         self._spend(part.nbytes)

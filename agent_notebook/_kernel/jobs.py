@@ -114,7 +114,11 @@ def can_receive_clicks() -> bool:
 
 def running_owner() -> object:
     """The owner of the job that this thread is in the middle of."""
-    return getattr(_here, "owner", None)
+    return job.owner if (job := getattr(_here, "job", None)) else None
+
+
+def was_interrupted() -> bool:
+    return bool((job := getattr(_here, "job", None)) and job.signals)
 
 
 @contextmanager
@@ -159,7 +163,7 @@ def _claim(job: Job) -> bool:
 def _run(job: Job) -> None:
     if not (_claim(job) and job.future.set_running_or_notify_cancel()):
         return
-    outer, _here.owner, trace = running_owner(), job.owner, sys.gettrace()
+    outer, _here.job, trace = getattr(_here, "job", None), job, sys.gettrace()
     with _handling_sigint(lambda _, frame: _on_sigint(job, frame)):
         try:
             try:
@@ -173,7 +177,7 @@ def _run(job: Job) -> None:
         else:
             job.future.set_result(result)
         with job.lock:  # no signal is on its way once this is held
-            _here.owner = outer
+            _here.job = outer
     if job.signals > 1:
         sys.settrace(trace)
 

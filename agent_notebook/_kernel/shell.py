@@ -1,11 +1,14 @@
-"""The IPython shell that this process runs in, if any, and the cell that it is running."""
+"""The IPython shell that this process runs in, if any, the cell that it is running, and those that it ran before."""
 
 from __future__ import annotations
 
+import re
 import sys
 import threading
 from dataclasses import dataclass
 from typing import Any
+
+AGENT_CELL = re.compile(r"\s*%%?agent\b")
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,39 @@ class Cell:
     execution: int
     repeated: bool  # the same cell was also the last to run
     previous_source: str
+    previous_error: BaseException | None
+    lead_up: str | None  # if the cells above it were run again just before, as in a Run All: their sources
+
+
+class _Executions:
+    """IPython's own `last_execution_result` also counts the silent requests of variable inspectors."""
+
+    def __init__(self, shell: Any) -> None:
+        self.shell, self.last = shell, shell.last_execution_result
+        self.unseen = max(len(shell.history_manager.input_hist_raw) - 2, 0)  # cells from before we were imported
+        self.cells: list[tuple[str | None, str]] = []
+        shell.events.register("post_run_cell", self._ran)
+
+    def _ran(self, result: Any) -> None:
+        if result is None:
+            return
+        mistyped = type(result.error_in_exec).__name__ == "UsageError" and AGENT_CELL.match(result.info.raw_cell)
+        if not mistyped:
+            self.last = result
+            self.cells.append((result.info.cell_id, result.info.raw_cell))
+
+    def lead_up(self, cell_id: str | None) -> str | None:
+        ids = [ran for ran, _ in self.cells]
+        if cell_id is None or cell_id not in ids:
+            return None
+        above, since = set(ids[: ids.index(cell_id)]), len(ids) - ids[::-1].index(cell_id)
+        start = next((i for i in range(since, len(ids)) if ids[i] in above), None if above else len(ids))
+        if start is None:
+            return None
+        return "\n".join(source for _, source in self.cells[max(since, start - self.unseen) :])
+
+
+_executions: _Executions | None = None
 
 
 def current_shell() -> Any:
@@ -43,11 +79,22 @@ def is_result_of(execution: int | None) -> bool:
     return shell.execution_count == execution and bool(getattr(hook, "msg", None) or getattr(hook, "is_active", False))
 
 
+def watch_cells() -> None:
+    global _executions
+    if (shell := current_shell()) and not (_executions and _executions.shell is shell):
+        _executions = _Executions(shell)
+
+
 def current_cell() -> Cell | None:
-    if not (cell_is_running() and on_main_thread()):
+    if not (_executions and cell_is_running() and on_main_thread()):
         return None
-    shell, kernel = current_shell(), current_kernel()
+    kernel, last = current_kernel(), _executions.last
     cell_id = kernel.get_parent().get("metadata", {}).get("cellId") if kernel else None
-    before = getattr(shell.last_execution_result, "info", None)
-    repeated = cell_id is not None and getattr(before, "cell_id", None) == cell_id
-    return Cell(cell_id, shell.execution_count, repeated, getattr(before, "raw_cell", ""))
+    return Cell(
+        cell_id,
+        _executions.shell.execution_count,
+        repeated=bool(cell_id and last and last.info.cell_id == cell_id),
+        previous_source=last.info.raw_cell if last else "",
+        previous_error=(last.error_before_exec or last.error_in_exec) if last else None,
+        lead_up=_executions.lead_up(cell_id),
+    )

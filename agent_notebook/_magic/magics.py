@@ -124,30 +124,34 @@ class AgentMagics(Magics):
         spec = flags.get("schema")
         if spec is None:
             return None
+        names = {kind.__name__: kind for kind in (str, int, float, bool, dict, list)} | self._namespace
         if listed := re.fullmatch(r"(?i)\s*list\s*\[\s*(\w+)\s*\]\s*", spec):
-            item = {"str": str, "int": int, "float": float, "bool": bool}.get(listed[1])
-            return list[item or variable(listed[1], self._namespace)]  # type: ignore[misc]
+            return list[variable(listed[1], names)]  # type: ignore[misc]
         if not spec.strip().isidentifier():
             return spec
-        if (held := variable(spec.strip(), self._namespace)) is None:
+        if (held := variable(spec.strip(), names)) is None:
             raise BadInput(f"--schema names {spec}, which is None. Give it a schema.")
         return held
 
     def remember(self, run: Run) -> None:
         self._namespace["_run"] = run
+        self._namespace.setdefault("_agent", self.own_agent)  # %reset removes it
 
     def _finish(self, run: Run, flags: Json) -> None:
         if name := flags.get("out"):
             self._bound_by[name], backend = run, self.backend
-            if "bg" in flags or "no_raise_error" in flags:
-                self._namespace[name] = None
             if "bg" in flags:
+                self._namespace[name] = None
                 run._activity.at_end(lambda: self._bind(name, run, backend))
         if "bg" not in flags:
-            with _tolerated("no_raise_error" in flags):
-                finish(run)
-                if name:
-                    self._bind(name, run, backend)
+            try:
+                with _tolerated("no_raise_error" in flags):
+                    finish(run)
+            finally:
+                if name and "no_raise_error" in flags:
+                    self._namespace[name] = None
+            if name:
+                self._bind(name, run, backend)
 
     def _map(self, agent: Agent, prompt: str, schema: Any, flags: Json, overrides: Json) -> Any:
         frame, name = variable(flags["map"], self._namespace), flags.get("out")
@@ -178,6 +182,8 @@ class AgentMagics(Magics):
 
 def _check_combination(flags: Json) -> None:
     names = {flag.key: name for name, flag in FLAGS.items()}
+    if flags.get("out") in flags.get("inputs", ()) and flags.keys() & {"bg", "no_raise_error"}:
+        raise BadInput(f"-o {flags['out']} would set the input to None if the run failed. Use another name.")
     if "map" in flags:
         for key in flags.keys() & {"bg", "inputs", "new", "continue"}:
             raise BadInput(f"{names[key]} does not go with --map, whose rows stand alone. Remove it.")

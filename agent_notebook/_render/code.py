@@ -43,7 +43,7 @@ def code_html(code: str, language: str = "") -> str:
 
 
 def diff_html(old: str, new: str, *, whole: bool) -> str:
-    before, after = old.splitlines(), new.splitlines()
+    before, after = old.split("\n"), new.split("\n")  # a change of line ends must show
     lines = list(difflib.unified_diff(before, after, n=len(before) if whole else 3, lineterm=""))[2:]
     spans = []
     for line in lines[1:] or [f" {line}" for line in after]:

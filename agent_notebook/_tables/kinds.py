@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import date, datetime, timezone
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -89,7 +88,7 @@ def convert(value: Any, kind: Kind) -> Any:
         return _CONVERTERS[kind.name](value, kind)
     except Mismatch:
         raise
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         expected = " | ".join(kind.choices) or f"a valid {kind.name}"
         raise Mismatch(f"{one_line(repr(value), 60)} is not {expected}") from None
 
@@ -108,7 +107,19 @@ def _int(value: Any, _: Kind) -> int:
 
 
 def _float(value: Any, _: Kind) -> float:
-    return float(_checked(value, type(value) in (int, float) and math.isfinite(value)))
+    return float(_checked(value, type(value) in (int, float)))
+
+
+def _str(value: Any, _: Kind) -> Any:
+    _checked(value, type(value) is str).encode()  # no frame holds half of an emoji
+    return value
+
+
+def _datetime(value: Any, _: Kind) -> datetime:
+    moment = _parse_datetime(_checked(value, _DATETIME.fullmatch(value)))
+    if moment.tzinfo:
+        moment.astimezone(timezone.utc)  # as a frame will; it overflows at the ends of the calendar
+    return moment
 
 
 def _inside(step: str | int, value: Any, kind: Kind) -> Any:
@@ -135,16 +146,16 @@ def _object(value: Any, kind: Kind) -> Json:
 
 
 def _any(value: Any, kind: Kind) -> Any:
-    converter = {int: _int, list: _list, dict: _object}.get(type(value))
+    converter = {int: _int, str: _str, list: _list, dict: _object}.get(type(value))
     return converter(value, kind) if converter else value
 
 
 _CONVERTERS: dict[str, Callable[[Any, Kind], Any]] = {
-    "str": lambda value, _: _checked(value, type(value) is str),
+    "str": _str,
     "bool": lambda value, _: _checked(value, type(value) is bool),
     "enum": lambda value, kind: _checked(value, value in kind.choices),
     "date": lambda value, _: date.fromisoformat(_checked(value, _DATE.fullmatch(value))),
-    "datetime": lambda value, _: _parse_datetime(_checked(value, _DATETIME.fullmatch(value))),
+    "datetime": _datetime,
     "int": _int,
     "float": _float,
     "list": _list,

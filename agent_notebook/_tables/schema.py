@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -28,6 +29,7 @@ class Schema:
     request: Json  # as the CLI takes it
     wrapper: str | None
     kind: Kind  # of the value, or for a Python type of the value that it dumps
+    asked: Kind
     adapter: pydantic.TypeAdapter[Any] | None = None
     check: Callable[[Any], None] | None = None
 
@@ -55,7 +57,8 @@ class Schema:
             if self.check:
                 self.check(plain)
             if self.adapter:
-                own = self.adapter.validate_json(json.dumps(plain))
+                convert(plain, self.asked)  # pydantic would round what this refuses
+                own = self._validated(self.adapter, plain)
                 plain = self.adapter.dump_python(own, mode="json", by_alias=False)
             plain = convert(plain, self.kind)
             if self.columns is None:
@@ -64,9 +67,16 @@ class Schema:
             return table, table
         except Mismatch as error:
             problem = str(error)
-        except pydantic.ValidationError as error:
-            problem = str(Mismatch(error.errors()[0]["msg"], error.errors()[0]["loc"]))
         raise Failure("output", f"The answer does not fit the schema: {problem}. Adjust the prompt or the schema.")
+
+    @staticmethod
+    def _validated(adapter: pydantic.TypeAdapter[Any], value: Any) -> Any:
+        try:
+            return adapter.validate_json(json.dumps(value))
+        except pydantic.ValidationError as error:
+            raise Mismatch(error.errors()[0]["msg"], error.errors()[0]["loc"]) from None
+        except Exception as error:
+            raise Mismatch(f"its validator raised {error!r}") from None
 
     @staticmethod
     def _table(rows: list[Json], declared: dict[str, Kind]) -> Table:
@@ -130,6 +140,8 @@ def _from_type(annotation: Any) -> Schema:
         source, dumped = adapter.json_schema(), adapter.json_schema(mode="serialization", by_alias=False)
     except (pydantic.PydanticUserError, NameError) as error:
         raise BadInput(f"{annotation!r} cannot be a schema: {str(error).splitlines()[0]}") from None
+    if '"writeOnly": true' in json.dumps(dumped):
+        raise BadInput(f"{annotation!r} has a secret field, which would arrive as asterisks. Make it a str.")
     _require_every_field(dumped)
     return _build(source, adapter=adapter, kind=kind_of(dumped, dumped))
 
@@ -137,8 +149,13 @@ def _from_type(annotation: Any) -> Schema:
 def _require_every_field(dumped: Json) -> None:
     """A field with a default is optional to ask for, but always there afterwards."""
     for node in (dumped, *dumped.get("$defs", {}).values()):
-        filled = [name for name, child in node.get("properties", {}).items() if "default" in child]
+        filled = [name for name, child in node.get("properties", {}).items() if _has_real_default(child)]
         node["required"] = [*node.get("required", ()), *filled]
+
+
+def _has_real_default(field: Json) -> bool:
+    default = field.get("default")
+    return default is not None and not (isinstance(default, float) and not math.isfinite(default))
 
 
 def _for_pydantic(annotation: Any, inside: tuple[Any, ...] = ()) -> Any:
@@ -156,12 +173,13 @@ def _for_pydantic(annotation: Any, inside: tuple[Any, ...] = ()) -> Any:
 
 
 def _build(source: Json, kind: Kind | None = None, **checks: Any) -> Schema:
-    kind = kind or kind_of(source, source)
+    asked = kind_of(source, source)
+    kind = kind or asked
     is_object = not source or (resolve(source, source).get("type", "object") == "object" and kind.name == "object")
     wrapper = None if is_object else "rows" if kind.name == "list" else "value"
     request = for_cli(source, wrapper)
     _check_size(json.dumps(request))
-    return Schema(source, request, wrapper, kind, **checks)
+    return Schema(source, request, wrapper, kind, asked, **checks)
 
 
 def _check_size(text: str) -> str:

@@ -67,8 +67,11 @@ class _Reader:
             if self.take(":"):
                 self.at -= 1
                 self.fail(f"runs into the next column at {words[-1][0]!r}. Put a comma between columns")
-            if len(words) == 2 and not words[0][1] and words[0][0].lower() in _TYPES and _is_null(words[1]):
-                words, nullable = words[:1], True
+            real = [word for word in words if not _is_null(word)]
+            # Among labels, as in none|mild|severe, a lower-case "none" is one of them.
+            is_type = len(real) == 1 and not real[0][1] and real[0][0].lower() in _TYPES
+            if real and len(real) < len(words) and (is_type or ("none", False) not in words) and (is_type or real[1:]):
+                words, nullable = real, True
             column = self.plain(words[0][0]) if len(words) == 1 else self.choices(words)
         if self.take("?") or nullable:
             column["type"] = [column["type"], "null"]

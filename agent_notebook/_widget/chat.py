@@ -22,6 +22,7 @@ class ChatFace:
         self.id = f"anb-{uuid.uuid4().hex[:12]}"
         self._changed: Callable[[bool], None] = lambda urgent: None
         self._notice: Notice | None = None
+        self._waiting: list[tuple[jobs.Job, str]] = []
 
     def runs(self) -> list[Run]:
         return [run for run in self.agent.runs if not run._turn.set_aside]
@@ -56,6 +57,8 @@ class ChatFace:
         elif message.get("action") == "retry":
             self._between_cells(self.agent._retry, "")
         else:
+            if message.get("action") == "stop":
+                self._withdraw()
             for run in reversed(self.agent.runs):  # a queued run is stopped before it can begin
                 RunFace(run._activity).act(message)
 
@@ -73,7 +76,13 @@ class ChatFace:
                 self._show(Notice(f"Not sent. {error}", warning=True, detail=typed))
 
         self._show(Notice("Waiting for the kernel."))
-        jobs.submit(jobs.Job(job, self))
+        self._waiting = [*((j, text) for j, text in self._waiting if not j.future.done()), (jobs.Job(job, self), typed)]
+        jobs.submit(self._waiting[-1][0])
+
+    def _withdraw(self) -> None:
+        if unsent := [typed for job, typed in self._waiting if job.future.cancel()]:
+            self._show(Notice("Not sent.", detail="\n\n".join(unsent)))
+        self._waiting = []
 
     def _show(self, notice: Notice | None) -> None:
         self._notice = notice

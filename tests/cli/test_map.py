@@ -1,3 +1,4 @@
+import json
 import multiprocessing
 import os
 import pickle
@@ -5,13 +6,15 @@ import re
 import shutil
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import psutil
 import pyarrow as pa
+import pydantic
 import pytest
 from distributed import Client, LocalCluster
 from support.waiting import descendants, until
@@ -253,4 +256,46 @@ def test_a_dask_cluster_with_a_worker_killed_mid_job(make_agent, model):
         model.requests.clear()
         agent.map(range(31), "{value}", schema="twice: int", executor=client.get_executor())
         assert asked(model) == ["30"]
+    until(lambda: not descendants(name="claude"))
+
+
+@pytest.mark.parametrize(
+    ("given", "prompt", "expected"),
+    [
+        (pd.DataFrame({"n": [1, 1]}, pd.Index(["Peru", "Mali"], name="land")), "{land}", ["Mali", "Peru"]),
+        (np.array(["2024-01-02"], "datetime64[ns]"), "{value}", ["2024-01-02 00:00:00"]),
+        (pd.Series([4.3], dtype="float32"), "{value}", ["4.3"]),
+        (pl.Series([4.3, None], dtype=pl.Float32), "{value}", ["4.3", "null"]),
+        ([pd.Series({"text": "x" * 99})], "{text}", ["x" * 99]),
+        (pd.Series([{np.int64(1): np.arange(2000)}]), "{value}", [json.dumps({"1": list(range(2000))})]),
+    ],
+)
+def test_values_reach_the_model_whole(agent, model, given, prompt, expected):
+    agent.map(given, prompt)
+    assert asked(model) == expected
+
+
+class Checked(pydantic.BaseModel):
+    word: str
+    at: datetime
+
+    @pydantic.field_validator("word")
+    @classmethod
+    def known(cls, word):
+        return {"fine": word}[word]
+
+
+def test_an_odd_answer_fails_its_own_row_only(agent, model):
+    noon = "2024-01-01T12:00Z"
+    answers = [("fine", noon), ("fine", "9999-12-31T23:59:59-05:00"), ("other", noon), ("cut \ud83d", noon)]
+    model.respond = lambda request: structured(dict(zip(("word", "at"), answers[int(request.prompt)], strict=True)))
+    result = agent.map(range(4), "{value}", schema=Checked)
+    assert result["agent_error"].isna().tolist() == [True, False, False, False]
+
+
+def test_an_early_end_takes_back_the_rows_queued_in_an_executor(agent, model):
+    model.respond = lambda request: HttpError(401)
+    with ThreadPoolExecutor(1) as executor, pytest.raises(CredentialsError):
+        agent.map(TEN, "{n}", concurrency=8, executor=executor)
+    assert len(asked(model)) <= 2
     until(lambda: not descendants(name="claude"))

@@ -1,7 +1,12 @@
+import builtins
 import json
 import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pydantic
 import pytest
 from claude_agent_sdk import AgentDefinition, HookMatcher, create_sdk_mcp_server
 from claude_agent_sdk import tool as sdk_tool
@@ -13,7 +18,7 @@ from agent_notebook.testing import tool
 @pytest.fixture(autouse=True)
 def files():
     Path("keys").mkdir()
-    for name in (".env", "keys/Server.PEM", "../outside.txt"):
+    for name in (".env", "keys/Server.PEM", "openai_key.txt", ".env_prod", "../outside.txt"):
         Path(name).write_text("KEY=MARKER")
     Path("notes.txt").write_text("KEY=plain")
     Path("innocent.txt").symlink_to(".env")
@@ -146,7 +151,6 @@ def test_mcp_servers_hooks_and_subagents_pass_through(make_agent, model):
         mcp_servers={"own": create_sdk_mcp_server("own", tools=[ping])},
         hooks={"PreToolUse": [HookMatcher(hooks=[watch])]},
         agents={"proofreader": AgentDefinition("Checks spelling", "Check it.")},
-        tools=["Agent"],
     )
     model.script(tool("mcp__own__ping"), "ok", tool("mcp__own__ping"))
     assert agent.run("go", allowed_tools=["mcp__own__ping"]).tool_calls[0].result == "pong"
@@ -162,3 +166,42 @@ def test_unattended_code_has_a_time_limit(make_agent, model, monkeypatch):
     run = make_agent(namespace={}, allowed_tools="python").run("go")
     assert (run.tool_calls[0].status, run.answer) == ("failed", "It hung.")
     assert "stopped after 0.3 s" in run.tool_calls[0].result
+
+
+def test_one_extra_folder_opens_that_folder_only(make_agent, model):
+    Path("../extra").mkdir()
+    model.script(tool("Glob", pattern="*", path="../extra"), tool("Read", file_path="../outside.txt"))
+    with pytest.raises(ApprovalError, match="Read needs approval"):
+        make_agent(add_dirs=str(Path("../extra").resolve())).run("go")
+
+
+def test_functions_keep_their_own_defaults(make_agent, model):
+    store = []
+
+    def note(into: list = store, times: int = pydantic.Field(3, description="How often")) -> None:
+        into.append(times)
+
+    model.script(tool("mcp__functions__note"))
+    make_agent(functions=note).run("go")
+    assert store == [3]
+    assert "How often" in model.requests[0].text
+
+
+def test_agents_on_several_threads_leave_input_and_output_as_they_were(make_agent, model):
+    both_inside, first_done = threading.Barrier(2), threading.Event()
+
+    def work(first: bool) -> None:
+        both_inside.wait(30)
+        assert first or first_done.wait(30)
+        print(first)
+
+    def ask(first):
+        run = make_agent(functions=[work]).run(str(first), display=False)
+        first_done.set()
+        return run.tool_calls[0].result
+
+    model.respond = lambda r: "ok" if r.results else tool("mcp__functions__work", first=r.prompt == "True")
+    before = builtins.input, sys.stdin, sys.stdout.write
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(ask, [True, False])) == ["True\nnull", "False\nnull"]
+    assert (builtins.input, sys.stdin, sys.stdout.write) == before

@@ -277,3 +277,33 @@ def test_format_1_still_opens_whole(restarted, model):
     assert model.requests == []
     agent.run("And now?", cache="off")
     assert "The total is **7** euros." in model.requests[0].text
+
+
+def test_a_file_that_the_recorded_code_writes_is_compared_once_written(restarted, model):
+    model.script(tool("python", code="open('sum.txt', 'w').write(str(total));"), tool("Read", file_path="sum.txt"))
+    restarted(namespace={"total": 1}, allowed_tools="python").run("go")
+    Path("sum.txt").unlink()
+    assert restarted(namespace={"total": 1}).run("go").replayed
+    with pytest.raises(ReplayError, match=r"sum\.txt has changed"):
+        restarted(namespace={"total": 9}).run("go")
+
+
+def test_one_prompt_has_a_record_for_each_shape_and_a_new_length_is_labelled(restarted, capsys):
+    frames = [pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [1]}), pd.DataFrame({"a": [1, 2]}), pd.DataFrame({"b": [1]})]
+    assert [restarted(namespace={"df": df}).run("describe df").replayed for df in frames] == [False, False, True, True]
+    assert capsys.readouterr().out.count("df had 1 row when this was recorded, and has 2 rows now.") == 1
+
+
+def test_a_secret_that_the_code_puts_in_the_environment_is_not_recorded(restarted, model):
+    model.script(tool("python", code="import os\nos.environ['PGPASSWORD'] = secret\nprint(secret)"))
+    restarted(namespace={"secret": 'hunter2"é\\xyz'}, allowed_tools="python").run("go")
+    assert records() == []
+
+
+def test_a_resumed_session_is_asked_and_keeps_its_history(restarted, model):
+    model.script("Your name is Ada.")
+    with restarted(cache="off") as agent:
+        session = agent.run("Name me").session_id
+    for _ in range(2):
+        assert not restarted(resume=session).run("Who am I?").replayed
+        assert "Your name is Ada." in model.requests[-1].text

@@ -173,6 +173,21 @@ def test_python_types_as_an_object_and_as_a_table(kind, row, expected):
     assert typed.to_pandas().dtypes.astype(str).tolist() == ["int64", "category", "datetime64[s]"]
 
 
+def test_a_default_of_none_makes_a_field_nullable():
+    loose = dataclasses.make_dataclass("Loose", [("age", int, None), ("score", float, float("nan"))])
+    assert table(list[loose], [{}]).to_pandas().isna().all(axis=None)
+
+
+def test_a_model_rounds_nothing_in_silence():
+    with pytest.raises(Failure):
+        table(list[pydantic.create_model("Timed", at=(datetime, ...))], [{"at": "2024-01-01T00:00:00.123456789"}])
+
+
+def test_null_among_choices():
+    assert parse_schema("m: a|b|None").request == parse_schema("m: a|b|null").request == parse_schema("m: a|b?").request
+    assert parse_schema("m: none|mild|severe").columns["m"].choices == ("none", "mild", "severe")
+
+
 def test_a_json_schema_keeps_undeclared_keys_and_nested_objects():
     place = {"type": "object", "properties": {"lat": {"type": "number"}}, "required": ["lat"]}
     typed = table({"type": "array", "items": {"properties": {"at": place}}}, [{"at": {"lat": 1}, "more": 2}, {}])

@@ -1,5 +1,7 @@
 """The agent on the notebook's live data."""
 
+from pathlib import Path
+
 from agent_notebook.testing import text, tool
 
 
@@ -149,3 +151,63 @@ def test_awaiting_code_while_the_loop_has_other_callbacks_due(kernel, model):
         "await woken\nrun = _agent.run('go', allowed_tools=['python'])"
     )
     assert kernel.value("run.tool_calls[0].result") == "42"
+
+
+def test_a_cell_never_runs_inside_background_code_that_awaits(kernel, model):
+    code = "import asyncio, os\nprint(6 * 7)\nwhile not os.path.exists('go'): await asyncio.sleep(0.01)"
+    code += "\nawait asyncio.sleep(0.5)"
+    model.script(tool("python", code=code), "Over.")
+    cell = kernel.ok("%%agent --bg --allow python\ngo")
+    kernel.see(cell, "(0.5) 42")
+    own = kernel.submit("print('private')\n_run.wait();")
+    Path("go").touch()
+    assert (kernel.finish(own).status, own.stdout) == ("ok", "private\n")
+    assert model.requests[-1].results == ["42"]
+
+
+def test_the_users_open_figures_are_left_alone(kernel, model):
+    model.script([tool("python", code="1"), tool("python", code="plt.plot([3]);")])
+    kernel.ok("%matplotlib inline\n%config InlineBackend.figure_formats = ['svg']\nimport matplotlib.pyplot as plt")
+    cell = kernel.ok("plt.plot([1, 5])\nplt.title('Mine')\nrun = _agent.run('go', allowed_tools='python')")
+    assert model.requests[-1].results[0] == "1"
+    assert model.requests[-1].text.count('"media_type": "image/png"') == 1
+    assert "Mine" in cell.outputs[-1]["image/svg+xml"]
+
+
+def test_errors_and_output_that_ipython_shows_itself_reach_the_row(kernel, model):
+    Path("bad.py").write_text("print('hi')\n1 / 0")
+    kernel.ok("import pandas as pd\ndef load(d):\n    return d['gone']")
+    failing = ["%run bad.py", "%%capture\n1 / 0", "type('Odd', (), {'__repr__': lambda _: 1 / 0})()"]
+    others = ["%%bash\necho from bash", "len?", "pd.DataFrame({'a': [41]}).style", "load({})"]
+    cell, results = run_code(kernel, model, *failing, *others)
+    assert all("ZeroDivisionError" in result for result in results[:3])
+    assert kernel.value("[call.status for call in _run.tool_calls[:4]]") == ["failed"] * 3 + ["done"]
+    assert (results[3], results[5]) == ("from bash", "a\n0 41")
+    assert "number of items" in results[4]
+    assert "In load: return d['gone']" in results[6]
+    assert (cell.error, cell.stdout, cell.payload) == ("", "", [])
+
+
+def test_no_more_code_runs_after_an_interrupt_that_ipython_swallows(kernel, model):
+    model.script(tool("python", code="!echo $((6 * 7)); sleep 100\nafter = 1"))
+    cell = kernel.submit("%%agent --allow python\ngo")
+    kernel.see(cell, "after = 1 42")
+    kernel.manager.interrupt_kernel()
+    kernel.finish(cell)
+    assert kernel.value("'after' in globals()") is False
+
+
+def test_the_last_error_survives_an_inspector_and_a_mistyped_flag(kernel, model):
+    kernel.run("1 / 0", "broken")
+    kernel.client.execute("len(globals())", silent=True)
+    kernel.run("%agent --nwe why", "ask")
+    kernel.ok("%agent --new why", "ask")
+    assert "ZeroDivisionError" in model.requests[-1].text
+
+
+def test_out_does_not_take_a_variable_away_from_the_agent(kernel, model):
+    kernel.ok("t = 5")
+    assert "Use another name" in kernel.run("%agent -i t -o t --bg go").stderr
+    model.script(tool("python", code="t"), "Five.")
+    kernel.ok("%agent -o t --no-raise-error --allow python go")
+    assert (model.requests[-1].results, kernel.value("t")) == (["5"], "Five.")

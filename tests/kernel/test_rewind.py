@@ -149,3 +149,29 @@ def test_a_conversation_in_one_cell(start_kernel, model, gate):
     assert remembered(model, "<one>", "answer-two", "slow") == ["<one>", "answer-two"]
     assert kernel.value("[run.status for run in agent.runs]") == ["done", "failed", "done", "stopped", "done"]
     kernel.until(lambda: "3 turns" in words(kernel.live_html(cell)))
+
+
+def test_a_variable_added_to_an_earlier_cell_is_a_change_in_the_next_run_all(start_kernel):
+    kernel, cells = start_kernel(load=False), ["x = 1", "%load_ext agent_notebook", "y = 2", "%agent describe frame"]
+    assert run_all(kernel, cells) == [False]
+    assert run_all(kernel, ["frame = [1]", *cells[1:]]) == [False]
+
+
+def test_a_retry_stands_in_for_the_turn_that_it_replaces(kernel, model, gate):
+    kernel.ok("from agent_notebook import AgentWidget\nchat = AgentWidget(_agent)")
+    kernel.run("1 / 0", "broken")
+    model.script(text("half-said").held(gate))
+    kernel.see(kernel.ok("%agent --bg why", "ask"), "half")
+    kernel.ok("chat.retry()\nchat.retry().wait()")
+    assert model.requests[-1].text.count("ZeroDivisionError") == 1
+    assert remembered(model, "half", "answer-why") == []
+    kernel.ok("%agent edited", "ask")
+    assert remembered(model, "why", "edited") == ["edited"]
+
+
+def test_a_cell_that_becomes_a_map_gives_up_its_turn(kernel, model):
+    kernel.ok("rows = [1]")
+    kernel.ok("%agent one-example", "cell")
+    assert "1 turn set aside" in kernel.ok("%agent --map rows {value}", "cell").words
+    kernel.ok("%agent later", "later")
+    assert remembered(model, "one-example") == []

@@ -7,8 +7,9 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass
+from weakref import WeakSet
 
 from ..._errors import Failure
 from ..._limits import PROMPT_CHARS, one_line, plural
@@ -52,6 +53,7 @@ class Job:
         self._again: deque[tuple[int, str]] = deque()
         self._tries: Counter[int] = Counter()
         self._flying: set[asyncio.Task[None]] = set()
+        self._submitted: WeakSet[Future[RowResult]] = WeakSet()
         self._streak: tuple[str, int] = ("", 0)
         self._fatal: Failure | None = None
         self._confirmed = rules.budget_usd is not None or rules.confirm_usd is None
@@ -78,6 +80,8 @@ class Job:
             slowed = pause or self._pace.in_flight < self._rules.concurrency
             self._transcript.set_activity("Rate limited, going slower" if slowed else "Running")
             if self._fatal or not (upcoming or self._again) or len(self._flying) >= self._pace.in_flight:
+                if self._fatal:
+                    self._withdraw()
                 await asyncio.wait(self._flying, return_when=asyncio.FIRST_COMPLETED)
             elif pause:
                 await asyncio.sleep(pause)
@@ -148,8 +152,16 @@ class Job:
         future = None
         try:
             future = await asyncio.to_thread(executor.submit, order.ask, prompt, uuid.uuid4().hex)
+            self._submitted.add(future)
+            if self._fatal:
+                future.cancel()
             return await asyncio.wrap_future(future)
         except Exception as error:
+            if "pickle" in repr(error).lower() or "serialize" in str(error):
+                message = (
+                    f"The options cannot be sent to a worker ({one_line(str(error), 200)}). Use top-level functions."
+                )
+                return RowResult.failed(Failure("startup", message))
             broken = future is None or isinstance(error, BrokenExecutor)
             message = f"The executor failed ({type(error).__name__}: {one_line(str(error), 200)}). Check its workers."
             return RowResult.failed(Failure("startup" if broken else "process", message))
@@ -163,4 +175,11 @@ class Job:
         if isinstance(self._asker, Pool):
             await self._asker.close()
         elif self._flying:
+            self._fatal = self._fatal or Failure("stopped", "The job was stopped.")
+            self._withdraw()
             await asyncio.wait(self._flying, timeout=0.7)
+
+    def _withdraw(self) -> None:
+        """Take back the rows that an executor has not begun."""
+        for future in list(self._submitted):
+            future.cancel()

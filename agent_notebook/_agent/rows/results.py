@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -10,10 +11,11 @@ from ..._errors import Failure
 from ..._history.folder import SCRIPTED, digest_of
 from ..._history.row_log import RowLog
 from ..._limits import one_line
+from ..._render.safe import encodable
 from ..._tables.kinds import ANY, Kind, time_zone_clashes
 from ..._tables.schema import Schema
 from ..._transcript import Json, Notice, Progress, Transcript
-from ..basis import asking_key, secret_pattern, source_of
+from ..basis import asking_key, holds_secret, source_of
 from ..settings import Settings
 from .pool import RowResult
 
@@ -29,7 +31,7 @@ class Results:
     def __init__(self, settings: Settings, schema: Schema | None, transcript: Transcript, progress: Progress) -> None:
         self._settings, self._schema, self._transcript, self._progress = settings, schema, transcript, progress
         self._log = RowLog(settings.cache_dir, asking_key(settings, schema.source if schema else None))
-        self._source, self._secrets = source_of(settings.environ), secret_pattern(settings.environ)
+        self._source = source_of(settings.environ)
         self._saving = settings.cache in ("auto", "refresh")
         self._columns = result_columns(schema)
         self._keys: list[str] = []  # one for each row; identical prompts share one
@@ -76,7 +78,7 @@ class Results:
             failure = Failure(mismatch.cause, mismatch.message)
         with self._transcript.lock:
             if failure:
-                self._by_key[key] = {ERROR_COLUMN: failure.message}
+                self._by_key[key] = {ERROR_COLUMN: encodable(failure.message)}
                 progress.failed += self._copies[key]
                 if len(progress.failures) < _FAILURES_SHOWN:
                     progress.failures.append((number, _failed_transcript(prompt, result, failure)))
@@ -104,12 +106,12 @@ class Results:
         if self._schema is None:
             if not isinstance(answer, str) or not answer.strip():
                 raise Failure("output", "The model gave no answer. Reword the prompt.")
-            return {"answer": answer}
+            return {"answer": encodable(answer)}
         plain = self._schema.read(answer, raw_json)[1]
         return dict(plain) if self._schema.kind.fields else {"answer": plain}
 
     def _save(self, key: str, answer: Any, result: RowResult) -> None:
-        if self._saving and not result.saw_secrets and not self._secrets.search(str(answer)):
+        if self._saving and not result.saw_secrets and not holds_secret(json.dumps(answer), self._settings.environ):
             try:
                 self._log.append(SCRIPTED if result.summary.scripted else self._source, key, answer)
             except OSError as error:

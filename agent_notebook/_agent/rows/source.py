@@ -24,6 +24,11 @@ class Source:
         self._library = library_of(frame).removeprefix("geo")
         self._frame = frame.iloc[:limit] if self._library == "pandas" else frame[:limit]
         self.columns = [str(name) for name in (frame.column_names if self._library == "pyarrow" else frame.columns)]
+        self._width = len(self.columns)
+        # After groupby or set_index, what a row is about is in its index.
+        names = frame.index.names if self._library == "pandas" else ()
+        self._levels = [level for level, name in enumerate(names) if name is not None and str(name) not in self.columns]
+        self.columns += [str(names[level]) for level in self._levels]
         if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
             raise BadInput(f"The input has two columns named {twice[0]!r}. Rename one.")
 
@@ -53,17 +58,38 @@ class Source:
     def _values(self, position: int, start: int) -> list[Any]:
         rows = slice(start, start + _CHUNK_ROWS)
         if self._library == "pandas":
-            column = self._frame.iloc[rows, position]
-            return [None if null else _listed(value) for value, null in zip(column, column.isna(), strict=True)]
-        if self._library == "polars":
-            values = self._frame.to_series(position)[rows].to_list()
+            if position < self._width:
+                column = self._frame.iloc[rows, position]
+            else:
+                column = self._frame.index[rows].get_level_values(self._levels[position - self._width])
+            values = [None if null else value for value, null in zip(column.array, column.isna(), strict=True)]
         else:
-            values = self._frame.column(position)[rows].to_pylist()
-        return [None if isinstance(value, float) and value != value else value for value in values]
+            import narwhals
+
+            column = narwhals.from_native(self._frame[rows], eager_only=True)[:, position]
+            values = list(column.to_numpy()) if column.dtype == narwhals.Float32 else column.to_list()
+        return [_plain(value) for value in values]
 
 
-def _listed(value: Any) -> Any:
-    return value.tolist() if is_a(value, "numpy", "ndarray", "generic") else value  # str() would cut a long array
+def _plain(value: Any) -> Any:
+    """`value` in types whose text is whole and exact. The text of an array or a frame leaves most of it out."""
+    if isinstance(value, str):
+        return value
+    if is_a(value, "numpy", "floating"):
+        value = float(str(value))  # a float32's 4.3, not 4.300000190734863
+    if is_a(value, "numpy", "datetime64", "timedelta64"):
+        return str(value)
+    if is_a(value, "numpy", "generic"):
+        return value.item()
+    if is_a(value, "pandas", "DataFrame"):
+        return _plain(value.to_dict("records"))
+    if is_a(value, "polars", "DataFrame"):
+        return _plain(value.to_dicts())
+    if isinstance(value, Mapping) or is_a(value, "pandas", "Series"):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple) or is_a(value, "polars", "Series") or is_a(value, "numpy", "ndarray"):
+        return [_plain(item) for item in value] if getattr(value, "ndim", 1) else _plain(value[()])
+    return None if isinstance(value, float) and value != value else value
 
 
 def _as_frame(given: Any, backend: str) -> Any:
@@ -72,7 +98,7 @@ def _as_frame(given: Any, backend: str) -> Any:
     if is_a(given, "pyarrow", "Array", "ChunkedArray", "RecordBatch"):
         return sys.modules["pyarrow"].table(given if hasattr(given, "schema") else {"value": given})
     if isinstance(given, list | tuple | range) or is_a(given, "numpy", "ndarray"):
-        return _from_items(list(_listed(given)), backend)
+        return _from_items(list(given), backend)
     if not (
         is_a(given, "pandas", "DataFrame") or is_a(given, "polars", "DataFrame") or is_a(given, "pyarrow", "Table")
     ):
@@ -87,8 +113,9 @@ def _as_frame(given: Any, backend: str) -> Any:
 
 def _from_items(items: list[Any], backend: str) -> Any:
     columns = {"value": items}
-    if all(isinstance(item, Mapping) for item in items) and any(items):
-        columns = {key: [item.get(key) for item in items] for key in dict.fromkeys(k for item in items for k in item)}
+    if all(isinstance(item, Mapping) or is_a(item, "pandas", "Series") for item in items):
+        keys = dict.fromkeys(key for item in items for key, _ in item.items())
+        columns = {key: [item.get(key) for item in items] for key in keys} or columns
     # Only a column of one plain type is given a dtype, so that 1 never becomes 1.0.
     uniform = {key: len(set(map(type, values))) == 1 for key, values in columns.items()}
     if backend == "polars":

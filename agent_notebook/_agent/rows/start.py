@@ -9,9 +9,9 @@ from typing import Any
 from ..._engine.endpoint import is_scripted
 from ..._errors import BadInput
 from ..._tables.schema import parse_schema
-from ..._transcript import Json, Progress, Summary, Transcript
+from ..._transcript import Json, Progress, Transcript
 from ..activity import Activity
-from ..settings import check_count, check_prompt, read_settings
+from ..settings import check_amount, check_count, check_prompt, read_settings
 from ..tool_names import tool_list
 from .job import Job, Rules
 from .pool import Pool
@@ -36,15 +36,18 @@ def map_rows(
     executor: Executor | None,
     display: bool,
     options: Json,
-    count_cost: Callable[[Summary], None],
+    begin: Callable[[Transcript], None],
 ) -> Any:
     limit, confirm_usd = options.pop("limit", None), options.pop("confirm_usd", CONFIRM_USD)
+    check_amount(confirm_usd, "confirm_usd")
     check_count(concurrency, "concurrency")
     check_count(1 if limit is None else limit, "limit")
     source = Source(frame, limit, options.pop("_backend", "pandas"))
     template = Template(check_prompt(prompt), source.columns)
     schema = None if schema is None else parse_schema(schema, one_row=True)
     columns = result_columns(schema)
+    if {*columns, ERROR_COLUMN} <= set(source.columns):
+        raise BadInput(f"The input is an earlier result. To resume, drop its columns {[*columns, ERROR_COLUMN]}.")
     for name in [*columns, ERROR_COLUMN]:
         if name in source.columns or (name == ERROR_COLUMN and name in columns):
             raise BadInput(f"The result would have two columns named {name!r}. Rename one, or drop it from the input.")
@@ -74,7 +77,7 @@ def map_rows(
         finally:
             table.extend(results.table(len(source), source.columns))
 
-    count_cost(transcript.summary)
+    begin(transcript)
     activity.launch(work, display=display)
     error: BaseException | None
     try:

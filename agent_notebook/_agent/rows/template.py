@@ -11,7 +11,10 @@ from typing import Any
 from ..._errors import BadInput
 
 # Something in braces that was probably meant as a column: { text }, {'text'}, {row.text}, {price:.2f}, {text!r}.
-_ATTEMPT = re.compile(r"""\{\s*(?:row[.\[])?["'“‘`]?([\w][\w .-]*?)["'”’`]?\]?\s*(?:![rsa]|:[<>^.,][\w.,%]*)?\}""")
+_ATTEMPT = re.compile(
+    r"""\{\s*(?:row[.\[])?["'“‘`]?(\w[\w .-]*?)["'”’`]?\]?\s*"""
+    r"(?:![rsa]|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[\d:-]+\]|\.\w+\(\))?\}"
+)
 
 
 class Template:
@@ -37,12 +40,8 @@ class Template:
 
 def _text(value: Any) -> str:
     if value is None or isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=_plain)
+        return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _folded(name: str) -> str:
