@@ -130,6 +130,8 @@ def output_of(bundle: Json) -> Output:
     if markup and re.fullmatch(r"<[\w.]+ (object|at) ?[\w ]*>", text):  # as for a Styler: all that it says is HTML
         import nh3
 
-        plain = html.unescape(nh3.clean(re.sub(r"(?i)</(tr|p|div|li)>", "\ue000", markup), tags=set()))
+        # The mark of a line's end goes inside a row's last cell, or the parser moves it out of the table.
+        marked = re.sub(r"(?i)</t[dh]>\s*</tr>|</(p|div|li)>", "\ue000\\g<0>", markup)
+        plain = html.unescape(nh3.clean(marked, tags=set()))
         text = cut("\n".join(" ".join(line.split()) for line in plain.split("\ue000") if line.strip()), RESULT_CHARS)
     return Output(text, html=markup)

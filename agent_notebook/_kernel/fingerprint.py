@@ -132,8 +132,11 @@ class _Hasher:
             raise _TooCostly
         self._spend(frame.estimated_size())
         self._write(str(frame.schema))
-        if frame.width:
-            self._array(frame.cast({pl.Categorical: pl.String}).hash_rows(seed=0).to_numpy())
+        for column in frame.cast({pl.Categorical: pl.String}):
+            if column.dtype.is_nested():  # which older versions of Polars cannot hash
+                self._items(column.to_list())
+            else:
+                self._array(column.to_frame().hash_rows(seed=0).to_numpy())
 
     def _arrow(self, value: Any) -> None:
         pa = sys.modules["pyarrow"]

@@ -45,7 +45,7 @@ class _Executions:
         if cell_id is None or cell_id not in ids:
             return None
         above, since = set(ids[: ids.index(cell_id)]), len(ids) - ids[::-1].index(cell_id)
-        start = next((i for i in range(since, len(ids)) if ids[i] in above), None if above else len(ids))
+        start = next((i for i in range(since, len(ids)) if ids[i] and ids[i] in above), None if above else len(ids))
         if start is None:
             return None
         return "\n".join(source for _, source in self.cells[max(since, start - self.unseen) :])

@@ -20,6 +20,7 @@ MAKERS = [
     "pd.Series(pd.Categorical(['a'], ['a', 'b'], ordered=V == 1))",
     "__import__('collections').namedtuple('P', f'x{V}')(0)",
     "pl.Series([None, V])",
+    "pl.Series([{'k': [V]}])",
     "pa.table({'v': ['a', str(V)]})",
     "np.array([[0, V]]).T",
     "np.array([f'202{V}'], dtype='datetime64[D]')",

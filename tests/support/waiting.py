@@ -23,7 +23,8 @@ def descendants(pid=None, name=None):
     found = []
     for child in psutil.Process(pid).children(recursive=True):
         try:
-            if name in (None, child.name()) and is_alive(child):
+            # multiprocessing keeps its resource tracker for good, once any test has used a process pool.
+            if name in (None, child.name()) and is_alive(child) and "resource_tracker" not in str(child.cmdline()):
                 found.append(child)
         except psutil.NoSuchProcess:
             continue
