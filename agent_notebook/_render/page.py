@@ -7,11 +7,11 @@ at the end. A patch is `[key, parent, keep, rest]`: keep that many UTF-16 units 
 
 from __future__ import annotations
 
-import os
 from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
+from .prefix import shared_length
 from .safe import encodable
 
 SLOT = " data-slot>"
@@ -37,7 +37,7 @@ class Page:
             piece = self._pieces[key] = _Piece(parent, "")
             self._pieces[parent].children[key] = None
         if piece.html != html:
-            kept = os.path.commonprefix([piece.html, html])
+            kept = html[: shared_length(piece.html, html)]
             self._patches.append([key, parent, len(kept.encode("utf-16-le")) // 2, html[len(kept) :]])
             piece.html = html
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,6 +12,7 @@ from .._transcript import OPEN_STATUSES, Block, Call, Change, Context, Json, Not
 from .calls import bindings, gist
 from .footer import run_facts, state_label
 from .map_view import map_counts, map_facts
+from .prefix import shared_length
 from .safe import encodable, visible, without_colours
 from .tables import PREVIEW_COLUMNS, PREVIEW_ROWS, cell_text, object_text
 
@@ -65,12 +65,12 @@ class TextStream:
     def _print_text(self, block: Text, *, removed: bool) -> None:
         if removed or (block is self._block and block.parts is not self._parts):
             self._ahead, self._read = "".join(self._parts[: self._read]) + self._ahead, 0
-            self._kept = 0 if removed else len(os.path.commonprefix([self._ahead, block.text]))
+            self._kept = 0 if removed else shared_length(self._ahead, block.text)
         elif block is not self._block:
             self._read = self._kept = 0
         self._block, self._parts = block, [] if removed else block.parts
         new, self._read = "".join(self._parts[self._read :]), len(self._parts)
-        same = len(os.path.commonprefix([self._ahead, new]))
+        same = shared_length(self._ahead, new)
         self._ahead, new = self._ahead[same:], new[same:]
         if new and self._ahead:
             self._ahead = ""

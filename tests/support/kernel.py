@@ -59,7 +59,14 @@ class Kernel:
             self.manager.shutdown_kernel(now=True)
 
     def submit(self, code, cell_id=None):
-        content = {"code": code, "silent": False, "allow_stdin": self.stdin, "stop_on_error": True}
+        earlier = list(self.cells.values())
+        if earlier and earlier[-1].status in ("error", "aborted"):
+            # For a moment after a failure, the kernel still takes a request for part of the same Run All.
+            self.until(lambda: self.finish(self._request("", silent=True)).status == "ok")
+        return self._request(code, cell_id)
+
+    def _request(self, code, cell_id=None, silent=False):
+        content = {"code": code, "silent": silent, "allow_stdin": self.stdin, "stop_on_error": True}
         message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id} if cell_id else {})
         cell = self.cells[message["header"]["msg_id"]] = Cell()
         self.client.shell_channel.send(message)
