@@ -32,6 +32,10 @@ _ENV = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # or their results arrive as turns that nobody asked for
     "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING": "1",  # rows and arguments stream as they are written
 }
+_ISOLATED_ENV = {
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # Claude Code's notes on the folder, which no setting source governs
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # not for notebook work, and they slow every /clear
+}
 _BUNDLED_CLI = Path(sdk.__file__).with_name("_bundled") / "claude"
 
 
@@ -64,7 +68,7 @@ def build_options(
     for event, hook in hooks.items():
         options["hooks"][event] = [*options["hooks"].get(event, ()), sdk.HookMatcher(hooks=[hook])]
     options["mcp_servers"] = _servers(setup, run_tool, options)
-    options["env"] = {**_ENV, **setup.environ}
+    options["env"] = {**_ENV, **({} if options["setting_sources"] else _ISOLATED_ENV), **setup.environ}
     _supervise(options)
     return sdk.ClaudeAgentOptions(**options)
 

@@ -1,6 +1,7 @@
 import builtins
 import json
 import os
+import re
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -99,6 +100,17 @@ def test_the_folders_settings_load_only_on_opt_in(agent):
     agent.run("go", setting_sources=["project"])
     assert Path("hook-ran").exists()
     assert Path("mcp-ran").exists()
+
+
+def test_claude_codes_memory_of_the_folder_is_sent_only_on_opt_in(make_agent, model):
+    project = re.sub(r"[^a-zA-Z0-9]", "-", os.getcwd())
+    memory = Path(os.environ["CLAUDE_CONFIG_DIR"], "projects", project, "memory")
+    memory.mkdir(parents=True)
+    (memory / "MEMORY.md").write_text("The merger is in May.")
+    make_agent().run("go")
+    make_agent().map(["row"], "go {value}")
+    make_agent(setting_sources=["project"]).run("go")
+    assert ["merger" in request.text for request in model.requests] == [False, False, True]
 
 
 def test_approve_decides_call_by_call(make_agent, model):
