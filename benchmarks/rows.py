@@ -13,6 +13,7 @@ from statistics import median
 
 import claude_agent_sdk as sdk
 import psutil
+from support.waiting import descendants, until
 
 from agent_notebook import Agent
 from agent_notebook._history.folder import digest_of
@@ -27,7 +28,9 @@ def _rate(count: int, pause: float) -> float:
     start = time.perf_counter()
     result = Agent().map(range(count), f"row 0 {pause} {{value}}", concurrency=_WIDTH, display=False)
     assert result["answer"].count() == count
-    return count / (time.perf_counter() - start)
+    spent = time.perf_counter() - start
+    until(lambda: not descendants(name="claude"))  # or their exit would slow whatever is measured next
+    return count / spent
 
 
 async def _query_rate(count: int) -> float:

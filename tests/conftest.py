@@ -1,11 +1,13 @@
 """Every test runs in an empty folder, with an environment that can reach only its own scripted model."""
 
+import gc
 import os
 import threading
 
 import pytest
 from hypothesis import settings
 from support.kernel import Kernel
+from support.waiting import descendants, until
 
 from agent_notebook import Agent
 from agent_notebook.testing import ScriptedModel
@@ -41,6 +43,9 @@ def model(tmp_path, monkeypatch, caches):
     monkeypatch.setenv("MPLCONFIGDIR", str(caches))
     with ScriptedModel() as scripted:
         yield scripted
+    if descendants(name="claude"):
+        gc.collect()  # an agent that nobody closed ends its process when it is collected
+        until(lambda: not descendants(name="claude"))
 
 
 @pytest.fixture

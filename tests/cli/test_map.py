@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from datetime import date, datetime
 from pathlib import Path
 
+import claude_agent_sdk
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -55,7 +56,8 @@ def test_each_result_lands_on_its_own_row(agent, model):
     pd.testing.assert_frame_equal(result[[0, "x"]], before)
     assert (result["twice"].tolist(), str(result["twice"].dtype)) == ([2, 4, 6], "Int64")
     assert result["agent_error"].isna().all()
-    assert (agent.cost_usd > 0, agent.runs, descendants()) == (True, [], [])
+    assert (agent.cost_usd > 0, agent.runs) == (True, [])
+    until(lambda: not descendants())
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
@@ -201,6 +203,16 @@ def test_the_budget_caps_the_job(agent, model):
 def test_limit_takes_the_first_rows(agent, capsys):
     assert agent.map(TEN, "{n}", limit=2)["answer"].tolist() == ["<0>", "<1>"]
     assert "about $0.0140 for all rows" in capsys.readouterr().out
+
+
+def test_the_result_does_not_wait_for_a_process_that_is_slow_to_exit(agent):
+    cli, lingering = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude", Path("lingering").resolve()
+    lingering.write_text(f'#!/bin/sh\n"{cli}" "$@"\n[ "$1" = -v ] || until [ -e exit ]; do sleep 0.05; done\n')
+    lingering.chmod(0o700)
+    assert agent.map([1], "{value}", cli_path=lingering)["answer"].tolist() == ["<1>"]
+    assert descendants(name="lingering")
+    Path("exit").touch()
+    until(lambda: not descendants())
 
 
 def test_a_killed_process_costs_no_row(agent, model):

@@ -173,7 +173,7 @@ class Job:
                 row.stop()
             await asyncio.wait(self._flying, timeout=0.1)
         if isinstance(self._asker, Pool):
-            await self._asker.close()
+            self._asker.close()
         elif self._flying:
             self._fatal = self._fatal or Failure("stopped", "The job was stopped.")
             self._withdraw()

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from ..._engine import worker
 from ..._engine.contract import Exchange
 from ..._engine.endpoint import is_scripted
 from ..._errors import Failure
@@ -68,9 +68,15 @@ class Pool:
         answer = transcript.answer, exchange.structured, exchange.raw_structured
         return RowResult(transcript.summary, *answer, transcript.blocks, secrets)
 
-    async def close(self) -> None:
-        sessions, self._served, self._idle = list(self._served), {}, []
-        await asyncio.gather(*(session.close() for session in sessions))
+    def close(self) -> None:
+        self._idle = []
+        for session in list(self._served):
+            self._retire(session)
+
+    def _retire(self, session: Session) -> None:
+        # Nobody waits: each /clear queues for a lock on the CLI's settings, so a pool can take seconds to exit.
+        self._served.pop(session, None)
+        worker.submit(session.close())
 
     async def _take(self) -> Session:
         start = await import_sdk()
@@ -81,7 +87,6 @@ class Pool:
                 if session.alive:
                     self._served[session] += 1
                     return session
-            await session.close()
-            self._served.pop(session, None)
+            self._retire(session)
         self._served[session := start(self._setup, [])] = 1
         return session

@@ -52,4 +52,4 @@ class Order:
 
 
 def _close(key: tuple[int, str]) -> None:
-    worker.submit(_pools.pop(key)[0].close())
+    _pools.pop(key)[0].close()
