@@ -54,29 +54,27 @@ class Pool:
         exchange = Exchange(prompt, transcript, toolbox)
 
         async def converse() -> None:
-            async with toolbox:
-                await session.ask(exchange)
+            session = await self._take()
+            try:
+                async with toolbox:
+                    await session.ask(exchange)
+            finally:
+                self._idle.append(session)
 
         self.busy.add(activity)
         try:
-            session = await self._take()
             await activity.drive(converse)
         finally:
             self.busy.remove(activity)
-        self._idle.append(session)
         secrets = policy.saw_secrets(walk_calls(transcript.blocks), self._settings)
         answer = transcript.answer, exchange.structured, exchange.raw_structured
         return RowResult(transcript.summary, *answer, transcript.blocks, secrets)
 
     def close(self) -> None:
-        self._idle = []
-        for session in list(self._served):
-            self._retire(session)
-
-    def _retire(self, session: Session) -> None:
         # Nobody waits: each /clear queues for a lock on the CLI's settings, so a pool can take seconds to exit.
-        self._served.pop(session, None)
-        worker.submit(session.close())
+        for session in self._served:
+            worker.submit(session.close())
+        self._served, self._idle = {}, []
 
     async def _take(self) -> Session:
         start = await import_sdk()
@@ -87,6 +85,7 @@ class Pool:
                 if session.alive:
                     self._served[session] += 1
                     return session
-            self._retire(session)
+            await session.close()
+            self._served.pop(session, None)
         self._served[session := start(self._setup, [])] = 1
         return session
