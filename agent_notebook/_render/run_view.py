@@ -137,7 +137,7 @@ class RunView:
         key, parent = self._places[part]
         if isinstance(part, Text):
             if part not in self._streams:
-                prose = "<div class=anb-prose data-slot></div>"
+                prose = "<div data-slot></div>"
                 self.page.put(key, parent, fold_html("Thinking", prose, kind="anb-aside") if part.thinking else prose)
                 self._streams[part] = MarkdownStream(self.page, key)
             growing = not self._ended and part in self._transcript.blocks[-1:]

@@ -12,6 +12,7 @@ from .markdown import MarkdownBlock, parse
 from .page import Page
 
 _LONG_BLOCK = 1500
+_GROUP = 64  # blocks past the first so many are grouped, or the browser checks each one's visibility on every frame
 _HEAD_LINES = {"fence": 1, "table": 2}  # repeated before each part of a long block
 
 
@@ -54,9 +55,9 @@ class MarkdownStream:
         else:
             for i, block in enumerate(blocks):
                 self._page.clear(self._block_key(i))
-                self._page.put(self._block_key(i), self._key, block.html())
+                self._put_block(i, block.html())
         for stale in range(len(blocks), self._shown - self._frozen):
-            self._page.drop(self._block_key(stale))
+            self._drop_block(stale)
         self._shown = self._frozen + len(blocks)
         if len(blocks) > 1 and not self._final:
             self._freeze(blocks)
@@ -72,7 +73,7 @@ class MarkdownStream:
     def _render_long(self, block: MarkdownBlock) -> None:
         key = self._block_key(0)
         if not self._held:
-            self._page.put(key, self._key, f'<div class="anb-long anb-long-{block.kind}" data-slot></div>')
+            self._put_block(0, f'<div class="anb-long anb-long-{block.kind}" data-slot></div>')
         cut = self._cut(block) if len(self._tail) > _LONG_BLOCK else 0
         if cut:
             if not self._held:
@@ -101,6 +102,18 @@ class MarkdownStream:
             line = block.end - 2 - self._head.count("\n")
             line *= bool(self._held) or line > block.start + _HEAD_LINES.get(block.kind, 0)
         return sum(len(text) + 1 for text in self._tail.split("\n")[: max(line, 0)])
+
+    def _put_block(self, index_in_tail: int, html: str) -> None:
+        parent = self._key
+        if group := (self._frozen + index_in_tail) // _GROUP:
+            self._page.put(parent := f"{self._key}.g{group}", self._key, "<div class=anb-far data-slot></div>")
+        self._page.put(self._block_key(index_in_tail), parent, html)
+
+    def _drop_block(self, index_in_tail: int) -> None:
+        self._page.drop(self._block_key(index_in_tail))
+        group, place = divmod(self._frozen + index_in_tail, _GROUP)
+        if place == 0:
+            self._page.drop(f"{self._key}.g{group}")
 
     def _block_key(self, index_in_tail: int) -> str:
         return f"{self._key}.{self._frozen + index_in_tail}"

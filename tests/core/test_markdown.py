@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.mirror import Mirror, words
 
@@ -46,6 +46,15 @@ def streamed(text, sizes, *, final=True):
 def test_however_it_is_split_it_ends_like_one_render(fragments, sizes):
     text = "".join(fragments)
     assert streamed(text, sizes if len(text) < 300 else [*sizes, 300])[0] == whole(text)
+
+
+@example(64, ["[a]: /b"], 1)  # a paragraph, which opens a group, until it turns out to be a definition
+@given(st.integers(60, 64), st.lists(st.sampled_from(FRAGMENTS), min_size=1, max_size=14), st.integers(1, 40))
+def test_blocks_far_into_an_answer_are_grouped_with_none_lost(count, fragments, size):
+    text = "Earlier.\n\n" * count + "".join(fragments)
+    blocks = [block.html() for block in parse(text)]
+    far = f"<div class=anb-far>{''.join(blocks[64:])}</div>" if blocks[64:] else ""
+    assert streamed(text, [size if len(text) < 900 else 300])[0] == "".join(blocks[:64]) + far
 
 
 @pytest.mark.parametrize("shape", LONG)
