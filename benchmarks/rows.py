@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
 
 import claude_agent_sdk as sdk
 import psutil
@@ -48,10 +47,10 @@ async def _query_rate(count: int) -> float:
 
 def throughput(_model: ModelProcess) -> Iterator[Row]:
     rounds = [(asyncio.run(_query_rate(80)), _rate(800, 0)) for _ in range(5)]  # alternating, as the machine drifts
-    ratios = sorted(ours / theirs for theirs, ours in rounds)
-    theirs, ours = next(pair for pair in rounds if pair[1] / pair[0] == median(ratios))
-    spread = f"{ratios[0]:.1f} to {ratios[-1]:.1f}"
-    result = f"{ours:.1f} rows/s; `query()` for each row {theirs:.1f}; {ours / theirs:.1f} × ({spread})"
+    ranked = sorted((ours / theirs, ours, theirs) for theirs, ours in rounds)
+    ratio, ours, theirs = ranked[len(ranked) // 2]
+    spread = f"{ranked[0][0]:.1f} to {ranked[-1][0]:.1f}"
+    result = f"{ours:.1f} rows/s; `query()` for each row {theirs:.1f}; {ratio:.1f} × ({spread})"
     yield "Map, instant model, concurrency 8", result, "5 ×", ours >= 5 * theirs
     share = _rate(480, 1) / _WIDTH
     yield "Map, 1 s a row, concurrency 8, 480 rows", f"{share:.0%} of the ideal rate", "85%", share >= 0.85

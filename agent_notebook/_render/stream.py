@@ -106,14 +106,18 @@ class MarkdownStream:
     def _put_block(self, index_in_tail: int, html: str) -> None:
         parent = self._key
         if group := (self._frozen + index_in_tail) // _GROUP:
-            self._page.put(parent := f"{self._key}.g{group}", self._key, "<div class=anb-far data-slot></div>")
+            parent = self._group_key(group)
+            self._page.put(parent, self._key, "<div class=anb-far data-slot></div>")
         self._page.put(self._block_key(index_in_tail), parent, html)
 
     def _drop_block(self, index_in_tail: int) -> None:
         self._page.drop(self._block_key(index_in_tail))
         group, place = divmod(self._frozen + index_in_tail, _GROUP)
         if place == 0:
-            self._page.drop(f"{self._key}.g{group}")
+            self._page.drop(self._group_key(group))
+
+    def _group_key(self, group: int) -> str:
+        return f"{self._key}.g{group}"
 
     def _block_key(self, index_in_tail: int) -> str:
         return f"{self._key}.{self._frozen + index_in_tail}"
