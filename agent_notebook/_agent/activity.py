@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
 from .._engine import worker
 from .._errors import AgentError, BadInput, Failure
@@ -32,6 +33,14 @@ class Activity:
         self._task: asyncio.Task[None] | None = None
         self._endings: list[Callable[[], None]] | None = []
         self._lock = threading.Lock()
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """Launch and wait in here. An interrupt between the two would leave the work running, or its widget live."""
+        with jobs.holding_interrupts() as held:
+            yield
+        if held:
+            self._interrupt()
 
     def launch(self, work: Work, *, display: bool) -> None:
         if display:
@@ -67,11 +76,14 @@ class Activity:
         try:
             jobs.wait(self.done, self)
         except KeyboardInterrupt:
-            self.stop()
-            jobs.wait(self.done, self)
-            interrupt = KeyboardInterrupt()
-            vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: the run was stopped."]
-            raise interrupt from None
+            self._interrupt()
+
+    def _interrupt(self) -> NoReturn:
+        self.stop()
+        jobs.wait(self.done, self)
+        interrupt = KeyboardInterrupt()
+        vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: the run was stopped."]
+        raise interrupt from None
 
     async def drive(self, work: Work) -> None:
         failure = self._halted

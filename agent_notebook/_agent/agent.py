@@ -81,7 +81,7 @@ class Agent:
         self, prompt: str, *, inputs: Inputs = None, schema: Any = None, display: bool = True, **overrides: Any
     ) -> Run:
         """Run to the end and return the `Run`, or raise `AgentError`. `overrides` hold for this run only."""
-        return finish(self._start(prompt, inputs, schema, display, overrides))
+        return self._start(prompt, inputs, schema, display, overrides, then=finish)
 
     def start(
         self, prompt: str, *, inputs: Inputs = None, schema: Any = None, display: bool = True, **overrides: Any
@@ -146,6 +146,7 @@ class Agent:
         in_cell: bool = True,
         replaces: Run | None = None,
         out: str | None = None,
+        then: Callable[[Run], object] = lambda run: None,
     ) -> Run:
         settings, prompt = self._settings(overrides), check_prompt(prompt)
         if any(run._activity is jobs.running_owner() for run in self._runs):
@@ -166,13 +167,14 @@ class Agent:
             turn = Turn(old.cell_id, old.execution, old.fresh, replaces=old)
         run, self._start_fresh = Run(prompt, schema, turn), False
         run._error_sent = error
-        self._runs.append(run)
-        self._last_request = request
-        for watcher in self._watchers:
-            watcher(run)
-        taker = TurnTaker(run, self._shared, settings, context, basis)
         run._shown_in = turn.execution if display else None
-        run._activity.launch(taker.take, display=display)
+        with run._activity.starting():
+            self._runs.append(run)
+            self._last_request = request
+            for watcher in self._watchers:
+                watcher(run)
+            run._activity.launch(TurnTaker(run, self._shared, settings, context, basis).take, display=display)
+            then(run)
         return run
 
     def _begin_map(self, transcript: Transcript) -> None:

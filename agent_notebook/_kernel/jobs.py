@@ -83,6 +83,8 @@ def wait(done: Future[Any], owner: object) -> None:
     interrupts: list[int] = []
     # An interrupt is raised from here, never from the middle of reading a message.
     with _waiting(owner) as waiter, _handling_sigint(lambda number, _: interrupts.append(number)):
+        while getattr(_here, "held", None):
+            interrupts.append(_here.held.pop())
         done.add_done_callback(lambda _: waiter.wake.set())
         while not done.done() and not interrupts:
             waiter.wake.wait(_POLL_SECONDS)
@@ -97,6 +99,18 @@ async def wait_async(done: Future[Any], owner: object) -> None:
         while not done.done():
             _serve(waiter)
             await asyncio.sleep(_POLL_SECONDS)
+
+
+@contextmanager
+def holding_interrupts() -> Iterator[list[int]]:
+    """Keep interrupts for the next `wait`. Those that no wait took are left in the list."""
+    held: list[int] = []
+    outer, _here.held = getattr(_here, "held", []), held
+    try:
+        with _handling_sigint(lambda number, _: held.append(number)):
+            yield held
+    finally:
+        _here.held = outer
 
 
 def is_awaited(owner: object) -> bool:

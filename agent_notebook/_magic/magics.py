@@ -68,10 +68,15 @@ class AgentMagics(Magics):
             if "map" in flags:
                 return self._map(agent, prompt, schema, flags, overrides)
             run = agent._start(
-                prompt, flags.get("inputs"), schema, True, overrides, fresh="new" in flags, out=flags.get("out")
+                prompt,
+                flags.get("inputs"),
+                schema,
+                True,
+                overrides,
+                fresh="new" in flags,
+                out=flags.get("out"),
+                then=lambda run: self._finish(run, flags),
             )
-        self.remember(run)
-        self._finish(run, flags)
         return run if cell is None else None
 
     agent.__doc__ = f"Ask an agent. The cell, or the rest of the line, is the prompt.\n\n{flag_help()}"
@@ -138,6 +143,7 @@ class AgentMagics(Magics):
         self._namespace.setdefault("_agent", self.own_agent)  # %reset removes it
 
     def _finish(self, run: Run, flags: Json) -> None:
+        self.remember(run)
         if name := flags.get("out"):
             self._bound_by[name], backend = run, self.backend
             if "bg" in flags:

@@ -140,6 +140,48 @@ def test_an_interrupt_in_each_state(start_kernel, model, gate):
     until(lambda: not descendants(kernel.pid, "sleep") and len(descendants(kernel.pid, "claude")) == 1)
 
 
+INTERRUPT_AFTER_DISPLAY = """
+import signal, sys, agent_notebook
+agent, rows = agent_notebook.Agent(), [1, 2]
+
+def interrupt_after_display(calls):
+    publisher = get_ipython().display_pub
+
+    def count(frame, event, _):
+        nonlocal calls
+        if event == "call" and (calls := calls - 1) < 0:
+            sys.setprofile(None)
+            signal.raise_signal(signal.SIGINT)
+
+    def publish(*args, **options):
+        del publisher.publish
+        publisher.publish(*args, **options)
+        sys.setprofile(count)
+
+    publisher.publish = publish
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "moments"),
+    [
+        ("%agent go", range(24)),
+        ("agent.run('go')", range(0, 24, 3)),
+        ("agent.map(rows, '{value}')", range(0, 24, 3)),
+        ("agent.start('go')", [0]),
+        ("%agent --bg go", [0]),
+    ],
+)
+def test_an_interrupt_just_as_the_widget_appears(kernel, model, gate, code, moments):
+    model.respond = lambda request: WHOLE.held(gate, at=0)
+    kernel.ok(INTERRUPT_AFTER_DISPLAY)
+    for calls in moments:
+        cell = kernel.run(f"interrupt_after_display({calls})\n{code}")
+        assert "Stopped" in cell.words, calls
+        assert cell.traceback == ["KeyboardInterrupt: the run was stopped."], calls
+    assert_next_cell_works(kernel, model)
+
+
 def test_the_cli_killed_when_idle_and_when_busy(kernel, model):
     model.script("Remember me.", [text("Partial."), tool("Bash", command="sleep 100; echo")])
     kernel.ok("%agent first")

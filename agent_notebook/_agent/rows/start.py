@@ -78,10 +78,11 @@ def map_rows(
             table.extend(results.table(len(source), source.columns))
 
     begin(transcript)
-    activity.launch(work, display=display)
     error: BaseException | None
     try:
-        activity.wait()
+        with activity.starting():
+            activity.launch(work, display=display)
+            activity.wait()
         error = activity.error
     except KeyboardInterrupt as interrupt:
         error = interrupt
