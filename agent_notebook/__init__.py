@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._errors import AgentError, ApprovalError, CredentialsError, LimitError, ReplayError, StoppedError
@@ -10,8 +9,8 @@ from ._errors import AgentError, ApprovalError, CredentialsError, LimitError, Re
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from ._agent.agent import Agent
-    from ._agent.run import Run, ToolCall
+    from ._agent import Agent
+    from ._run import Run, ToolCall
     from ._tables.table import Table
     from ._widget.agent_widget import AgentWidget
 
@@ -29,20 +28,26 @@ __all__ = [
     "ToolCall",
 ]
 
-# Imported on first use, so that %load_ext returns at once.
-_HOMES = {
-    "Agent": "._agent.agent",
-    "AgentWidget": "._widget.agent_widget",
-    "Run": "._agent.run",
-    "Table": "._tables.table",
-    "ToolCall": "._agent.run",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    """Imports on first use, so that %load_ext returns at once."""
+    if name == "Agent":
+        from ._agent import Agent
+
+        return Agent
+    if name == "AgentWidget":
+        from ._widget.agent_widget import AgentWidget
+
+        return AgentWidget
+    if name in ("Run", "ToolCall"):
+        from . import _run
+
+        return getattr(_run, name)
+    if name == "Table":
+        from ._tables.table import Table
+
+        return Table
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -15,7 +15,7 @@ import psutil
 from support.waiting import descendants, until
 
 from agent_notebook import Agent
-from agent_notebook._history.folder import digest_of
+from agent_notebook._records.folder import digest_of
 
 from .meter import Meter
 from .model import ModelProcess, Row

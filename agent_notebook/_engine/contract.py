@@ -55,7 +55,7 @@ class ToolResult:
 
 
 class Host(Protocol):
-    """The engine's questions during one run. All are asked on the worker's loop."""
+    """The engine's questions during one run. All are asked on the shared loop."""
 
     async def screen(self, call: Call, arguments: Json) -> Screening: ...
 

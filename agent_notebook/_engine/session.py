@@ -1,4 +1,4 @@
-"""One CLI process, with a permanent reader. Everything here runs on the worker's loop."""
+"""One CLI process, with a permanent reader. Everything here runs on the shared loop."""
 
 from __future__ import annotations
 

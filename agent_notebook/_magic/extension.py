@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import importlib
 import threading
 from contextlib import suppress
 from typing import Any
 
-from .._agent.agent import Agent
+from .._agent import Agent
 from .._errors import BadInput
 from .magics import AgentMagics
 from .typing_aids import complete, protect
 
-_FOR_A_RUN = ("_widget.display", "_widget.output", "_tables.schema", "_agent.replay")
 _WARM_UP_DELAY = 0.05  # lets the cell that loads the extension finish first
 
 
@@ -42,7 +40,10 @@ def unload(shell: Any) -> None:
 
 
 def _warm_up(magics: AgentMagics) -> None:
-    for module in _FOR_A_RUN:
-        importlib.import_module(f"..{module}", __package__)
+    # What the first cell would otherwise wait for.
+    from .._live import output  # noqa: F401
+    from .._runs import replay  # noqa: F401
+    from .._tables import schema  # noqa: F401
+
     with suppress(BadInput):  # the first cell reports it
         magics.own_agent._warm_up(magics.defaults())

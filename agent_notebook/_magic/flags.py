@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .._agent.settings import CACHE_MODES, EFFORTS, one_of
 from .._errors import BadInput, did_you_mean
+from .._settings import CACHE_MODES, EFFORTS, one_of
 
 
 def _name(value: str) -> str:

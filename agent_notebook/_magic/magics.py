@@ -13,11 +13,11 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, line_magic, magics_class, no_var_expand
 from traitlets import CaselessStrEnum, Dict, Float, Int, List, Unicode, Union
 
-from .._agent.agent import Agent, finish, variable
-from .._agent.run import Run
-from .._agent.settings import CACHE_MODES, EFFORTS, one_of
-from .._agent.tool_names import tool_list
+from .._agent import Agent, finish, variable
 from .._errors import AgentError, BadInput, StoppedError
+from .._run import Run
+from .._settings import CACHE_MODES, EFFORTS, one_of
+from .._tools.catalog import tool_list
 from .._transcript import Json
 from .flags import FLAGS, flag_help, parse_line
 
@@ -148,7 +148,7 @@ class AgentMagics(Magics):
             self._bound_by[name], backend = run, self.backend
             if "bg" in flags:
                 self._namespace[name] = None
-                run._activity.at_end(lambda: self._bind(name, run, backend))
+                run._lifecycle.at_end(lambda: self._bind(name, run, backend))
         if "bg" not in flags:
             try:
                 with _tolerated("no_raise_error" in flags):

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable, Iterator
 from importlib import metadata
 
-from .._agent.agent import Agent
-from .._agent.settings import Settings
+from .._agent import Agent
 from .._engine.endpoint import credential_source, endpoint, is_scripted
 from .._errors import BadInput
 from .._render.footer import SCRIPTED
 from .._render.parts import dollars
+from .._settings import Settings
 from .._transcript import Json
 
 _PACKAGES = ("agent-notebook", "claude-agent-sdk", "ipython", "ipykernel", "anywidget")

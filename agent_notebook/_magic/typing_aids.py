@@ -7,9 +7,9 @@ from typing import Any
 
 from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
 
-from .._agent.tool_names import KNOWN_TOOLS
-from .._kernel.outline import user_variables
-from .._kernel.shell import current_shell
+from .._hosts.cells import current_shell
+from .._tools.catalog import KNOWN_TOOLS
+from .._variables.outline import user_variables
 from .flags import FLAGS, SPELLINGS
 
 _CELL = re.compile(r"\s*%%agent(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)

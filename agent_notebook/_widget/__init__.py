@@ -1,1 +1,1 @@
-"""The widget: a thin face over a run, a conversation or a map."""
+"""`AgentWidget`, the face for ipywidgets."""

@@ -6,15 +6,15 @@ from typing import Any
 
 from IPython.display import DisplayHandle, display
 
-from .._agent.agent import Agent
-from .._agent.run import Run
+from .._agent import Agent
 from .._errors import BadInput
-from .._kernel.shell import current_kernel
+from .._hosts.cells import current_kernel
+from .._live.output import SwappedOutput, widget_bundle
+from .._live.panels import RunPanel
+from .._live.widget import LiveWidget
+from .._run import Run
 from .._transcript import Json
-from .chat import ChatFace
-from .faces import RunFace
-from .live import LiveWidget
-from .output import SwappedOutput, widget_bundle
+from .chat import ChatPanel
 
 
 class AgentWidget(LiveWidget):
@@ -23,11 +23,11 @@ class AgentWidget(LiveWidget):
     def __init__(self, subject: Run | Agent, **traits: Any) -> None:
         self._copies: list[DisplayHandle] = []
         if isinstance(subject, Run):
-            super().__init__(RunFace(subject._activity), subject._activity, **traits)
-            subject._activity.at_end(self._save)
+            super().__init__(RunPanel(subject._lifecycle), subject._lifecycle, **traits)
+            subject._lifecycle.at_end(self._save)
         elif isinstance(subject, Agent):
-            face = ChatFace(subject)
-            super().__init__(face, None, _chat_id=face.id, **traits)
+            panel = ChatPanel(subject)
+            super().__init__(panel, None, _chat_id=panel.id, **traits)
             subject._watchers.append(self._follow)
             for run in subject.runs:
                 if run.status == "running":
@@ -45,23 +45,23 @@ class AgentWidget(LiveWidget):
 
     def stop(self) -> None:
         """Stop what is running, as the Stop button does. Returns at once."""
-        self._face.act({"action": "stop"})
+        self._panel.act({"action": "stop"})
 
     def close(self) -> None:
-        face = vars(self).get("_face")
-        if isinstance(face, ChatFace) and self._follow in face.agent._watchers:
-            face.agent._watchers.remove(self._follow)
-        if face:
+        panel = vars(self).get("_panel")
+        if isinstance(panel, ChatPanel) and self._follow in panel.agent._watchers:
+            panel.agent._watchers.remove(self._follow)
+        if panel:
             super().close()
 
-    def _chat(self) -> ChatFace:
-        if not isinstance(self._face, ChatFace):
+    def _chat(self) -> ChatPanel:
+        if not isinstance(self._panel, ChatPanel):
             raise BadInput("This widget shows one run. For a conversation, use AgentWidget(agent).")
-        return self._face
+        return self._panel
 
     def _follow(self, run: Run) -> None:
-        run._activity.asker.screens.append(self)
-        run._activity.at_end(self._save)
+        run._lifecycle.questioner.screens.append(self)
+        run._lifecycle.at_end(self._save)
         self._changed()
 
     def _save(self) -> None:
@@ -79,9 +79,9 @@ class AgentWidget(LiveWidget):
 
     def _ipython_display_(self) -> None:
         if current_kernel() is None:
-            print(self._face.text())
-        elif self._activity:
-            SwappedOutput(self, self._activity)
+            print(self._panel.text())
+        elif self._lifecycle:
+            SwappedOutput(self, self._lifecycle)
         else:
             # A conversation never ends, so it cannot be swapped. A static copy stands beside it, hidden while it lives.
             self._copies.append(copy := DisplayHandle())

@@ -5,24 +5,24 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable
 
-from .._agent.agent import Agent
-from .._agent.run import Run
+from .._agent import Agent
 from .._errors import BadInput
-from .._kernel import jobs
+from .._hosts import errands
 from .._limits import plural
+from .._live.panels import RunPanel
 from .._render.page import Page
 from .._render.parts import button_html, dollars, footer_html, notice_html, prompt_html
+from .._run import Run
 from .._transcript import Json, Notice
-from .faces import RunFace
 
 
-class ChatFace:
+class ChatPanel:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
         self.id = f"anb-{uuid.uuid4().hex[:12]}"
         self._changed: Callable[[bool], None] = lambda urgent: None
         self._notice: Notice | None = None
-        self._waiting: list[tuple[jobs.Job, str]] = []
+        self._waiting: list[tuple[errands.Errand, str]] = []
 
     def runs(self) -> list[Run]:
         return [run for run in self.agent.runs if not run._turn.set_aside]
@@ -44,7 +44,7 @@ class ChatFace:
                 elif run not in shown:
                     page.put(key, "turns", "<div data-slot></div>")
                     page.put(f"{key}p", key, prompt_html(run._transcript.prompt))
-                    shown[run] = RunFace(run._activity).open(page, changed, key=f"{key}r", parent=key)
+                    shown[run] = RunPanel(run._lifecycle).open(page, changed, key=f"{key}r", parent=key)
             running = sum(refresh_run() for refresh_run in shown.values()) > 0
             page.put("total", "", f"<div class=anb>{self._total_html(len(shown), running=running)}</div>")
             return running
@@ -60,10 +60,10 @@ class ChatFace:
             if message.get("action") == "stop":
                 self._withdraw()
             for run in reversed(self.agent.runs):  # a queued run is stopped before it can begin
-                RunFace(run._activity).act(message)
+                RunPanel(run._lifecycle).act(message)
 
     def text(self) -> str:
-        return "\n\n".join(f"> {run._transcript.prompt}\n{RunFace(run._activity).text()}" for run in self.runs())
+        return "\n\n".join(f"> {run._transcript.prompt}\n{RunPanel(run._lifecycle).text()}" for run in self.runs())
 
     def _between_cells(self, start: Callable[[], Run], typed: str) -> None:
         """A run begins by describing the variables, which only the main thread may touch."""
@@ -76,8 +76,11 @@ class ChatFace:
                 self._show(Notice(f"Not sent. {error}", warning=True, detail=typed))
 
         self._show(Notice("Waiting for the kernel."))
-        self._waiting = [*((j, text) for j, text in self._waiting if not j.future.done()), (jobs.Job(job, self), typed)]
-        jobs.submit(self._waiting[-1][0])
+        self._waiting = [
+            *((j, text) for j, text in self._waiting if not j.future.done()),
+            (errands.Errand(job, self), typed),
+        ]
+        errands.submit(self._waiting[-1][0])
 
     def _withdraw(self) -> None:
         if unsent := [typed for job, typed in self._waiting if job.future.cancel()]:

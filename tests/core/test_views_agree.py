@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from support.mirror import Mirror
 
 from agent_notebook._engine.translate import Translator
-from agent_notebook._history.format import StoredBlock, stored
+from agent_notebook._records.format import StoredBlock, stored
 from agent_notebook._render.plain import TextStream
 from agent_notebook._render.run_view import RunView
 from agent_notebook._transcript import OPEN_STATUSES, Call, Transcript, walk_calls

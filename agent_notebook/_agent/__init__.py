@@ -1,1 +1,0 @@
-"""`Agent`, `Run`, approvals and the row map: the part that wires the others together."""

@@ -1,1 +1,0 @@
-"""The row map: one independent run for each row of a frame."""

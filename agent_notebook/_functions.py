@@ -1,0 +1,72 @@
+"""A typed, documented Python function as a tool."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from ._engine.contract import ToolSpec
+from ._errors import BadInput
+from ._tools.catalog import KNOWN_TOOLS
+from ._transcript import Json
+
+
+class Function:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        import pydantic
+
+        name = getattr(function, "__name__", "")
+        if not callable(function) or not re.fullmatch(r"[A-Za-z_]\w{0,47}", name, re.ASCII) or name in KNOWN_TOOLS:
+            raise BadInput(f"{name or function!r} cannot be a tool. Use a def with a short ASCII name of its own.")
+        self.function = function
+        try:
+            self._parameters = list(inspect.signature(function, eval_str=True).parameters.values())
+            fields: Any = {f"p{i}": _field(parameter) for i, parameter in enumerate(self._parameters)}
+            self._arguments = pydantic.create_model(name, __config__={"extra": "forbid"}, **fields)
+            schema = {"properties": {}, **self._arguments.model_json_schema()}
+        except (pydantic.PydanticUserError, NameError, ValueError) as error:
+            reason = str(error).splitlines()[0].partition(". ")[0]
+            raise BadInput(f"The function {name} cannot be a tool ({reason}). Give it JSON-like arguments.") from None
+        self.spec = ToolSpec("functions", name, inspect.getdoc(function) or name, schema)
+
+    def call(self, arguments: Json) -> Any:
+        from pydantic.fields import FieldInfo
+
+        from ._tables.kinds import convert, kind_of
+
+        convert(arguments, kind_of(self.spec.schema, self.spec.schema))  # refuses numbers that lost digits on the way
+        checked = self._arguments.model_validate_json(json.dumps(arguments))
+        positional, named = [], {}
+        for i, parameter in enumerate(self._parameters):
+            # Pydantic would hand over a copy of a default, where the function may count on its very own.
+            own = parameter.name not in arguments and not isinstance(parameter.default, FieldInfo)
+            value = parameter.default if own else getattr(checked, f"p{i}")
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(value)
+            else:
+                named[parameter.name] = value
+        return self.function(*positional, **named)
+
+
+def result_text(value: Any) -> str | None:
+    """A returned value as the model should read it; None for one that is better displayed, such as a frame."""
+    import pydantic_core
+
+    try:
+        return value if isinstance(value, str) else pydantic_core.to_json(value).decode()
+    except pydantic_core.PydanticSerializationError:
+        return None
+
+
+def _field(parameter: inspect.Parameter) -> tuple[Any, Any]:
+    import pydantic
+
+    if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+        raise ValueError(f"it takes *{parameter.name}")
+    # Fields go by alias, since a parameter may be called "schema" or "copy", as pydantic's own attributes are.
+    annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+    aliased = Annotated[annotation, pydantic.Field(alias=parameter.name)]  # type: ignore[valid-type]
+    return aliased, ... if parameter.default is parameter.empty else parameter.default

@@ -1,1 +1,0 @@
-"""Turns, rewind points, and records on disk."""

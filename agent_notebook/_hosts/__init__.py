@@ -1,0 +1,1 @@
+"""Where the user's code lives: a script, terminal IPython or a kernel."""

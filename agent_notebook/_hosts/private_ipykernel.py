@@ -1,0 +1,96 @@
+"""Every use of a private ipykernel name. Each is feature-detected, and its absence only costs the buttons.
+
+A kernel reads no widget message while a cell blocks. The tap below sits on its shell stream, takes the messages
+for our widgets, and forwards the rest untouched, so that queued cells keep their order.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from .._transcript import Json
+from .cells import current_kernel
+
+# By comm id. A handler may be called on any thread, so it must be quick and must not print or display.
+HANDLERS: dict[str, Callable[[Json], None]] = {}
+
+
+def someone_can_type() -> bool:
+    """Whether `input()` would reach a person. It would not under nbclient or in a pipeline."""
+    if kernel := current_kernel():
+        return bool(getattr(kernel, "_allow_stdin", False))
+    return sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
+
+
+def clicks_arrive_while_busy() -> bool:
+    """True on ipykernel 7, where another thread reads the shell stream."""
+    return bool(getattr(current_kernel(), "shell_channel_thread", None))
+
+
+def install_tap(is_blocked: Callable[[], bool]) -> bool:
+    """Once per kernel. Says whether the tap is in place."""
+    kernel = current_kernel()
+    stream = getattr(kernel, "shell_stream", None)
+    if stream is None or not callable(getattr(stream, "_recv_callback", None)):
+        return False
+    if not hasattr(kernel, "_agent_notebook_tap"):
+        kernel._agent_notebook_tap = tap = _Tap(kernel, stream._recv_callback, is_blocked)
+        if clicks_arrive_while_busy():
+            stream.io_loop.add_callback(stream.on_recv, tap, copy=False)
+        else:
+            stream.on_recv(tap, copy=False)
+    return True
+
+
+def pump() -> None:
+    """On ipykernel 6, read what has arrived. Call it often, from the main thread, while blocking a cell."""
+    kernel = current_kernel()
+    if hasattr(kernel, "_agent_notebook_tap") and not clicks_arrive_while_busy():
+        import zmq
+
+        kernel.shell_stream.flush(zmq.POLLIN)
+
+
+class _Tap:
+    def __init__(self, kernel: Any, forward: Callable[[Any], Any], is_blocked: Callable[[], bool]) -> None:
+        self._kernel, self._forward, self._is_blocked = kernel, forward, is_blocked
+        self._control_comms: set[str] = set()
+
+    def __call__(self, frames: Any) -> Any:
+        try:
+            if self._take(frames):
+                return None
+        except Exception:
+            self._kernel.log.debug("agent-notebook could not read a shell message", exc_info=True)
+        return self._forward(frames)  # a coroutine on ipykernel 7
+
+    def _take(self, frames: Any) -> bool:
+        session = self._kernel.session
+        senders, parts = session.feed_identities(frames, copy=False)
+        # This checks the signature without marking the message as seen, which would make the kernel refuse it.
+        message = session.deserialize(parts, content=False, copy=False)
+        if message["msg_type"] not in ("comm_msg", "comm_open", "kernel_info_request"):
+            return False
+        content = message["content"] = session.unpack(message["content"])
+        handler = HANDLERS.get(content.get("comm_id"))
+        if handler and content["data"].get("method") == "custom":
+            handler(content["data"]["content"])
+            return True
+        return self._is_blocked() and self._answer_reloaded_page(senders, message)
+
+    def _answer_reloaded_page(self, senders: Any, message: Json) -> bool:
+        kernel, content = self._kernel, message["content"]
+        if message["msg_type"] == "kernel_info_request":
+            reply = {"status": "ok", **kernel.kernel_info}
+            kernel.session.send(kernel.shell_stream, "kernel_info_reply", reply, message, senders)
+        elif content.get("target_name") == "jupyter.widget.control":
+            self._control_comms.add(content["comm_id"])
+            kernel.comm_manager.comm_open(kernel.shell_stream, senders, message)
+        elif content.get("comm_id") in self._control_comms:
+            # Not `handle_msg`, which would fire IPython's execution hooks from the wrong thread.
+            kernel.comm_manager.get_comm(content["comm_id"])._msg_callback(message)
+        else:
+            return False
+        return True

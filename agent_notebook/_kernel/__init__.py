@@ -1,1 +1,0 @@
-"""The kernel: running code on the main thread, describing variables, receiving clicks."""

@@ -1,0 +1,1 @@
+"""A scheduler over the requests for a frame's rows, and the frame that their outcomes make."""

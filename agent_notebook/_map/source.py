@@ -1,0 +1,128 @@
+"""The frame, Series or list that is mapped over: its rows in, and a new frame of its kind out."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from .._errors import BadInput
+from .._tables import frames
+from .._tables.kinds import Kind
+from .._transcript import Json
+from .._variables.outline import is_a, library_of
+
+_CHUNK_ROWS = 1000
+
+
+class Source:
+    def __init__(self, given: Any, limit: int | None, backend: str) -> None:
+        frame = _as_frame(given, backend)
+        self.full_length = len(frame)
+        self._library = library_of(frame).removeprefix("geo")
+        self._frame = frame.iloc[:limit] if self._library == "pandas" else frame[:limit]
+        self.columns = [str(name) for name in (frame.column_names if self._library == "pyarrow" else frame.columns)]
+        self._width = len(self.columns)
+        # After groupby or set_index, what a row is about is in its index.
+        names = frame.index.names if self._library == "pandas" else ()
+        self._levels = [level for level, name in enumerate(names) if name is not None and str(name) not in self.columns]
+        self.columns += [str(names[level]) for level in self._levels]
+        if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
+            raise BadInput(f"The input has two columns named {twice[0]!r}. Rename one.")
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def rows(self, columns: list[str]) -> Iterator[tuple[Any, ...]]:
+        """Column by column, so that each value keeps its own type, and a chunk at a time."""
+        positions = [self.columns.index(name) for name in columns]
+        for start in range(0, len(self), _CHUNK_ROWS):
+            yield from zip(*(self._values(position, start) for position in positions), strict=True)
+
+    def with_results(self, rows: list[Json], columns: dict[str, Kind]) -> Any:
+        columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
+        if self._library == "polars":
+            return self._frame.hstack(frames.to_polars(rows, columns))
+        if self._library == "pyarrow":
+            table = self._frame
+            for name, kind in columns.items():
+                table = table.append_column(name, frames.arrow_column([row.get(name) for row in rows], kind))
+            return table
+        frame = self._frame.copy()
+        for label, column in frames.to_pandas(rows, columns).items():
+            frame[label] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
+        return frame
+
+    def _values(self, position: int, start: int) -> list[Any]:
+        rows = slice(start, start + _CHUNK_ROWS)
+        if self._library == "pandas":
+            if position < self._width:
+                column = self._frame.iloc[rows, position]
+            else:
+                column = self._frame.index[rows].get_level_values(self._levels[position - self._width])
+            values = [None if null else value for value, null in zip(column.array, column.isna(), strict=True)]
+        else:
+            import narwhals
+
+            column = narwhals.from_native(self._frame[rows], eager_only=True)[:, position]
+            values = list(column.to_numpy()) if column.dtype == narwhals.Float32 else column.to_list()
+        return [_plain(value) for value in values]
+
+
+def _plain(value: Any) -> Any:
+    """`value` in types whose text is whole and exact. The text of an array or a frame leaves most of it out."""
+    if isinstance(value, str):
+        return value
+    if is_a(value, "numpy", "floating"):
+        value = float(str(value))  # a float32's 4.3, not 4.300000190734863
+    if is_a(value, "numpy", "datetime64", "timedelta64"):
+        return str(value)
+    if is_a(value, "numpy", "generic"):
+        return value.item()
+    if is_a(value, "pandas", "DataFrame"):
+        return _plain(value.to_dict("records"))
+    if is_a(value, "polars", "DataFrame"):
+        return _plain(value.to_dicts())
+    if isinstance(value, Mapping) or is_a(value, "pandas", "Series"):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple) or is_a(value, "polars", "Series") or is_a(value, "numpy", "ndarray"):
+        return [_plain(item) for item in value] if getattr(value, "ndim", 1) else _plain(value[()])
+    return None if isinstance(value, float) and value != value else value
+
+
+def _as_frame(given: Any, backend: str) -> Any:
+    if is_a(given, "pandas", "Series", "Index") or is_a(given, "polars", "Series"):
+        return given.to_frame(name="value" if given.name in (None, "") else given.name)
+    if is_a(given, "pyarrow", "Array", "ChunkedArray", "RecordBatch"):
+        return sys.modules["pyarrow"].table(given if hasattr(given, "schema") else {"value": given})
+    if isinstance(given, list | tuple | range) or is_a(given, "numpy", "ndarray"):
+        return _from_items(list(given), backend)
+    if not (
+        is_a(given, "pandas", "DataFrame") or is_a(given, "polars", "DataFrame") or is_a(given, "pyarrow", "Table")
+    ):
+        raise BadInput(
+            f"A {type(given).__name__} cannot be mapped over. "
+            "Give a pandas, Polars or Arrow frame, a Series or a list; collect a lazy frame first."
+        )
+    if not given.shape[1]:
+        raise BadInput("The input has no columns. Give it at least one.")
+    return given
+
+
+def _from_items(items: list[Any], backend: str) -> Any:
+    columns = {"value": items}
+    if all(isinstance(item, Mapping) or is_a(item, "pandas", "Series") for item in items):
+        keys = dict.fromkeys(key for item in items for key, _ in item.items())
+        columns = {key: [item.get(key) for item in items] for key in keys} or columns
+    # Only a column of one plain type is given a dtype, so that 1 never becomes 1.0.
+    uniform = {key: len(set(map(type, values))) == 1 for key, values in columns.items()}
+    if backend == "polars":
+        import polars as pl
+
+        mixed = {key: len({type(value) for value in values} - {type(None)}) > 1 for key, values in columns.items()}
+        return pl.DataFrame([pl.Series(str(k), v, dtype=pl.Object if mixed[k] else None) for k, v in columns.items()])
+    import pandas as pd
+
+    return pd.DataFrame({k: pd.Series(v, dtype=None if uniform[k] else object) for k, v in columns.items()})

@@ -1,0 +1,1 @@
+"""What is recorded, where, and when it may replay."""

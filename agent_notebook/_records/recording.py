@@ -1,0 +1,155 @@
+"""Finding the record of a turn, and writing one when the turn is done."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+import time
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from .._errors import Failure
+from .._runs.conversation import Turn
+from .._settings import Settings
+from .._tools import policy
+from .._transcript import Block, Call, Notice, Transcript, walk_calls
+from .._variables.context import words_in
+from . import turn_files
+from .dependencies import Dependencies, holds_secret, names_in_code, source_of
+from .folder import SCRIPTED, file_digest
+from .format import Record, StoredFile, portable, stored
+
+_MAY_WRITE = ("python", "Bash")
+
+
+def plotter() -> str:
+    """Figures can be compared only if this is the same."""
+    version = getattr(sys.modules.get("matplotlib"), "__version__", "")
+    return f"{sys.platform} {platform.machine()} {version}"
+
+
+class Recording:
+    def __init__(
+        self, key: str, dependencies: Dependencies, settings: Settings, transcript: Transcript, *, first: bool
+    ) -> None:
+        self.key, self._dependencies, self._settings, self._transcript = key, dependencies, settings, transcript
+        self._source = source_of(settings.environ)
+        self._files: dict[str, StoredFile] = {}
+        self._began = time.time()
+        reasons = [
+            f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if held is None
+        ]
+        reasons += ["It resumes a session that records do not hold"] * (first and "resume" in settings.sdk)
+        self._unrecordable = f"{reasons[0]}, so this turn has no record." if reasons else ""
+
+    def find(self) -> turn_files.TurnFile | None:
+        """The record to replay, if the cache mode wants one. A miss that could surprise is labelled."""
+        mode, cell = self._settings.cache, self._dependencies.cell
+        if self._unrecordable:
+            return self.miss(self._unrecordable)
+        if mode == "refresh" or (mode == "auto" and cell and cell.repeated):
+            return None
+        candidates, problems = turn_files.find(
+            self._settings.cache_dir, self.key, self._source, any_source=mode == "only"
+        )
+        changes = [self._changed_variable(found.record) for found in candidates]
+        if None in changes:
+            return candidates[changes.index(None)]
+        if problems:
+            return self.miss(problems[0], warning=True)
+        if changes:
+            return self.miss(f"The variable {changes[0]} is not what it was when this turn was recorded.")
+        return self.miss("This turn has no record, or something in it changed.") if mode == "only" else None
+
+    def note_resized(self, record: Record) -> None:
+        """A frame's length is no part of a turn, but the model was told it."""
+        for name, then in record.sizes.items():
+            if (now := self._dependencies.sizes.get(name, then)) != then:
+                self._transcript.add(Notice(f"{name} had {then} when this was recorded, and has {now} now.", True))
+
+    def miss(self, reason: str, *, warning: bool = False) -> turn_files.TurnFile | None:
+        if self._settings.cache == "only":
+            raise Failure("replay", f'{reason} The cache mode is "only"; to ask the model, use --cache auto.')
+        self._transcript.add(Notice(f"{reason} Asking the model.", warning))
+        return None
+
+    def note_read(self, call: Call) -> None:
+        if call.name == "Read" and (name := self._path_of(call)):
+            path, generated = self._settings.cwd / name, False
+            with suppress(OSError, ValueError):
+                generated = path.stat().st_mtime >= self._began
+            self._files[call.id] = StoredFile(path=name, digests=[file_digest(path)], generated=generated)
+
+    def _path_of(self, call: Call) -> str | None:
+        """From the working folder where it can be, so that the folder can move."""
+        if not isinstance(given := call.input.get("file_path"), str):
+            return None
+        path = Path(os.path.normpath(self._settings.cwd / os.path.expanduser(given)))
+        return (path.relative_to(self._settings.cwd) if path.is_relative_to(self._settings.cwd) else path).as_posix()
+
+    def save(self, turn: Turn, blocks: list[Block], structured: Any) -> None:
+        if self._unrecordable:
+            return
+        calls = list(walk_calls(blocks))
+        for at, call in enumerate(calls):
+            if call.status == "failed":
+                self.note_read(call)
+            if (file := self._files.get(call.id)) and any(
+                later.name in _MAY_WRITE or (later.name != "Read" and self._path_of(later) == file.path)
+                for later in calls[at + 1 :]
+                if later.status in ("done", "failed")
+            ):
+                file.digests.append(file_digest(self._settings.cwd / file.path))
+        try:
+            record = self._record(turn, blocks, structured)
+            if policy.saw_secrets(calls, self._settings) or holds_secret(
+                turn_files.encode(record), self._settings.environ
+            ):
+                return self._transcript.add(Notice("This turn was not recorded, because it may hold a credential."))
+            found = turn_files.save(self._settings.cache_dir, record, self._source)
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else type(error).__name__
+            return self._transcript.add(Notice(f"This turn could not be recorded ({reason}).", warning=True))
+        if self._transcript.code:
+            found.trust()
+
+    def _record(self, turn: Turn, blocks: list[Block], structured: Any) -> Record:
+        summary, prompt = self._transcript.summary, self._transcript.prompt
+        read, made = names_in_code(c.input["code"] for c in walk_calls(blocks) if c.name == "python" and c.ran)
+        named = read | (words_in(prompt) - made - {self._dependencies.out})
+        return Record(
+            format=1,
+            key=self.key,
+            digest=turn.digest,
+            recorded_at=datetime.now(timezone.utc),
+            scripted=self._source == SCRIPTED,
+            prompt=prompt,
+            model=summary.model,
+            cost_usd=summary.cost_usd,
+            usage=summary.usage,
+            files=self._files,
+            variables={name: known for name, known in self._dependencies.variables.items() if name in named},
+            sizes={name: size for name, size in self._dependencies.sizes.items() if name in named},
+            made=sorted(made),
+            plotter=plotter(),
+            blocks=[*map(stored, blocks)],
+            structured=structured,
+            entries=portable(turn.entries),
+        )
+
+    def _changed_variable(self, record: Record) -> str | None:
+        now, in_prompt = (
+            self._dependencies.variables,
+            words_in(record.prompt) - set(record.made) - {self._dependencies.out},
+        )
+        for name, then in record.variables.items():
+            # If only the code named it, running that code shows whether its absence matters.
+            if now.get(name, None if name in in_prompt else then) != then:
+                return name
+        new, cell = (in_prompt & now.keys()) - record.variables.keys(), self._dependencies.cell
+        if cell and cell.lead_up is not None:
+            new &= words_in(cell.lead_up)  # in a second Run All, the others are left over from later cells
+        return min(new, default=None)

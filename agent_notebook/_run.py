@@ -1,0 +1,155 @@
+"""`Run` and `ToolCall`: what a caller holds while the agent works, and afterwards."""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ._errors import AgentError
+from ._hosts import errands
+from ._hosts.cells import is_result_of
+from ._limits import one_line
+from ._runs.conversation import Turn
+from ._runs.lifecycle import Lifecycle
+from ._transcript import Call, CallStatus, RunStatus, Transcript
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    from ._tables.schema import Schema
+    from ._tables.table import Table
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """One tool call, as it stood when it was asked for. `children` are a subagent's calls."""
+
+    id: str
+    name: str
+    input: dict[str, Any]
+    result: str | None
+    status: CallStatus
+    duration: float | None
+    children: list[ToolCall]
+
+    @classmethod
+    def _of(cls, call: Call) -> ToolCall:
+        children = [cls._of(child) for child in call.children if isinstance(child, Call)]
+        return cls(call.id, call.name, copy.deepcopy(call.input), call.result, call.status, call.duration, children)
+
+
+class Run:
+    """One prompt and what came of it. `Agent.run` and `Agent.start` make these."""
+
+    def __init__(self, prompt: str, schema: Schema | None, turn: Turn) -> None:
+        self._transcript = Transcript(prompt)
+        self._lifecycle = Lifecycle(self._transcript)
+        self._schema, self._turn = schema, turn
+        self._structured: Any = None
+        self._error_sent = ""
+        self._shown_in: int | None = None  # the execution count of the cell that displayed it
+
+    @property
+    def status(self) -> RunStatus:
+        return self._transcript.summary.status
+
+    @property
+    def text(self) -> str:
+        """All the main agent's text, with a blank line where a tool call came between."""
+        return self._transcript.text
+
+    @property
+    def answer(self) -> str:
+        """The text after the last tool call."""
+        return self._transcript.answer
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        with self._transcript.lock:
+            return [ToolCall._of(block) for block in self._transcript.blocks if isinstance(block, Call)]
+
+    @property
+    def structured_output(self) -> Any:
+        """The validated answer: a `Table` for a table schema. None until the run is done."""
+        return self._structured if self.status == "done" else None
+
+    @property
+    def code(self) -> str:
+        """The Python that ran, in order."""
+        return self._transcript.code
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        return self._transcript.summary.usage
+
+    @property
+    def cost_usd(self) -> float | None:
+        """This run's estimated cost. 0 for a replay, and None while it is not known."""
+        return self._transcript.summary.cost_usd
+
+    @property
+    def session_id(self) -> str | None:
+        return self._transcript.summary.session_id
+
+    @property
+    def replayed(self) -> bool:
+        return self._transcript.summary.recorded_at is not None
+
+    @property
+    def error(self) -> AgentError | None:
+        if self._lifecycle.error:
+            self._lifecycle.error.run = self
+        return self._lifecycle.error
+
+    def to_pandas(self) -> pd.DataFrame:
+        return self._table().to_pandas()
+
+    def to_polars(self) -> pl.DataFrame:
+        return self._table().to_polars()
+
+    def wait(self) -> Run:
+        """Block until the run ends. Raises its `AgentError` if it failed or was stopped."""
+        self._lifecycle.wait()
+        return self._outcome()
+
+    def stop(self) -> None:
+        """Stop the run and keep what it has so far."""
+        self._lifecycle.stop()
+        if errands.running_owner() is not self._lifecycle:
+            self._lifecycle.wait()
+
+    def __await__(self) -> Generator[Any, None, Run]:
+        try:
+            yield from errands.wait_async(self._lifecycle.done, self._lifecycle).__await__()
+        except (asyncio.CancelledError, KeyboardInterrupt):
+            self._lifecycle.stop()
+            raise
+        return self._outcome()
+
+    def __repr__(self) -> str:
+        return f"<Run {self.status}: {one_line(self.answer or self._transcript.prompt, 60)!r}>"
+
+    def _ipython_display_(self) -> None:
+        from ._widget.display import show_again
+
+        if not is_result_of(self._shown_in):
+            show_again(self._lifecycle)
+
+    def _outcome(self) -> Run:
+        if self.error:
+            raise self.error.with_traceback(None)
+        return self
+
+    def _table(self) -> Table:
+        from ._tables.table import Table
+
+        self.wait()
+        if isinstance(self._structured, Table):
+            return self._structured
+        if self._schema and self._schema.kind.fields and self._transcript.data:
+            return Table([self._transcript.data.value], self._schema.kind.fields)
+        raise ValueError('This run has no table. Ask for one with a schema, such as "name: str, age: int".')

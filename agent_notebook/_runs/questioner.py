@@ -1,0 +1,115 @@
+"""Putting a question to the user: in the widget, else through `input()`, else to nobody."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from .. import _shared_loop as shared_loop
+from .._hosts import errands, private_ipykernel
+from .._hosts.cells import current_kernel
+from .._render.safe import visible
+from .._transcript import Choice, Question, Transcript
+
+_HELLO_SECONDS = 4.0
+_POLL_SECONDS = 0.05
+
+
+class Screen(Protocol):
+    """A widget that shows the questions. It is live once a page has answered for it."""
+
+    is_live: bool
+
+
+@dataclass(frozen=True)
+class Answer:
+    values: tuple[str, ...]
+    text: str = ""
+
+
+def question(title: str, choices: dict[str, str] | list[Choice], **more: Any) -> Question:
+    listed = [Choice(*choice) for choice in choices.items()] if isinstance(choices, dict) else choices
+    return Question(uuid.uuid4().hex, title, listed, **more)
+
+
+class Questioner:
+    def __init__(self, transcript: Transcript, owner: object, interrupted: Callable[[], None]) -> None:
+        self.screens: list[Screen] = []
+        self.attended = private_ipykernel.someone_can_type()
+        self._transcript, self._owner, self._interrupted = transcript, owner, interrupted
+        self._pending: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
+        self._patience = _HELLO_SECONDS if current_kernel() else 0.0
+
+    async def ask(self, asked: Question) -> Answer | None:
+        """None where nobody can answer."""
+        if await self._widget_is_live():
+            self._pending[asked.id] = asked, asyncio.Future()
+            self._transcript.add(asked)
+            try:
+                return await self._pending[asked.id][1]
+            finally:
+                del self._pending[asked.id]
+                self._transcript.remove(asked)
+        if self.attended and errands.is_awaited(self._owner):
+            answer: Answer | None = await errands.perform(
+                errands.Errand(lambda: _prompt(asked), self._owner, self._interrupted)
+            )
+            return answer
+        return None
+
+    def answer(self, question_id: str, answer: Answer) -> None:
+        """From any thread. An answer that is late, empty or not on offer is ignored."""
+
+        def deliver() -> None:
+            if question_id in self._pending:
+                asked, future = self._pending[question_id]
+                offered = set(answer.values) <= {choice.value for choice in asked.choices}
+                if offered and (answer.values or (asked.text_is_answer and answer.text)) and not future.done():
+                    future.set_result(answer)
+
+        shared_loop.call_soon(deliver)
+
+    async def _widget_is_live(self) -> bool:
+        while not any(screen.is_live for screen in self.screens):
+            if not self.attended or self._patience <= 0 or (not self.screens and errands.is_blocked()):
+                return False
+            await asyncio.sleep(_POLL_SECONDS)
+            self._patience -= _POLL_SECONDS * errands.can_receive_clicks()
+        return True
+
+
+def _prompt(asked: Question) -> Answer | None:
+    lines = [asked.title]
+    for name, value in asked.call.input.items() if asked.call else ():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        lines.append(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}")
+    lines += [asked.detail, "  ".join(f"[{i}] {choice.label}" for i, choice in enumerate(asked.choices, 1))]
+    print(visible("\n".join(filter(None, lines))), flush=True)
+    hint = " or your own answer" if asked.text_is_answer else ", and a reason if you like" if asked.text_label else ""
+    try:
+        while (answer := _understood(input(f"Type a number{hint}: ").strip(), asked)) is None:
+            print("That is not one of the choices.")
+    except (EOFError, NotImplementedError):
+        return None
+    return answer
+
+
+def _understood(typed: str, asked: Question) -> Answer | None:
+    by_word = {str(i): choice.value for i, choice in enumerate(asked.choices, 1)}
+    if asked.text_is_answer:
+        words = typed.replace(",", " ").split()
+        if words and all(word in by_word for word in words) and (asked.multiple or len(words) == 1):
+            return Answer(tuple(by_word[word] for word in words))
+        return Answer((), typed) if typed else None
+    values = [choice.value for choice in asked.choices]
+    by_word |= {value: value for value in values}
+    if "deny" in values:
+        by_word |= {"y": "allow", "yes": "allow", "n": "deny", "no": "deny"}
+    word, _, rest = typed.partition(" ")
+    value = by_word.get(word.lower().strip("[].,:'\""))
+    # Words after a yes may be a condition, which we cannot honour.
+    return Answer((value,), rest.strip()) if value and (value == "deny" or not rest) else None

@@ -1,0 +1,134 @@
+"""Playing a record back: its files are compared, its Python runs again, and any difference goes to the user."""
+
+from __future__ import annotations
+
+import asyncio
+import difflib
+import re
+from collections.abc import Sequence
+
+from .._errors import Failure
+from .._limits import cut
+from .._records.folder import TOO_LARGE, file_digest
+from .._records.format import StoredBlock, StoredCall, StoredFile
+from .._records.recording import plotter
+from .._records.turn_files import TurnFile
+from .._settings import Settings
+from .._transcript import Call, Notice, Output, walk_calls
+from .lifecycle import Lifecycle
+from .questioner import question
+from .toolbox import Toolbox
+
+_NEED_NO_CHECK = ("python", "Read", "Agent", "AskUserQuestion", "propose_cell")
+_UNCHECKED = "not re-checked"
+_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b")
+
+
+class _AskAgain(Exception):
+    pass
+
+
+class Replay:
+    def __init__(self, found: TurnFile, settings: Settings, lifecycle: Lifecycle, toolbox: Toolbox) -> None:
+        self._found, self._settings, self._lifecycle, self._toolbox = found, settings, lifecycle, toolbox
+        self._transcript, self._record = lifecycle.transcript, found.record
+        self._trusted = found.trusted
+        self._kept: Notice | None = None
+
+    async def play(self) -> bool:
+        """False if the user chose to ask again. The transcript then holds only a notice of what has run."""
+        transcript, record = self._transcript, self._record
+        before, scripted = len(transcript.blocks), transcript.summary.scripted
+        transcript.update(transcript.summary, activity="Replaying", scripted=record.scripted)
+        try:
+            for file in record.files.values():
+                if not file.generated:
+                    await self._compare(file)
+            await self._play(record.blocks, None)
+        except _AskAgain as difference:
+            ran = self._already_ran()
+            for block in transcript.blocks[before:]:
+                transcript.remove(block)
+            transcript.add(Notice(f"{difference} Asking the model.", detail=ran))
+            transcript.update(transcript.summary, scripted=scripted)
+            return False
+        if transcript.code and not self._trusted:
+            self._found.trust()
+        unchecked = sum(_UNCHECKED in call.note for call in walk_calls(transcript.blocks))
+        when = record.recorded_at.isoformat()
+        transcript.update(transcript.summary, recorded_at=when, model=record.model, unchecked=unchecked)
+        return True
+
+    async def _compare(self, file: StoredFile) -> None:
+        if await asyncio.to_thread(file_digest, self._settings.cwd / file.path) not in file.digests:
+            await self._differs(f"The file {file.path} has changed since this turn was recorded.", "")
+
+    async def _play(self, blocks: Sequence[StoredBlock], parent: Call | None) -> None:
+        for block in blocks:
+            if not isinstance(block, StoredCall):
+                self._transcript.add(block.restored(), parent)
+            elif block.name == "python" and block.ran:
+                await self._run_again(block, parent)
+            else:
+                call = block.restored()
+                file = self._record.files.get(block.id)
+                if file and (file.generated or self._transcript.code):  # the code may have just written it
+                    await self._compare(file)
+                too_large = file is not None and TOO_LARGE in file.digests
+                if call.status in ("done", "failed") and (call.name not in _NEED_NO_CHECK or too_large):
+                    call.note = _UNCHECKED
+                self._transcript.add(call, parent)
+                await self._play(block.children, call)
+
+    async def _run_again(self, recorded: StoredCall, parent: Call | None) -> None:
+        call = Call(recorded.id, "python", {"code": str(recorded.input.get("code"))}, "waiting")
+        self._transcript.add(call, parent)
+        if self._settings.namespace is None:
+            raise Failure("replay", "The record holds Python, and this agent has no namespace. Pass namespace=.")
+        if not self._trusted:
+            self._transcript.update(call, note="from a record made elsewhere")
+            if not (await self._toolbox.permit(call)).allowed:
+                self._transcript.end_call(call, "denied")
+                raise Failure("replay", "The recorded code was denied. To ask the model instead, use --cache refresh.")
+        result = await self._toolbox.run_tool(call, call.input)
+        self._transcript.end_call(call, "failed" if result.failed else "done", result=result.text, note="")
+        old = recorded.restored()
+        if (then := _findings(old)) != (now := _findings(call)):
+            diff = "\n".join(difflib.unified_diff(then, now, "recorded", "now", lineterm="", n=2))
+            self._transcript.update(call, note="differs from the record")
+            await self._differs("Recorded Python now gives another result.", cut(diff, 4000))
+        elif _figures(old.outputs) != _figures(call.outputs):
+            if self._record.plotter != plotter():
+                return self._transcript.update(call, note=f"figure {_UNCHECKED}")
+            self._transcript.update(call, note="differs from the record")
+            await self._differs("Recorded Python now draws another figure.", "")
+
+    async def _differs(self, what: str, detail: str) -> None:
+        if self._kept:
+            return
+        shown, answer = f"{detail}\n\n{self._already_ran() or 'Nothing has run yet.'}".strip(), None
+        if self._settings.cache != "only":
+            choices = {"ask": "Ask again", "keep": "Keep the record"}
+            answer = await self._lifecycle.questioner.ask(question(what, choices, detail=shown))
+        if answer is None:
+            self._transcript.add(Notice(what, warning=True, detail=shown))
+            raise Failure("replay", f"{what} To ask the model again, use --cache refresh.")
+        if answer.values == ("ask",):
+            raise _AskAgain(what)
+        self._kept = Notice(f"{what} You kept the record, so this answer may be out of date.", True, detail)
+        self._transcript.add(self._kept)
+
+    def _already_ran(self) -> str:
+        return f"This code has already run:\n{self._transcript.code}" if self._transcript.code else ""
+
+
+def _findings(call: Call) -> list[str]:
+    """What the code showed, less what differs from one run to the next: addresses, and warnings on stderr."""
+    texts = [output.text for output in call.outputs if not output.stderr]
+    if call.status == "failed":
+        texts += [f"\nFailed: {output.text}" for output in call.outputs[-1:]]
+    return [line for line in _ADDRESS.sub("0x…", "\n".join(texts)).splitlines() if line]
+
+
+def _figures(outputs: list[Output]) -> list[str]:
+    return [output.image.base64 for output in outputs if output.image]

@@ -1,0 +1,75 @@
+"""Everything about the kernel that goes along with a prompt."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import AgentError
+from .._hosts.cells import AGENT_CELL, Cell
+from .._hosts.errors import error_text
+from .._limits import INPUT_CHARS, cut, plural
+from .._transcript import Context, Json
+from .describe import describe
+from .outline import listing, user_variables
+
+
+@dataclass
+class _Sent:
+    cell_id: str | None = None
+    error: str = ""
+
+
+_last_sent = _Sent()
+
+
+def words_in(prompt: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]\w*", prompt))
+
+
+def previous_error(cell: Cell | None) -> str:
+    """The source and error of the cell that ran just before, if it failed."""
+    if cell is None:
+        return ""
+    # A re-run replaces its turn, so it needs the error that the first attempt had.
+    if not (cell.repeated and _last_sent.cell_id == cell.id):
+        error = cell.previous_error
+        ours = isinstance(error, AgentError | KeyboardInterrupt) or AGENT_CELL.match(cell.previous_source)
+        source = cut(cell.previous_source.strip(), INPUT_CHARS)
+        _last_sent.error = f"{source}\n\nIt raised:\n{error_text(error)}" if error and not ours else ""
+        _last_sent.cell_id = cell.id
+    return _last_sent.error
+
+
+def gather(prompt: str, namespace: Mapping[str, Any], inputs: Mapping[str, Any], error: str) -> Context | None:
+    variables = {name: value for name, value in user_variables(namespace).items() if name not in inputs}
+    sections, summary, images = [], [], []
+    for name, value in inputs.items():
+        text, image = describe(name, value)
+        sections.append(f"Attached input {text}")
+        images += [image] if image else []
+    if inputs:
+        summary.append(f"values of {', '.join(inputs)}")
+    if variables:
+        sections.append("\n".join(["Variables (no values):", *listing(variables, words_in(prompt))]))
+        summary.append(f"{'outline' if len(variables) == 1 else 'outlines'} of {plural(len(variables), 'variable')}")
+    if error:
+        sections.append(f"The cell that ran just before failed. Its source:\n{error}")
+        summary.append("the last error")
+    return Context(", ".join(summary), _block("\n\n".join(sections)), images) if sections else None
+
+
+def message_content(prompt: str, context: Context | None) -> str | list[Json]:
+    """The prompt is a block of its own, exactly as typed."""
+    if context is None:
+        return prompt
+    sources = [{"type": "base64", "media_type": image.mime, "data": image.base64} for image in context.images]
+    images = [{"type": "image", "source": source} for source in sources]
+    return [{"type": "text", "text": context.text}, *images, {"type": "text", "text": prompt}]
+
+
+def _block(text: str) -> str:
+    from_data = re.sub(r"(?i)<(?=\s*/?\s*notebook_context)", "&lt;", re.sub(r"\x1b\[[0-9;]*m", "", text))
+    return f"<notebook_context>\n{from_data}\n</notebook_context>"
