@@ -1,15 +1,17 @@
 """What happened in one run, as typed blocks, and the changes to them. No I/O.
 
-Every change goes through a `Transcript` method, under its lock, and is announced to its watchers.
+The parts are frozen to everybody else: each change is a `Transcript` method, made under its lock and announced to
+its watchers. A call goes from writing through waiting to running, and from any of those to an end.
 A `parts` list only grows; to take text back, the list is replaced, which is how a reader notices.
 """
 
 from __future__ import annotations
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ._errors import Failure
@@ -18,6 +20,7 @@ Json = dict[str, Any]
 RunStatus = Literal["running", "done", "stopped", "failed"]
 CallStatus = Literal["writing", "waiting", "running", "done", "failed", "denied", "stopped", "incomplete"]
 OPEN_STATUSES = ("writing", "waiting", "running")
+LATEST_ROWS, FAILURES_SHOWN = 5, 20
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Output:
     stderr: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Text:
     parts: list[str] = field(default_factory=list)
     thinking: bool = False
@@ -46,7 +49,7 @@ class Text:
         return "".join(self.parts)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Call:
     id: str
     name: str
@@ -58,20 +61,21 @@ class Call:
     started: float | None = None
     duration: float | None = None
     ran: bool = False  # it was carried out in this process, whatever came of it
+    code: str | None = None  # the Python that it ran in the user's namespace
     created: list[str] = field(default_factory=list)
     rebound: list[str] = field(default_factory=list)
     note: str = ""
     children: list[Block] = field(default_factory=list)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Notice:
     text: str
     warning: bool = False
     detail: str = ""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Context:
     """What left the kernel along with the prompt."""
 
@@ -83,7 +87,7 @@ class Context:
 Block = Text | Call | Notice | Context
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Data:
     """The structured answer: a draft in `parts` until `value` has passed validation."""
 
@@ -100,7 +104,7 @@ class Choice:
     description: str = ""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Question:
     """Something that the run waits for the user to decide."""
 
@@ -114,7 +118,15 @@ class Question:
     multiple: bool = False
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True)
+class Answer:
+    """The user's reply to a `Question`."""
+
+    values: tuple[str, ...]
+    text: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class Summary:
     status: RunStatus = "running"
     activity: str = "Starting"
@@ -131,7 +143,7 @@ class Summary:
     unchecked: int = 0
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Progress:
     """How far a map has come. `total`, `done` and `failed` count rows; `to_ask` and `asked`, distinct prompts."""
 
@@ -163,21 +175,29 @@ class Change:
 
 
 class Transcript:
-    def __init__(self, prompt: str = "") -> None:
+    def __init__(self, prompt: str = "", progress: Progress | None = None) -> None:
         self.prompt = prompt
         self.blocks: list[Block] = []
         self.data: Data | None = None
-        self.progress: Progress | None = None
+        self.progress = progress
         self.questions: list[Question] = []
         self.summary = Summary()
         self.lock = threading.RLock()
         self._watchers: list[Callable[[Change], None]] = []
 
+    @classmethod
+    def of_failed_row(cls, prompt: str, blocks: list[Block], summary: Summary, failure: Failure) -> Transcript:
+        transcript = cls(prompt)
+        transcript.blocks, transcript.summary = blocks, replace(summary, status="failed", failure=failure)
+        return transcript
+
     def watch(self, watcher: Callable[[Change], None]) -> None:
-        """Call `watcher` with each change until the run ends. It must be quick."""
+        """Call `watcher` with each change until the run ends. It runs under the lock, so it must never wait."""
         with self.lock:
             if self.summary.status == "running":
                 self._watchers.append(watcher)
+
+    # Parts and their text
 
     def add(self, part: Block | Data | Question, parent: Call | None = None) -> None:
         with self.lock:
@@ -189,16 +209,6 @@ class Transcript:
                 (parent.children if parent else self.blocks).append(part)
             self._announce(Change("add", part, parent))
 
-    def append(self, part: Text | Call | Data, delta: str) -> None:
-        with self.lock:
-            part.parts.append(delta)
-            self._announce(Change("update", part))
-
-    def update(self, part: Part, **fields: Any) -> None:
-        with self.lock:
-            vars(part).update(fields)
-            self._announce(Change("update", part))
-
     def remove(self, part: Block | Question) -> None:
         with self.lock:
             if isinstance(part, Question):
@@ -207,27 +217,109 @@ class Transcript:
                 self.blocks.remove(part)
             self._announce(Change("remove", part))
 
-    def set_activity(self, activity: str) -> None:
-        if activity != self.summary.activity:
-            self.update(self.summary, activity=activity)
+    def append(self, part: Text | Call | Data, delta: str) -> None:
+        with self.lock:
+            part.parts.append(delta)
+            self._announce(Change("update", part))
+
+    def replace_text(self, block: Text, parts: list[str]) -> None:
+        self._set(block, parts=parts)
+
+    # A call's states
+
+    def queue_call(self, call: Call, arguments: Json) -> None:
+        """Its input is whole, and it waits: for approval, for an earlier call or for the kernel."""
+        self._set(call, status="waiting", input=arguments, parts=[], started=None)
 
     def start_call(self, call: Call) -> None:
-        self.update(call, status="running", started=time.monotonic())
+        self._set(call, status="running", started=time.monotonic())
 
-    def end_call(self, call: Call, status: CallStatus, **fields: Any) -> None:
-        if call.started is not None and call.duration is None and status != "denied":
-            fields["duration"] = time.monotonic() - call.started
-        self.update(call, status=status, **fields)
+    def start_call_here(self, call: Call, code: str | None) -> None:
+        """This process has begun to carry it out."""
+        self._set(call, status="running", started=time.monotonic(), ran=True, code=code)
+
+    def show_outputs(self, call: Call, outputs: list[Output]) -> None:
+        if outputs != call.outputs:
+            self._set(call, outputs=outputs)
+
+    def show_bindings(self, call: Call, created: list[str], rebound: list[str]) -> None:
+        self._set(call, created=created, rebound=rebound)
+
+    def note_call(self, call: Call, note: str) -> None:
+        self._set(call, note=note)
+
+    def end_call(self, call: Call, status: Literal["done", "failed", "stopped"], result: str | None = None) -> None:
+        duration = call.duration if call.started is None else time.monotonic() - call.started
+        self._set(call, status=status, result=result, duration=duration)
+
+    def deny_call(self, call: Call, reason: str | None) -> None:
+        self._set(call, status="denied", result=reason, duration=None)
+
+    def cut_call(self, call: Call) -> None:
+        """The model never finished writing it."""
+        self._set(call, status="incomplete")
+
+    # The summary
+
+    def set_activity(self, activity: str) -> None:
+        if activity != self.summary.activity:
+            self._set(self.summary, activity=activity)
+
+    def set_model(self, model: str | None) -> None:
+        if model and model != self.summary.model:
+            self._set(self.summary, model=model)
+
+    def set_scripted(self, scripted: bool) -> None:
+        self._set(self.summary, scripted=scripted)
+
+    def set_turn(self, number: int) -> None:
+        self._set(self.summary, turn=number)
+
+    def set_session(self, session_id: str | None) -> None:
+        self._set(self.summary, session_id=session_id)
+
+    def set_spent(self, cost_usd: float | None, usage: Json) -> None:
+        self._set(self.summary, cost_usd=cost_usd, usage=usage)
+
+    def mark_replayed(self, recorded_at: str, unchecked: int) -> None:
+        self._set(self.summary, recorded_at=recorded_at, unchecked=unchecked)
 
     def finish(self, failure: Failure | None) -> None:
         """End the run. No call is left looking as if it were still going."""
         with self.lock:
             for call in walk_calls(self.blocks):
-                if call.status in OPEN_STATUSES:
-                    self.end_call(call, "incomplete" if call.status == "writing" else "stopped")
+                if call.status == "writing":
+                    self.cut_call(call)
+                elif call.status in OPEN_STATUSES:
+                    self.end_call(call, "stopped")
             status = "done" if failure is None else "stopped" if failure.cause == "stopped" else "failed"
-            self.update(self.summary, status=status, failure=failure, duration=time.monotonic() - self.summary.started)
+            self._set(self.summary, status=status, failure=failure, duration=time.monotonic() - self.summary.started)
             self._watchers.clear()
+
+    # A map's progress
+
+    def count_replayed(self, progress: Progress, rows: int, to_ask: int, latest: list[tuple[int, Json]]) -> None:
+        self._set(progress, done=rows, replayed=rows, to_ask=to_ask, latest=latest, asking_since=time.monotonic())
+
+    def count_done(self, progress: Progress, number: int, copies: int, values: Json) -> None:
+        with self.lock:
+            latest = [*progress.latest, (number, values)][-LATEST_ROWS:]
+            self._set(progress, done=progress.done + copies, asked=progress.asked + 1, latest=latest)
+
+    def count_failed(self, progress: Progress, number: int, copies: int, row: Transcript) -> None:
+        with self.lock:
+            failures = [*progress.failures, (number, row)][:FAILURES_SHOWN]
+            self._set(progress, failed=progress.failed + copies, asked=progress.asked + 1, failures=failures)
+
+    def recount_as_failed(self, progress: Progress, rows: int) -> None:
+        with self.lock:
+            self._set(progress, done=progress.done - rows, failed=progress.failed + rows)
+
+    def discount_pause(self, progress: Progress, seconds: float) -> None:
+        """Time spent waiting for the user is left out of the rate."""
+        self._set(progress, asking_since=progress.asking_since + seconds)
+
+    # Reading
 
     @property
     def text(self) -> str:
@@ -243,12 +335,19 @@ class Transcript:
     @property
     def code(self) -> str:
         with self.lock:
-            calls = (call for call in walk_calls(self.blocks) if call.name == "python" and call.ran)
-            return "\n\n".join(call.input["code"] for call in calls)
+            return "\n\n".join(call.code for call in walk_calls(self.blocks) if call.code is not None)
+
+    def _set(self, part: Part, **fields: Any) -> None:
+        with self.lock:
+            vars(part).update(fields)
+            self._announce(Change("update", part))
 
     def _announce(self, change: Change) -> None:
         for watcher in self._watchers:
-            watcher(change)
+            try:
+                watcher(change)
+            except Exception:  # a broken view must not fail the run
+                logging.getLogger("agent_notebook").debug("A watcher failed", exc_info=True)
 
 
 def walk_calls(blocks: Iterable[Block]) -> Iterator[Call]:

@@ -58,7 +58,8 @@ class Session:
         names = {spec.wire_name: spec.name for spec in self.setup.tools}
         translator = self._translator = Translator(transcript, names, exchange.columns)
         self._bridge.serve(translator, exchange.host)
-        transcript.update(transcript.summary, cost_usd=None, activity="Waiting for the model")
+        transcript.set_spent(None, {})
+        transcript.set_activity("Waiting for the model")
         exchange.sent = True
         try:
             await self._send(exchange.content, verbatim=self.setup.options.get("verbatim_prompts", True))
@@ -203,9 +204,8 @@ class Session:
             return self.abandon()
         total = result.total_cost_usd or self.spent
         cost, self.spent = round(total - self.spent, 10), total
-        exchange.transcript.update(
-            exchange.transcript.summary, cost_usd=cost, usage=result.usage or {}, session_id=result.session_id
-        )
+        exchange.transcript.set_spent(cost, result.usage or {})
+        exchange.transcript.set_session(result.session_id)
         exchange.entries = self._log.take_turn()
         exchange.structured, exchange.raw_structured = result.structured_output, translator.raw_structured
 

@@ -36,7 +36,7 @@ class ToolBridge:
         transcript = translator.transcript
         call = await self._call(translator, context.tool_use_id, name, arguments)
         # A hook may have changed the input, and the user must see what would really run.
-        transcript.update(call, status="waiting", input=arguments, started=None)
+        transcript.queue_call(call, arguments)
         answer: sdk.PermissionResult
         if self._their_permit:
             answer = await self._their_permit(name, arguments, context)
@@ -45,7 +45,7 @@ class ToolBridge:
         else:
             answer = sdk.PermissionResultDeny(message=decision.reason)
         if isinstance(answer, sdk.PermissionResultDeny):
-            transcript.end_call(call, "denied", result=answer.message)
+            transcript.deny_call(call, answer.message)
         else:
             transcript.start_call(call)
         return answer
@@ -57,7 +57,7 @@ class ToolBridge:
         # MCP does not say which call this is.
         begun = [c for c in translator.calls.values() if c.name == spec.name and c.status == "running" and not c.ran]
         call = next((call for call in begun if call.input == arguments), None) or begun[0]
-        translator.transcript.update(call, input=arguments)
+        translator.transcript.queue_call(call, arguments)
         result = await host.run_tool(call, arguments)
         images = [{"type": "image", "data": image.base64, "mimeType": image.mime} for image in result.images]
         return {"content": [{"type": "text", "text": result.text}, *images], "is_error": result.failed}
@@ -89,5 +89,5 @@ class ToolBridge:
                 await asyncio.wait_for(self._message_came.wait(), 5)
         call = translator.call(call_id, name)
         if call.status == "writing":
-            translator.transcript.update(call, input=arguments, parts=[], status="waiting")
+            translator.transcript.queue_call(call, arguments)
         return call

@@ -76,7 +76,7 @@ class Translator:
         elif kind == "message_start":
             self._take_back_drafts()
             self._message_id = event.get("message", {}).get("id")
-            self._set_model(event.get("message", {}).get("model"))
+            self.transcript.set_model(event.get("message", {}).get("model"))
         elif kind == "message_stop":
             self._close_cut_calls()
 
@@ -124,7 +124,7 @@ class Translator:
             return
         parent = self.calls.get(message.parent_tool_use_id or "")
         if parent is None:
-            self._set_model(message.model)
+            self.transcript.set_model(message.model)
             if message.message_id != self._message_id:
                 self._take_back_drafts()
         for block in message.content:
@@ -148,7 +148,7 @@ class Translator:
         draft = self._drafts.pop(drafts[0])
         block, start = draft.block, draft.confirmed
         if "".join(block.parts[start:]) != text:
-            self.transcript.update(block, parts=[*block.parts[:start], text])
+            self.transcript.replace_text(block, [*block.parts[:start], text])
 
     def _confirm_call(self, block: sdk.ToolUseBlock | sdk.ServerToolUseBlock, parent: Call | None) -> None:
         if block.name == STRUCTURED_TOOL:
@@ -157,9 +157,9 @@ class Translator:
             return
         call = self.call(block.id, block.name, parent)
         if "__unparsedToolInput" in block.input:
-            self.transcript.update(call, status="incomplete")
+            self.transcript.cut_call(call)
         elif call.status in ("writing", "incomplete"):
-            self.transcript.update(call, input=block.input, parts=[], status="waiting")
+            self.transcript.queue_call(call, block.input)
             if isinstance(block, sdk.ServerToolUseBlock):
                 self.transcript.start_call(call)
 
@@ -182,8 +182,9 @@ class Translator:
         elif (call := self.calls.get(block.tool_use_id)) and call.status in OPEN_STATUSES:
             if block.is_error and self.stopping:
                 return self.transcript.end_call(call, "stopped")
-            shown = {} if call.ran else {"outputs": [Output("", image=image) for image in images]}
-            self.transcript.end_call(call, "failed" if block.is_error else "done", result=text, **shown)
+            if not call.ran:
+                self.transcript.show_outputs(call, [Output("", image=image) for image in images])
+            self.transcript.end_call(call, "failed" if block.is_error else "done", text)
 
     def _server_result(self, call_id: str, content: Any) -> None:
         failed = isinstance(content, dict) and "error_code" in content
@@ -195,7 +196,7 @@ class Translator:
 
     def _system(self, subtype: str, data: Json) -> None:
         if subtype == "init":
-            self.transcript.update(self.transcript.summary, session_id=data.get("session_id"))
+            self.transcript.set_session(data.get("session_id"))
             for server in data.get("mcp_servers", ()):
                 if server.get("status") in ("failed", "needs-auth"):
                     self._notice(f"The MCP server {server.get('name')!r} did not connect.", warning=True)
@@ -222,13 +223,13 @@ class Translator:
 
     def _denied(self, call_id: str | None, reason: str | None) -> None:
         if (call := self.calls.get(call_id or "")) and call.status != "denied":
-            self.transcript.end_call(call, "denied", result=call.result or reason, duration=None)
+            self.transcript.deny_call(call, call.result or reason)
 
     def _take_back_drafts(self) -> None:
         self._close_cut_calls()
         for draft in reversed(self._drafts.values()):
             if draft.confirmed:
-                self.transcript.update(draft.block, parts=draft.block.parts[: draft.confirmed])
+                self.transcript.replace_text(draft.block, draft.block.parts[: draft.confirmed])
             else:
                 self.transcript.remove(draft.block)
         self._drafts.clear()
@@ -236,12 +237,8 @@ class Translator:
     def _close_cut_calls(self) -> None:
         for part in self._streaming.values():
             if isinstance(part, Call) and part.status == "writing":
-                self.transcript.update(part, status="incomplete")
+                self.transcript.cut_call(part)
         self._streaming.clear()
-
-    def _set_model(self, model: str | None) -> None:
-        if model and model != self.transcript.summary.model:
-            self.transcript.update(self.transcript.summary, model=model)
 
     def _notice(self, text: str, *, warning: bool = False, detail: str = "") -> None:
         self.transcript.add(Notice(text, warning, detail))

@@ -10,8 +10,7 @@ from .._render.page import Page
 from .._render.plain import run_text
 from .._render.run_view import RunView
 from .._runs.lifecycle import Lifecycle
-from .._runs.questioner import Answer
-from .._transcript import Change, Json, Text
+from .._transcript import Answer, Change, Json, Text
 
 
 class RunPanel:

@@ -47,7 +47,7 @@ class Pool:
 
     async def ask(self, prompt: str) -> RowResult:
         transcript = Transcript(prompt)
-        transcript.summary.scripted = is_scripted(self._settings.environ)
+        transcript.set_scripted(is_scripted(self._settings.environ))
         lifecycle = Lifecycle(transcript)
         lifecycle.questioner.attended = False
         toolbox = Toolbox(lifecycle, self._settings, set())

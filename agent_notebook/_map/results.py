@@ -16,11 +16,10 @@ from .._render.safe import encodable
 from .._settings import Settings
 from .._tables.kinds import ANY, Kind, time_zone_clashes
 from .._tables.schema import Schema
-from .._transcript import Json, Notice, Progress, Transcript
+from .._transcript import LATEST_ROWS, Json, Notice, Progress, Transcript
 from .pool import RowResult
 
 ERROR_COLUMN = "agent_error"
-_LATEST_ROWS, _FAILURES_SHOWN = 5, 20
 
 
 def result_columns(schema: Schema | None) -> dict[str, Kind]:
@@ -54,11 +53,9 @@ class Results:
         if damaged:
             self._transcript.add(Notice(f"{damaged:,} of the recorded rows could not be used.", warning=True))
         replayed = sum(self._copies[key] for key in self._by_key)
-        self._transcript.update(
-            self._progress, done=replayed, replayed=replayed, to_ask=len(self._copies) - len(self._by_key)
-        )
-        for number in [number for number, key in enumerate(self._keys) if key in self._by_key][-_LATEST_ROWS:]:
-            self._progress.latest.append((number, self._by_key[self._keys[number]]))
+        numbers = [number for number, key in enumerate(self._keys) if key in self._by_key][-LATEST_ROWS:]
+        latest = [(number, self._by_key[self._keys[number]]) for number in numbers]
+        self._transcript.count_replayed(self._progress, replayed, len(self._copies) - len(self._by_key), latest)
 
     def to_ask(self, prompts: Iterable[str]) -> Iterable[tuple[int, str]]:
         seen = set(self._by_key)
@@ -76,16 +73,12 @@ class Results:
                 self._save(key, answer, result)
         except Failure as mismatch:
             failure = Failure(mismatch.cause, mismatch.message)
-        with self._transcript.lock:
-            if failure:
-                self._by_key[key] = {ERROR_COLUMN: encodable(failure.message)}
-                progress.failed += self._copies[key]
-                if len(progress.failures) < _FAILURES_SHOWN:
-                    progress.failures.append((number, _failed_transcript(prompt, result, failure)))
-            else:
-                progress.done += self._copies[key]
-                progress.latest = [*progress.latest, (number, self._by_key[key])][-_LATEST_ROWS:]
-            self._transcript.update(progress, asked=progress.asked + 1)
+        if failure:
+            self._by_key[key] = {ERROR_COLUMN: encodable(failure.message)}
+            row = Transcript.of_failed_row(prompt, result.blocks, result.summary, failure)
+            self._transcript.count_failed(progress, number, self._copies[key], row)
+        else:
+            self._transcript.count_done(progress, number, self._copies[key], self._by_key[key])
         return failure
 
     def table(self, count: int, taken: list[str]) -> tuple[list[Json], dict[str, Kind]]:
@@ -96,8 +89,7 @@ class Results:
         for number, clash in clashes.items():
             rows[number] = {ERROR_COLUMN: f"{clash}. The answer was {one_line(str(rows[number]), 300)}"}
         if clashes:
-            progress = self._progress
-            self._transcript.update(progress, done=progress.done - len(clashes), failed=progress.failed + len(clashes))
+            self._transcript.recount_as_failed(self._progress, len(clashes))
         known = {*self._columns, *taken, ERROR_COLUMN}
         undeclared = {name: ANY for row in self._by_key.values() for name in row if name not in known}
         return rows, self._columns | undeclared | {ERROR_COLUMN: Kind("str")}
@@ -117,10 +109,3 @@ class Results:
             except OSError as error:
                 self._saving = False
                 self._transcript.add(Notice(f"Rows are no longer being recorded ({error.strerror}).", warning=True))
-
-
-def _failed_transcript(prompt: str, result: RowResult, failure: Failure) -> Transcript:
-    transcript = Transcript(prompt)
-    transcript.blocks, transcript.summary = result.blocks, result.summary
-    transcript.summary.status, transcript.summary.failure = "failed", failure
-    return transcript

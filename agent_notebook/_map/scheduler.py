@@ -73,7 +73,6 @@ class Scheduler:
 
     async def _send_all(self) -> None:
         waiting = iter(self._results.to_ask(self._prompts()))
-        self._transcript.update(self._progress, asking_since=time.monotonic())
         upcoming = next(waiting, None)
         while self._flying or (not self._fatal and (upcoming or self._again)):
             pause = self._pace.seconds_to_wait
@@ -109,7 +108,7 @@ class Scheduler:
                 title = f"This job is projected to cost about {dollars(projected)}. Go on?"
                 paused = time.monotonic()
                 answer = await self._lifecycle.questioner.ask(question(title, {"go": "Go on", "stop": "Stop here"}))
-                progress.asking_since += time.monotonic() - paused
+                self._transcript.discount_pause(progress, time.monotonic() - paused)
                 if answer and answer.values == ("stop",):
                     self._fatal = Failure("stopped", "The job was stopped.")
         return self._fatal is None
@@ -119,7 +118,9 @@ class Scheduler:
         summary, failure = self._transcript.summary, result.summary.failure
         cost = (summary.cost_usd or 0.0) + (result.summary.cost_usd or 0.0)
         scripted = summary.scripted or result.summary.scripted
-        self._transcript.update(summary, cost_usd=cost, model=result.summary.model or summary.model, scripted=scripted)
+        self._transcript.set_spent(cost, {})
+        self._transcript.set_model(result.summary.model)
+        self._transcript.set_scripted(scripted)
         if failure and failure.cause in (*_FAILS_EVERY_ROW, "stopped"):
             self._fatal = self._fatal or failure
             return

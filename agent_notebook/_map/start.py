@@ -60,10 +60,10 @@ def map_rows(
     def prompts() -> Iterator[str]:
         return map(template.fill, source.rows(template.columns))
 
-    transcript = Transcript(prompt)
-    transcript.summary.scripted = is_scripted(settings.environ)
-    progress = transcript.progress = Progress(len(source), source.full_length, {n: str(k) for n, k in columns.items()})
-    progress.has_tools = bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
+    has_tools = bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
+    progress = Progress(len(source), source.full_length, {name: str(kind) for name, kind in columns.items()}, has_tools)
+    transcript = Transcript(prompt, progress)
+    transcript.set_scripted(is_scripted(settings.environ))
     lifecycle, results = Lifecycle(transcript), Results(settings, schema, transcript, progress)
     asker = (executor, RemoteRows(asking, request)) if executor else Pool(read_settings(asking), request)
     job = Scheduler(

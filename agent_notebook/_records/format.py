@@ -75,13 +75,12 @@ class StoredCall(BaseModel):
     ran: bool = False
     children: list[StoredBlock] = []
 
-    def restored(self) -> Call:
+    def restored(self, note: str = "") -> Call:
         """Without its children, which are replayed one by one."""
         outputs = [output.restored() for output in self.outputs]
         parts = [self.draft] if self.draft else []
-        return Call(
-            self.id, self.name, self.input, self.status, parts, self.result, outputs, None, self.duration, self.ran
-        )
+        ending: Json = {"result": self.result, "outputs": outputs, "duration": self.duration, "ran": self.ran}
+        return Call(self.id, self.name, self.input, self.status, parts, note=note, **ending)
 
 
 StoredBlock = Annotated[StoredText | StoredNotice | StoredContext | StoredCall, Field(discriminator="kind")]

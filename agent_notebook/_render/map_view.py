@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import time
 from collections.abc import Callable
 
@@ -40,24 +41,25 @@ class MapView:
         transcript.watch(changed)
 
     def refresh(self) -> bool:
-        transcript, progress, page = self._transcript, self._progress, self._page
+        transcript, page = self._transcript, self._page
         with transcript.lock:
-            summary = transcript.summary
-            running = summary.status == "running"
-            page.put("bar", "m", _bar_html(progress, running=running))
-            page.put("latest", "m", f"<div>{_latest_html(progress)}</div>")
-            page.put("failures", "m", _failures_html(progress))
-            for number, failed in progress.failures[self._failures_shown :]:
-                page.put(f"x{number}_", "failures", _failed_row_html(number, failed))
-                RunView(failed, page, key=f"x{number}r", parent=f"x{number}_").refresh()
-            self._failures_shown = len(progress.failures)
-            notices = "".join(notice_html(block) for block in transcript.blocks if isinstance(block, Notice))
-            page.put("notices", "m", f"<div>{notices}{''.join(map(question_html, transcript.questions))}</div>")
-            page.put("error", "m", failure_html(summary.failure))
-            label = "Waiting for you" if transcript.questions else state_label(summary)
-            stop = button_html("Stop", "stop") if running else ""
-            page.put("foot", "m", footer_html(summary.status, label, map_facts(summary, progress), stop))
-            return running
+            summary, progress = copy.copy(transcript.summary), copy.copy(self._progress)
+            blocks, questions = transcript.blocks.copy(), transcript.questions.copy()
+        running = summary.status == "running"
+        page.put("bar", "m", _bar_html(progress, running=running))
+        page.put("latest", "m", f"<div>{_latest_html(progress)}</div>")
+        page.put("failures", "m", _failures_html(progress))
+        for number, failed in progress.failures[self._failures_shown :]:
+            page.put(f"x{number}_", "failures", _failed_row_html(number, failed))
+            RunView(failed, page, key=f"x{number}r", parent=f"x{number}_").refresh()
+        self._failures_shown = len(progress.failures)
+        notices = "".join(notice_html(block) for block in blocks if isinstance(block, Notice))
+        page.put("notices", "m", f"<div>{notices}{''.join(map(question_html, questions))}</div>")
+        page.put("error", "m", failure_html(summary.failure))
+        label = "Waiting for you" if questions else state_label(summary)
+        stop = button_html("Stop", "stop") if running else ""
+        page.put("foot", "m", footer_html(summary.status, label, map_facts(summary, progress), stop))
+        return running
 
 
 def map_counts(progress: Progress, *, running: bool) -> list[str]:

@@ -20,8 +20,7 @@ _PROGRESS_SECONDS = 5
 
 
 def run_text(transcript: Transcript) -> str:
-    with transcript.lock:
-        return _printable("\n".join([*_lines(transcript.blocks), *_ending(transcript)]))
+    return _printable("\n".join([*_lines(transcript.blocks.copy()), *_ending(transcript)]))
 
 
 def table_text(rows: Sequence[Json], columns: list[str]) -> str:

@@ -1,7 +1,12 @@
-"""A transcript, kept up to date on a `Page`. Only what changed is rendered again."""
+"""A transcript, kept up to date on a `Page`. Only what changed is rendered again.
+
+The transcript's lock is held only to collect the changes, never to render them, or the stream would wait for the page.
+A part that changes while it is being rendered is marked again, and the next refresh puts it right.
+"""
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -48,6 +53,7 @@ class RunView:
         self._last: dict[Call | None, list[Block]] = {}
         self._preview: DataPreview | None = None
         self._moves: list[Change] = []
+        self._updated: dict[Part, None] = {}  # like `_moves`, filled under the transcript's lock
         self._dirty: dict[Part, None] = {}
         self._ended = False
         self.page.put(key, parent, ROOT.format("Agent run"))
@@ -62,32 +68,34 @@ class RunView:
     def refresh(self) -> bool:
         """Bring the page up to date, and say whether the run is still going."""
         transcript, key = self._transcript, self._key
+        if self._ended:
+            return False
         with transcript.lock:
-            if self._ended:
-                return False
             self._ended = transcript.summary.status != "running"
             moves, self._moves = self._moves, []
-            for move in moves:
-                (self._place if move.kind == "add" else self._remove)(move)
-            if self._ended:
-                self._dirty |= dict.fromkeys(self._streams)
-            dirty, self._dirty = self._dirty, {}
-            for part in dirty:
-                if part in self._places:
-                    self._render(part)
-            for call_list in {id(self._lists[p]): self._lists[p] for p in dirty if p in self._lists}.values():
-                self._put_list(call_list)
-            if transcript.data:
-                if not self._preview or self._preview.data is not transcript.data:
-                    self._preview = DataPreview(transcript.data)
-                self.page.put(f"{key}d", key, self._preview.html(running=not self._ended))
-            self.page.put(f"{key}e", key, failure_html(transcript.summary.failure))
-            self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
-            return not self._ended
+            changed, self._updated = self._updated, {}
+            data, failure = transcript.data, transcript.summary.failure
+        self._dirty = changed
+        for move in moves:
+            (self._place if move.kind == "add" else self._remove)(move)
+        if self._ended:
+            self._dirty |= dict.fromkeys(self._streams)
+        for part in self._dirty:
+            if part in self._places:
+                self._render(part)
+        for call_list in {id(self._lists[p]): self._lists[p] for p in self._dirty if p in self._lists}.values():
+            self._put_list(call_list)
+        if data:
+            if not self._preview or self._preview.data is not data:
+                self._preview = DataPreview(data)
+            self.page.put(f"{key}d", key, self._preview.html(running=not self._ended))
+        self.page.put(f"{key}e", key, failure_html(failure))
+        self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
+        return not self._ended
 
     def _note(self, change: Change) -> None:
         if change.kind == "update":
-            self._dirty[change.part] = None
+            self._updated[change.part] = None
         else:
             self._moves.append(change)
         self._changed(change)
@@ -143,7 +151,7 @@ class RunView:
             growing = not self._ended and part in self._transcript.blocks[-1:]
             self._streams[part].show(part.parts, final=not growing)
         elif isinstance(part, Call):
-            self.page.put(key, parent, row_html(part))
+            self.page.put(key, parent, row_html(copy.copy(part)))
         elif isinstance(part, Notice):
             self.page.put(key, parent, notice_html(part))
         elif isinstance(part, Context):

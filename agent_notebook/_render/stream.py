@@ -33,14 +33,15 @@ class MarkdownStream:
         if parts is not self._parts:
             self._parts = parts
             self._restart()
-        if self._read == len(parts) and final == self._final:
+        count = len(parts)  # read once, since another thread appends
+        if self._read == count and final == self._final:
             return
-        self._tail += "".join(parts[self._read :])
-        self._read, self._final = len(parts), final
-        if final and re.search(r"\$\$|\]:", "".join(parts)):
+        self._tail += "".join(parts[self._read : count])
+        self._read, self._final = count, final
+        if final and re.search(r"\$\$|\]:", "".join(parts[:count])):
             # A late link definition, or the end of a formula, can change blocks that were frozen.
             self._restart()
-            self._read, self._final, self._tail = len(parts), True, "".join(parts)
+            self._read, self._final, self._tail = count, True, "".join(parts[:count])
         # A last \r may be half of a line end.
         self._tail = re.sub(r"\r(\n|(?!\Z))", "\n", self._tail)
         self._render()

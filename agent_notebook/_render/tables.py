@@ -42,8 +42,9 @@ class DataPreview:
         return rows_html(self._rows, self._count, data.columns, state)
 
     def _scan(self) -> None:
-        self._pending += "".join(self.data.parts[self._read :])
-        self._read = len(self.data.parts)
+        new = self.data.parts[self._read :]
+        self._pending += "".join(new)
+        self._read += len(new)
         if not self._inside and "[" in self._pending:
             self._pending, self._inside = self._pending.partition("[")[2], True
         at = 0

@@ -6,14 +6,13 @@ import asyncio
 import json
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from .. import _shared_loop as shared_loop
 from .._hosts import errands, private_ipykernel
 from .._hosts.cells import current_kernel
 from .._render.safe import visible
-from .._transcript import Choice, Question, Transcript
+from .._transcript import Answer, Choice, Question, Transcript
 
 _HELLO_SECONDS = 4.0
 _POLL_SECONDS = 0.05
@@ -23,12 +22,6 @@ class Screen(Protocol):
     """A widget that shows the questions. It is live once a page has answered for it."""
 
     is_live: bool
-
-
-@dataclass(frozen=True)
-class Answer:
-    values: tuple[str, ...]
-    text: str = ""
 
 
 def question(title: str, choices: dict[str, str] | list[Choice], **more: Any) -> Question:

@@ -39,7 +39,8 @@ class Replay:
         """False if the user chose to ask again. The transcript then holds only a notice of what has run."""
         transcript, record = self._transcript, self._record
         before, scripted = len(transcript.blocks), transcript.summary.scripted
-        transcript.update(transcript.summary, activity="Replaying", scripted=record.scripted)
+        transcript.set_activity("Replaying")
+        transcript.set_scripted(record.scripted)
         try:
             for file in record.files.values():
                 if not file.generated:
@@ -50,13 +51,13 @@ class Replay:
             for block in transcript.blocks[before:]:
                 transcript.remove(block)
             transcript.add(Notice(f"{difference} Asking the model.", detail=ran))
-            transcript.update(transcript.summary, scripted=scripted)
+            transcript.set_scripted(scripted)
             return False
         if transcript.code and not self._trusted:
             self._found.trust()
         unchecked = sum(_UNCHECKED in call.note for call in walk_calls(transcript.blocks))
-        when = record.recorded_at.isoformat()
-        transcript.update(transcript.summary, recorded_at=when, model=record.model, unchecked=unchecked)
+        transcript.set_model(record.model)
+        transcript.mark_replayed(record.recorded_at.isoformat(), unchecked)
         return True
 
     async def _compare(self, file: StoredFile) -> None:
@@ -70,13 +71,12 @@ class Replay:
             elif block.name == "python" and block.ran:
                 await self._run_again(block, parent)
             else:
-                call = block.restored()
                 file = self._record.files.get(block.id)
                 if file and (file.generated or self._transcript.code):  # the code may have just written it
                     await self._compare(file)
                 too_large = file is not None and TOO_LARGE in file.digests
-                if call.status in ("done", "failed") and (call.name not in _NEED_NO_CHECK or too_large):
-                    call.note = _UNCHECKED
+                unchecked = block.status in ("done", "failed") and (block.name not in _NEED_NO_CHECK or too_large)
+                call = block.restored(_UNCHECKED if unchecked else "")
                 self._transcript.add(call, parent)
                 await self._play(block.children, call)
 
@@ -86,21 +86,22 @@ class Replay:
         if self._settings.namespace is None:
             raise Failure("replay", "The record holds Python, and this agent has no namespace. Pass namespace=.")
         if not self._trusted:
-            self._transcript.update(call, note="from a record made elsewhere")
+            self._transcript.note_call(call, "from a record made elsewhere")
             if not (await self._toolbox.permit(call)).allowed:
-                self._transcript.end_call(call, "denied")
+                self._transcript.deny_call(call, None)
                 raise Failure("replay", "The recorded code was denied. To ask the model instead, use --cache refresh.")
         result = await self._toolbox.run_tool(call, call.input)
-        self._transcript.end_call(call, "failed" if result.failed else "done", result=result.text, note="")
+        self._transcript.end_call(call, "failed" if result.failed else "done", result.text)
+        self._transcript.note_call(call, "")
         old = recorded.restored()
         if (then := _findings(old)) != (now := _findings(call)):
             diff = "\n".join(difflib.unified_diff(then, now, "recorded", "now", lineterm="", n=2))
-            self._transcript.update(call, note="differs from the record")
+            self._transcript.note_call(call, "differs from the record")
             await self._differs("Recorded Python now gives another result.", cut(diff, 4000))
         elif _figures(old.outputs) != _figures(call.outputs):
             if self._record.plotter != plotter():
-                return self._transcript.update(call, note=f"figure {_UNCHECKED}")
-            self._transcript.update(call, note="differs from the record")
+                return self._transcript.note_call(call, f"figure {_UNCHECKED}")
+            self._transcript.note_call(call, "differs from the record")
             await self._differs("Recorded Python now draws another figure.", "")
 
     async def _differs(self, what: str, detail: str) -> None:

@@ -148,7 +148,7 @@ class Toolbox:
         return self._refuse(call, Failure("approval", f"{need}, and nobody can answer here. {fix}"))
 
     def _refuse(self, call: Call, failure: Failure) -> Decision:
-        self._transcript.end_call(call, "denied", result=failure.message)
+        self._transcript.deny_call(call, failure.message)
         self._lifecycle.halt(failure)
         # Any reply would send the model off on another request before the interrupt lands.
         raise asyncio.CancelledError
@@ -162,11 +162,9 @@ class Toolbox:
             work = partial(execution.run_function, partial(settings.functions[call.name].call, arguments), result_text)
 
         def begin() -> None:
-            self._transcript.update(call, ran=True)
-            self._transcript.start_call(call)
+            self._transcript.start_call_here(call, arguments["code"] if call.name == "python" else None)
             work()
 
-        self._transcript.update(call, status="waiting", started=None)
         running = asyncio.create_task(errands.perform(errands.Errand(begin, self._lifecycle, self._lifecycle.stop)))
         limit, waited = self._time_limit(), 0.0
         notes: list[Output] = []
@@ -188,10 +186,8 @@ class Toolbox:
         )
 
     def _show(self, call: Call, execution: Execution, notes: list[Output]) -> None:
-        outputs = execution.capture.outputs() + notes
-        shown = {"outputs": outputs, "created": execution.created.copy(), "rebound": execution.rebound.copy()}
-        if any(getattr(call, name) != value for name, value in shown.items()):
-            self._transcript.update(call, **shown)
+        self._transcript.show_outputs(call, execution.capture.outputs() + notes)
+        self._transcript.show_bindings(call, execution.created.copy(), execution.rebound.copy())
 
     def _time_limit(self) -> float:
         """Where somebody is watching, they decide how long is too long."""

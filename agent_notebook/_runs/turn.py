@@ -47,8 +47,9 @@ class TurnTaker:
             transcript.set_activity("Waiting for the run before")
         async with self.shared.one_at_a_time:
             earlier = self._take_place()
-            summary = {"turn": len(earlier) + 1, "scripted": is_scripted(self.settings.environ), "activity": "Starting"}
-            transcript.update(transcript.summary, **summary)
+            transcript.set_turn(len(earlier) + 1)
+            transcript.set_scripted(is_scripted(self.settings.environ))
+            transcript.set_activity("Starting")
             async with Toolbox(lifecycle, self.settings, self.shared.always_allowed) as toolbox:
                 await self._answer(earlier, toolbox)
 
