@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ._agent import Agent
-    from ._run import Run, ToolCall
+    from ._run import Run
+    from ._runs.tool_call import ToolCall
     from ._tables.table import Table
     from ._widget.agent_widget import AgentWidget
 
@@ -39,10 +40,14 @@ def __getattr__(name: str) -> Any:
         from ._widget.agent_widget import AgentWidget
 
         return AgentWidget
-    if name in ("Run", "ToolCall"):
-        from . import _run
+    if name == "Run":
+        from ._run import Run
 
-        return getattr(_run, name)
+        return Run
+    if name == "ToolCall":
+        from ._runs.tool_call import ToolCall
+
+        return ToolCall
     if name == "Table":
         from ._tables.table import Table
 

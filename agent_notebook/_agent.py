@@ -15,9 +15,10 @@ from ._hosts import errands
 from ._hosts.cells import current_cell, current_shell, watch_cells
 from ._limits import INPUTS
 from ._records.dependencies import Dependencies
-from ._run import Run, ToolCall
+from ._run import Run
 from ._runs.conversation import Turn
 from ._runs.process import import_sdk
+from ._runs.tool_call import ToolCall
 from ._runs.turn import Shared, TurnTaker
 from ._settings import Settings, check_prompt, read_settings
 from ._transcript import Json, Notice, Summary, Transcript

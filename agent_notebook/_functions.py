@@ -8,18 +8,20 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from ._engine.contract import ToolSpec
 from ._errors import BadInput
-from ._tools.catalog import KNOWN_TOOLS
-from ._transcript import Json
+from ._tools.catalog import TOOLS
+from ._tools.tool import Tool, ToolResult, ToolSpec, Workbench
+from ._transcript import Call, Json
 
 
-class Function:
+class FunctionTool(Tool):
+    spec: ToolSpec
+
     def __init__(self, function: Callable[..., Any]) -> None:
         import pydantic
 
         name = getattr(function, "__name__", "")
-        if not callable(function) or not re.fullmatch(r"[A-Za-z_]\w{0,47}", name, re.ASCII) or name in KNOWN_TOOLS:
+        if not callable(function) or not re.fullmatch(r"[A-Za-z_]\w{0,47}", name, re.ASCII) or name in TOOLS:
             raise BadInput(f"{name or function!r} cannot be a tool. Use a def with a short ASCII name of its own.")
         self.function = function
         try:
@@ -30,9 +32,12 @@ class Function:
         except (pydantic.PydanticUserError, NameError, ValueError) as error:
             reason = str(error).splitlines()[0].partition(". ")[0]
             raise BadInput(f"The function {name} cannot be a tool ({reason}). Give it JSON-like arguments.") from None
-        self.spec = ToolSpec("functions", name, inspect.getdoc(function) or name, schema)
+        super().__init__(name, asks="never", spec=ToolSpec("functions", name, inspect.getdoc(function) or name, schema))
 
-    def call(self, arguments: Json) -> Any:
+    async def run(self, call: Call, bench: Workbench) -> ToolResult:
+        return await bench.run_function(call, lambda: self._call(call.input), _result_text)
+
+    def _call(self, arguments: Json) -> Any:
         from pydantic.fields import FieldInfo
 
         from ._tables.kinds import convert, kind_of
@@ -51,7 +56,7 @@ class Function:
         return self.function(*positional, **named)
 
 
-def result_text(value: Any) -> str | None:
+def _result_text(value: Any) -> str | None:
     """A returned value as the model should read it; None for one that is better displayed, such as a frame."""
     import pydantic_core
 

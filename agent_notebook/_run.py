@@ -1,11 +1,9 @@
-"""`Run` and `ToolCall`: what a caller holds while the agent works, and afterwards."""
+"""`Run`: what a caller holds while the agent works, and afterwards."""
 
 from __future__ import annotations
 
 import asyncio
-import copy
 from collections.abc import Generator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ._errors import AgentError
@@ -14,7 +12,8 @@ from ._hosts.cells import is_result_of
 from ._limits import one_line
 from ._runs.conversation import Turn
 from ._runs.lifecycle import Lifecycle
-from ._transcript import Call, CallStatus, RunStatus, Transcript
+from ._runs.tool_call import ToolCall, tool_call_of
+from ._transcript import Call, RunStatus, Transcript
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,24 +21,6 @@ if TYPE_CHECKING:
 
     from ._tables.schema import Schema
     from ._tables.table import Table
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    """One tool call, as it stood when it was asked for. `children` are a subagent's calls."""
-
-    id: str
-    name: str
-    input: dict[str, Any]
-    result: str | None
-    status: CallStatus
-    duration: float | None
-    children: list[ToolCall]
-
-    @classmethod
-    def _of(cls, call: Call) -> ToolCall:
-        children = [cls._of(child) for child in call.children if isinstance(child, Call)]
-        return cls(call.id, call.name, copy.deepcopy(call.input), call.result, call.status, call.duration, children)
 
 
 class Run:
@@ -70,7 +51,7 @@ class Run:
     @property
     def tool_calls(self) -> list[ToolCall]:
         with self._transcript.lock:
-            return [ToolCall._of(block) for block in self._transcript.blocks if isinstance(block, Call)]
+            return [tool_call_of(block) for block in self._transcript.blocks if isinstance(block, Call)]
 
     @property
     def structured_output(self) -> Any:

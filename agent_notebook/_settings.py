@@ -11,13 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._engine.contract import Setup, ToolSpec
+from ._engine.contract import Setup
 from ._errors import BadInput, did_you_mean
-from ._functions import Function
+from ._functions import FunctionTool
 from ._hosts.cells import current_shell
 from ._limits import PROMPT_CHARS, SYSTEM_PROMPT_BYTES
-from ._tools.catalog import DEFAULT_TOOLS, KERNEL_TOOLS, tool_list
-from ._transcript import Json
+from ._tools.catalog import DEFAULT_TOOLS, SUBAGENT, TOOLS, tool_list, tool_named
+from ._tools.propose_cell import PROPOSE_CELL
+from ._tools.python import PYTHON
+from ._tools.tool import Scope, Tool, ToolSpec
+from ._transcript import Call, Json
 
 CACHE_MODES = ("auto", "refresh", "only", "off")
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
@@ -37,8 +40,8 @@ _UNSUPPORTED = {
 class Settings:
     sdk: Json  # as given, with tool names spelt properly
     tools: list[str] | None  # None for the SDK's own preset
-    allowed: list[str]
-    functions: dict[str, Function]
+    scope: Scope
+    functions: dict[str, FunctionTool]
     approve: Callable[..., Any] | None
     namespace: Json | None
     context: bool
@@ -46,29 +49,35 @@ class Settings:
     cache_dir: Path
     rewind: bool
     environ: dict[str, str] = dataclasses.field(repr=False)
-    cwd: Path
+
+    @property
+    def cwd(self) -> Path:
+        return self.scope.cwd
+
+    def tool(self, name: str) -> Tool:
+        return self.functions.get(name) or tool_named(name)
+
+    def saw_secrets(self, calls: Iterable[Call]) -> bool:
+        done = (call for call in calls if call.status == "done")
+        return any(self.tool(call.name).touches_secrets(call.input, self.scope) for call in done)
 
     def setup(self, schema: Json | None = None, *, remember: bool = True) -> Setup:
-        specs = self.tool_specs()
         options: Json = {key: _copied(value) for key, value in self.sdk.items() if key != "env"}
         # Plain names are answered by our own hook, so that a change of --allow needs no new process.
-        options["allowed_tools"] = [rule for rule in self.allowed if "(" in rule]
+        options["allowed_tools"] = [rule for rule in self.scope.allowed if "(" in rule]
         options["cwd"] = str(self.cwd)
         if self.tools is not None:
-            options["tools"] = [name for name in self.tools if name not in {spec.name for spec in specs}]
-            options["tools"] = [name for name in options["tools"] if name not in KERNEL_TOOLS]
-        return Setup(options, self.environ, schema, specs, remember)
+            options["tools"] = [name for name in self.tools if self.tool(name).spec is None]
+        return Setup(options, self.environ, schema, self._specs(), remember)
 
-    def allows(self, name: str) -> bool:
-        """`mcp__server` and `mcp__server__*` stand for all of a server's tools."""
-        server = "__".join(name.split("__")[:2])
-        return not {name, server, f"{server}__*"}.isdisjoint(self.allowed)
-
-    def tool_specs(self) -> tuple[ToolSpec, ...]:
-        offered = DEFAULT_TOOLS if self.tools is None else self.tools
-        kernel = [spec for name, spec in KERNEL_TOOLS.items() if name in offered and self.namespace is not None]
-        specs = [*kernel, *(function.spec for function in self.functions.values())]
-        return tuple(spec for spec in specs if spec.name not in self.sdk.get("disallowed_tools", ()))
+    def _specs(self) -> tuple[ToolSpec, ...]:
+        """Of the tools on offer that run in this process."""
+        offered = [tool for name, tool in TOOLS.items() if self.tools is None or name in self.tools]
+        usable = [tool for tool in offered if self.namespace is not None or not tool.needs_namespace]
+        refused = self.sdk.get("disallowed_tools", ())
+        return tuple(
+            tool.spec for tool in (*usable, *self.functions.values()) if tool.spec and tool.name not in refused
+        )
 
 
 def read_settings(options: Json) -> Settings:
@@ -76,17 +85,19 @@ def read_settings(options: Json) -> Settings:
     _check_names(sdk)
     _check_values(sdk)
     shell = current_shell()
-    functions = {function.spec.name: function for function in map(Function, options.get("functions") or ())}
+    functions = {tool.name: tool for tool in map(FunctionTool, options.get("functions") or ())}
     if len(functions) < len(options.get("functions") or ()):
         raise BadInput("Two of the functions have the same name. Rename one.")
     namespace = options.get("namespace")
     namespace = shell.user_ns if namespace is None and shell else namespace
     tools: list[str] | None = None
     if "tools" not in sdk:
-        tools = [name for name in DEFAULT_TOOLS if shell or name != "propose_cell"] + ["Agent"] * ("agents" in sdk)
+        tools = [tool.name for tool in DEFAULT_TOOLS if shell or tool is not PROPOSE_CELL]
+        if "agents" in sdk:
+            tools.append(SUBAGENT.name)
     elif not isinstance(sdk["tools"], dict):
         tools = sdk["tools"] = tool_list(sdk["tools"], functions, "tools")
-        if "python" in tools and namespace is None:
+        if PYTHON.name in tools and namespace is None:
             raise BadInput("The python tool needs variables to work on. Outside IPython, pass namespace=globals().")
     if "disallowed_tools" in sdk:
         sdk["disallowed_tools"] = tool_list(sdk["disallowed_tools"], functions, "disallowed_tools")
@@ -96,7 +107,7 @@ def read_settings(options: Json) -> Settings:
     return Settings(
         sdk=sdk,
         tools=tools,
-        allowed=tool_list(sdk.pop("allowed_tools", ()), functions, "allowed_tools"),
+        scope=_scope(sdk, tool_list(sdk.pop("allowed_tools", ()), functions, "allowed_tools")),
         functions=functions,
         approve=options.get("approve"),
         namespace=namespace,
@@ -105,7 +116,6 @@ def read_settings(options: Json) -> Settings:
         cache_dir=Path(options.get("cache_dir") or home / ".agent_notebook").expanduser().absolute(),
         rewind=options.get("rewind", True),
         environ={name: value for name, value in os.environ.items() if name != "CLAUDECODE"} | sdk.get("env", {}),
-        cwd=_folder(sdk.get("cwd")),
     )
 
 
@@ -164,12 +174,13 @@ def _check_values(sdk: Json) -> None:
         )
 
 
-def _folder(cwd: Any) -> Path:
+def _scope(sdk: Json, allowed: list[str]) -> Scope:
+    cwd = sdk.get("cwd")
     try:
         folder = Path(cwd or ".").expanduser().resolve(strict=True)
     except OSError:
         raise BadInput(f"The working folder {str(cwd or '.')!r} does not exist. Change to one that does.") from None
-    return folder
+    return Scope(folder, tuple((folder / extra).resolve() for extra in sdk.get("add_dirs", ())), tuple(allowed))
 
 
 def _copied(value: Any) -> Any:

@@ -1,29 +1,70 @@
-"""The one thread, with a private event loop, on which every run is driven."""
+"""The private event loop on which every run of every agent is driven, and the ways to get off it.
+
+Whatever waits on this loop holds up all runs. So the user's code and long scans go through `in_thread` or `call_users`.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextvars
+import inspect
 import os
 import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_SHARED, _CALLBACKS = "agent-notebook", "agent-notebook-callbacks"
 _lock = threading.RLock()  # a finalizer or a signal handler may come in while it is held
-_loop: asyncio.AbstractEventLoop | None = None
+_loops: dict[str, asyncio.AbstractEventLoop] = {}
 _tasks: set[asyncio.Task[Any]] = set()
 
 
 def submit(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
     # An empty context, or the kernel would credit later output to the cell that called this.
-    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, _kept(coroutine), _started_loop())
+    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, _kept(coroutine), _started_loop(_SHARED))
 
 
 def call_soon(function: Callable[..., object], *arguments: Any) -> None:
-    _started_loop().call_soon_threadsafe(function, *arguments, context=contextvars.Context())
+    _started_loop(_SHARED).call_soon_threadsafe(function, *arguments, context=contextvars.Context())
+
+
+async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
+    """Each call has a new thread. A pool would fill up with validators that wait for other runs, which need it too."""
+    result: Future[T] = Future()
+
+    def work() -> None:
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(function(*arguments))
+            except BaseException as error:
+                result.set_exception(_harmless(error))
+
+    context = contextvars.copy_context()
+    threading.Thread(target=context.run, args=(work,), name="agent-notebook-task", daemon=True).start()
+    return await asyncio.wrap_future(result)
+
+
+async def call_users(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function of the user's, sync or async. Coroutines share one loop, so their clients and locks last."""
+
+    async def finish(awaitable: Awaitable[Any]) -> Any:
+        try:
+            return await awaitable
+        except (SystemExit, KeyboardInterrupt) as error:
+            raise _harmless(error) from error
+
+    result = await in_thread(function, *arguments)
+    if not inspect.isawaitable(result):
+        return result
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_kept(finish(result)), _started_loop(_CALLBACKS)))
+
+
+def _harmless(error: BaseException) -> Exception:
+    """SystemExit and KeyboardInterrupt would stop the loop that receives them, and a future takes no StopIteration."""
+    return error if isinstance(error, Exception) and not isinstance(error, StopIteration) else RuntimeError(repr(error))
 
 
 async def _kept(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -34,23 +75,23 @@ async def _kept(coroutine: Coroutine[Any, Any, T]) -> T:
     return await coroutine
 
 
-def _started_loop() -> asyncio.AbstractEventLoop:
-    global _loop
+def _started_loop(name: str) -> asyncio.AbstractEventLoop:
     with _lock:
-        if _loop is None:
+        if name not in _loops:
             # Jupyter sets a Windows policy whose loops cannot start subprocesses, so the class is named here.
             if sys.platform == "win32":
-                _loop = asyncio.ProactorEventLoop()
+                _loops[name] = asyncio.ProactorEventLoop()
             else:
-                _loop = asyncio.SelectorEventLoop()
-            thread = threading.Thread(target=_loop.run_forever, name="agent-notebook", daemon=True)
+                _loops[name] = asyncio.SelectorEventLoop()
+            thread = threading.Thread(target=_loops[name].run_forever, name=name, daemon=True)
             contextvars.Context().run(thread.start)
-        return _loop
+        return _loops[name]
 
 
 def _forget_after_fork() -> None:
-    global _lock, _loop
-    _lock, _loop = threading.RLock(), None
+    global _lock
+    _lock = threading.RLock()
+    _loops.clear()
 
 
 if hasattr(os, "register_at_fork"):

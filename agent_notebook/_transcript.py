@@ -10,6 +10,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -108,7 +109,6 @@ class Choice:
 class Question:
     """Something that the run waits for the user to decide."""
 
-    id: str
     title: str
     choices: list[Choice]
     call: Call | None = None
@@ -116,6 +116,7 @@ class Question:
     text_label: str = ""  # where set, the user may also type
     text_is_answer: bool = False
     multiple: bool = False
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 @dataclass(frozen=True)

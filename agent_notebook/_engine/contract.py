@@ -4,23 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
-from .._transcript import Call, Image, Json, Transcript
-
-
-@dataclass(frozen=True)
-class ToolSpec:
-    """A tool that runs in this process. Users know it as `name`, and the model as `mcp__<server>__<name>`."""
-
-    server: str
-    name: str
-    description: str
-    schema: Json
-
-    @property
-    def wire_name(self) -> str:
-        return f"mcp__{self.server}__{self.name}"
+from .._tools.tool import Decision, Screening, ToolResult, ToolSpec
+from .._transcript import Call, Json, Transcript
 
 
 @dataclass(frozen=True)
@@ -34,34 +21,18 @@ class Setup:
     remember: bool = True  # keep the conversation, so that another process can carry it on
 
 
-@dataclass(frozen=True)
-class Screening:
-    verdict: Literal["allow", "ask"] | None  # None leaves it to the CLI's own rules
-    input: Json | None = None
+class Halted(Exception):
+    """The run is ending, so a `ToolHandler` has no reply for the model."""
 
 
-@dataclass(frozen=True)
-class Decision:
-    allowed: bool
-    reason: str = ""
-    input: Json | None = None
-
-
-@dataclass(frozen=True)
-class ToolResult:
-    text: str
-    images: tuple[Image, ...] = ()
-    failed: bool = False
-
-
-class Host(Protocol):
+class ToolHandler(Protocol):
     """The engine's questions during one run. All are asked on the shared loop."""
 
     async def screen(self, call: Call, arguments: Json) -> Screening: ...
 
     async def permit(self, call: Call) -> Decision: ...
 
-    async def run_tool(self, call: Call, arguments: Json) -> ToolResult: ...
+    async def run_tool(self, call: Call) -> ToolResult: ...
 
     async def call_ended(self, call: Call) -> None: ...
 
@@ -72,7 +43,7 @@ class Exchange:
 
     content: str | list[Json]
     transcript: Transcript
-    host: Host
+    tools: ToolHandler
     columns: dict[str, str] | None = None  # of the table that is asked for
     sent: bool = False
     entries: list[Json] = field(default_factory=list)  # the CLI's own log of this turn

@@ -13,8 +13,9 @@ from typing import Any
 import claude_agent_sdk as sdk
 
 from .._limits import MESSAGE_BYTES
+from .._tools.tool import ToolSpec
 from .._transcript import Json
-from .contract import Setup, ToolSpec
+from .contract import Setup
 
 SYSTEM_PROMPT = """\
 You are working with a data scientist or engineer inside their Jupyter notebook. Each message is one cell, and your \

@@ -57,7 +57,7 @@ class Session:
         transcript = exchange.transcript
         names = {spec.wire_name: spec.name for spec in self.setup.tools}
         translator = self._translator = Translator(transcript, names, exchange.columns)
-        self._bridge.serve(translator, exchange.host)
+        self._bridge.serve(translator, exchange.tools)
         transcript.set_spent(None, {})
         transcript.set_activity("Waiting for the model")
         exchange.sent = True

@@ -1,30 +1,36 @@
-"""The SDK's callbacks about tools, passed on to the host of the run that is going on."""
+"""The SDK's callbacks about tools, passed on to the handler of the run that is going on."""
 
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import claude_agent_sdk as sdk
 
+from .._tools.tool import Decision, ToolResult, ToolSpec
 from .._transcript import Call, Json
-from .contract import Host, Setup, ToolSpec
+from .contract import Halted, Setup, ToolHandler
 from .translate import STRUCTURED_TOOL, Translator
 
+T = TypeVar("T")
 _NO_RUN = "No run is going on."
 
 
 class ToolBridge:
     def __init__(self, setup: Setup) -> None:
         self._their_permit = setup.options.get("can_use_tool")
-        self._run: tuple[Translator, Host] | None = None
+        self._run: tuple[Translator, ToolHandler] | None = None
         self._message_came = asyncio.Event()
+        self._turn_ended = asyncio.Event()
         has_tools = setup.tools or setup.options.get("tools") or setup.options.get("mcp_servers")
         self.hooks = {"PreToolUse": self._before_tool, "PostToolUse": self._after_tool} if has_tools else {}
 
-    def serve(self, translator: Translator | None, host: Host | None) -> None:
-        self._run = (translator, host) if translator and host else None
+    def serve(self, translator: Translator | None, handler: ToolHandler | None) -> None:
+        self._run = (translator, handler) if translator and handler else None
+        self._turn_ended.set()
+        self._turn_ended = asyncio.Event()
 
     def heard_message(self) -> None:
         self._message_came.set()
@@ -32,7 +38,7 @@ class ToolBridge:
     async def can_use_tool(self, name: str, arguments: Json, context: Any) -> sdk.PermissionResult:
         if self._run is None:
             return sdk.PermissionResultDeny(message=_NO_RUN)
-        translator, host = self._run
+        translator, handler = self._run
         transcript = translator.transcript
         call = await self._call(translator, context.tool_use_id, name, arguments)
         # A hook may have changed the input, and the user must see what would really run.
@@ -40,7 +46,7 @@ class ToolBridge:
         answer: sdk.PermissionResult
         if self._their_permit:
             answer = await self._their_permit(name, arguments, context)
-        elif (decision := await host.permit(call)).allowed:
+        elif (decision := await self._unless_halted(handler.permit(call), Decision(False, _NO_RUN))).allowed:
             answer = sdk.PermissionResultAllow(updated_input=decision.input)
         else:
             answer = sdk.PermissionResultDeny(message=decision.reason)
@@ -53,14 +59,26 @@ class ToolBridge:
     async def run_tool(self, spec: ToolSpec, arguments: Json) -> Json:
         if self._run is None:
             raise RuntimeError(_NO_RUN)
-        translator, host = self._run
+        translator, handler = self._run
         # MCP does not say which call this is.
         begun = [c for c in translator.calls.values() if c.name == spec.name and c.status == "running" and not c.ran]
         call = next((call for call in begun if call.input == arguments), None) or begun[0]
         translator.transcript.queue_call(call, arguments)
-        result = await host.run_tool(call, arguments)
+        result = await self._unless_halted(handler.run_tool(call), ToolResult(_NO_RUN, failed=True))
         images = [{"type": "image", "data": image.base64, "mimeType": image.mime} for image in result.images]
         return {"content": [{"type": "text", "text": result.text}, *images], "is_error": result.failed}
+
+    async def _unless_halted(self, reply: Awaitable[T], too_late: T) -> T:
+        """While a run is ending, any reply would send the model off on another request, so none goes until it has.
+
+        Nor may a cancellation of our own escape from here: it would end the SDK's MCP server for good.
+        """
+        turn_ended = self._turn_ended
+        try:
+            return await reply
+        except Halted:
+            await turn_ended.wait()
+            return too_late
 
     async def _before_tool(self, event: Json, call_id: str, _context: Any) -> Json:
         if event["tool_name"] == STRUCTURED_TOOL:
@@ -69,9 +87,9 @@ class ToolBridge:
         # The CLI carries on after a hook that fails, so a fault here must end in asking.
         with suppress(Exception):
             if self._run:
-                translator, host = self._run
+                translator, handler = self._run
                 call = await self._call(translator, call_id, event["tool_name"], event["tool_input"])
-                screening = await host.screen(call, event["tool_input"])
+                screening = await handler.screen(call, event["tool_input"])
                 translator.transcript.start_call(call)
                 verdict |= {"permissionDecision": screening.verdict, "updatedInput": screening.input}
         return {"hookSpecificOutput": {key: value for key, value in verdict.items() if value is not None}}

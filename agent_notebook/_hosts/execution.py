@@ -25,7 +25,6 @@ class Execution:
     def __init__(self) -> None:
         self._shell = current_shell()
         self.capture = Capture(self._shell)
-        self.began = False
         self.created: list[str] = []
         self.rebound: list[str] = []
 
@@ -50,7 +49,6 @@ class Execution:
         self._guarded(call)
 
     def _guarded(self, work: Callable[[], None]) -> None:
-        self.began = True
         try:
             with self.capture.active():
                 work()

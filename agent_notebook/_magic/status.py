@@ -42,7 +42,7 @@ def _setup(agent: Agent, settings: Settings) -> Iterator[tuple[str, str]]:
     yield "Endpoint", endpoint(environ)
     yield "Credentials", credential_source(environ) or "none in the environment"
     yield "Tools", "the SDK's preset" if settings.tools is None else ", ".join(settings.tools) or "none"
-    yield "Allowed", ", ".join([*settings.allowed, *sorted(agent._shared.always_allowed)]) or "none"
+    yield "Allowed", ", ".join([*settings.scope.allowed, *sorted(agent._shared.always_allowed)]) or "none"
     yield "Cache", settings.cache if settings.cache == "off" else f"{settings.cache}, in {settings.cache_dir}"
 
 

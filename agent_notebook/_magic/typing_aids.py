@@ -8,7 +8,7 @@ from typing import Any
 from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
 
 from .._hosts.cells import current_shell
-from .._tools.catalog import KNOWN_TOOLS
+from .._tools.catalog import TOOLS
 from .._variables.outline import user_variables
 from .flags import FLAGS, SPELLINGS
 
@@ -43,7 +43,7 @@ def complete(context: CompletionContext) -> Any:
     if fragment.startswith("-"):
         words, kind = list(FLAGS), "param"
     elif flag and (flag.choices or flag.value == "A,B"):
-        words, kind = list(flag.choices or KNOWN_TOOLS), "keyword"
+        words, kind = list(flag.choices or TOOLS), "keyword"
     else:
         words, kind = list(user_variables(current_shell().user_ns)), "instance"
     completions = [SimpleCompletion(word, type=kind) for word in words if word.lower().startswith(fragment.lower())]

@@ -13,7 +13,6 @@ from .._runs.lifecycle import Lifecycle
 from .._runs.process import import_sdk
 from .._runs.toolbox import Toolbox
 from .._settings import Settings
-from .._tools import policy
 from .._transcript import Block, Json, Summary, Transcript, walk_calls
 
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ class Pool:
             await lifecycle.drive(converse)
         finally:
             self.busy.remove(lifecycle)
-        secrets = policy.saw_secrets(walk_calls(transcript.blocks), self._settings)
+        secrets = self._settings.saw_secrets(walk_calls(transcript.blocks))
         answer = transcript.answer, exchange.structured, exchange.raw_structured
         return RowResult(transcript.summary, *answer, transcript.blocks, secrets)
 

@@ -11,12 +11,12 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass
 from weakref import WeakSet
 
+from .. import _shared_loop as shared_loop
 from .._errors import Failure
 from .._limits import PROMPT_CHARS, one_line, plural
 from .._render.parts import dollars
 from .._runs.lifecycle import Lifecycle
-from .._runs.questioner import question
-from .._transcript import Progress
+from .._transcript import Choice, Progress, Question
 from .pace import Pace
 from .pool import Pool, RowResult
 from .remote import RemoteRows
@@ -59,7 +59,7 @@ class Scheduler:
         self._confirmed = rules.budget_usd is not None or rules.confirm_usd is None
 
     async def run(self) -> None:
-        await asyncio.to_thread(self._results.prepare, self._prompts())
+        await shared_loop.in_thread(self._results.prepare, self._prompts())
         if self._rules.records_only and self._progress.to_ask:
             missing = plural(self._progress.total - self._progress.done, "row")
             raise Failure("replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.')
@@ -107,7 +107,9 @@ class Scheduler:
                 self._confirmed = True
                 title = f"This job is projected to cost about {dollars(projected)}. Go on?"
                 paused = time.monotonic()
-                answer = await self._lifecycle.questioner.ask(question(title, {"go": "Go on", "stop": "Stop here"}))
+                answer = await self._lifecycle.questioner.ask(
+                    Question(title, [Choice("go", "Go on"), Choice("stop", "Stop here")])
+                )
                 self._transcript.discount_pause(progress, time.monotonic() - paused)
                 if answer and answer.values == ("stop",):
                     self._fatal = Failure("stopped", "The job was stopped.")
@@ -152,7 +154,7 @@ class Scheduler:
         executor, order = self._asker
         future = None
         try:
-            future = await asyncio.to_thread(executor.submit, order.ask, prompt, uuid.uuid4().hex)
+            future = await shared_loop.in_thread(executor.submit, order.ask, prompt, uuid.uuid4().hex)
             self._submitted.add(future)
             if self._fatal:
                 future.cancel()

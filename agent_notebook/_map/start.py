@@ -12,6 +12,7 @@ from .._runs.lifecycle import Lifecycle
 from .._settings import check_amount, check_count, check_prompt, read_settings
 from .._tables.schema import parse_schema
 from .._tools.catalog import tool_list
+from .._tools.python import PYTHON
 from .._transcript import Json, Progress, Transcript
 from .pool import Pool
 from .remote import RemoteRows
@@ -100,8 +101,8 @@ def _for_rows(options: Json, executor: Executor | None) -> Json:
     functions = {function.__name__: function for function in options.get("functions") or ()}
     tools = options.get("tools") or []
     named = [] if isinstance(tools, dict) else tool_list(tools, functions, "tools")
-    if executor is not None and "python" in named:
+    if executor is not None and PYTHON.name in named:
         raise BadInput("The python tool works on this kernel's variables, which workers lack. Leave it out of tools.")
     rows: Json = {"tools": tools, "functions": [functions[name] for name in named if name in functions]}
     rows |= {"max_budget_usd": None, "resume": None, "session_id": None}
-    return options | rows | ({} if "python" in named else {"namespace": None})
+    return options | rows | ({} if PYTHON.name in named else {"namespace": None})

@@ -14,15 +14,12 @@ from typing import Any
 from .._errors import Failure
 from .._runs.conversation import Turn
 from .._settings import Settings
-from .._tools import policy
 from .._transcript import Block, Call, Notice, Transcript, walk_calls
 from .._variables.context import words_in
 from . import turn_files
 from .dependencies import Dependencies, holds_secret, names_in_code, source_of
 from .folder import SCRIPTED, file_digest
 from .format import Record, StoredFile, portable, stored
-
-_MAY_WRITE = ("python", "Bash")
 
 
 def plotter() -> str:
@@ -77,7 +74,7 @@ class Recording:
         return None
 
     def note_read(self, call: Call) -> None:
-        if call.name == "Read" and (name := self._path_of(call)):
+        if self._settings.tool(call.name).on_replay == "compare its file" and (name := self._path_of(call)):
             path, generated = self._settings.cwd / name, False
             with suppress(OSError, ValueError):
                 generated = path.stat().st_mtime >= self._began
@@ -85,10 +82,15 @@ class Recording:
 
     def _path_of(self, call: Call) -> str | None:
         """From the working folder where it can be, so that the folder can move."""
-        if not isinstance(given := call.input.get("file_path"), str):
+        if (given := self._settings.tool(call.name).file(call.input)) is None:
             return None
         path = Path(os.path.normpath(self._settings.cwd / os.path.expanduser(given)))
         return (path.relative_to(self._settings.cwd) if path.is_relative_to(self._settings.cwd) else path).as_posix()
+
+    def _may_have_changed(self, call: Call, file: StoredFile) -> bool:
+        reach = self._settings.tool(call.name).may_change
+        in_reach = reach == "anything" or (reach == "its file" and self._path_of(call) == file.path)
+        return in_reach and call.status in ("done", "failed")
 
     def save(self, turn: Turn, blocks: list[Block], structured: Any) -> None:
         if self._unrecordable:
@@ -97,17 +99,12 @@ class Recording:
         for at, call in enumerate(calls):
             if call.status == "failed":
                 self.note_read(call)
-            if (file := self._files.get(call.id)) and any(
-                later.name in _MAY_WRITE or (later.name != "Read" and self._path_of(later) == file.path)
-                for later in calls[at + 1 :]
-                if later.status in ("done", "failed")
-            ):
+            file = self._files.get(call.id)
+            if file and any(self._may_have_changed(later, file) for later in calls[at + 1 :]):
                 file.digests.append(file_digest(self._settings.cwd / file.path))
         try:
             record = self._record(turn, blocks, structured)
-            if policy.saw_secrets(calls, self._settings) or holds_secret(
-                turn_files.encode(record), self._settings.environ
-            ):
+            if self._settings.saw_secrets(calls) or holds_secret(turn_files.encode(record), self._settings.environ):
                 return self._transcript.add(Notice("This turn was not recorded, because it may hold a credential."))
             found = turn_files.save(self._settings.cache_dir, record, self._source)
         except (OSError, ValueError) as error:
@@ -118,7 +115,7 @@ class Recording:
 
     def _record(self, turn: Turn, blocks: list[Block], structured: Any) -> Record:
         summary, prompt = self._transcript.summary, self._transcript.prompt
-        read, made = names_in_code(c.input["code"] for c in walk_calls(blocks) if c.name == "python" and c.ran)
+        read, made = names_in_code(call.code for call in walk_calls(blocks) if call.code is not None)
         named = read | (words_in(prompt) - made - {self._dependencies.out})
         return Record(
             format=1,

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
 from contextlib import suppress
-from pathlib import PurePath
 from typing import Any
 
 from pydantic_core import from_json
 
 from .._limits import cut, one_line
+from .._tools.catalog import tool_named
+from .._tools.tool import Diff
 from .._transcript import Call, Json, Output
 from .code import code_html, diff_html, language_of
 from .parts import fold_html, row_frame, seconds
@@ -22,8 +22,6 @@ _RESULT_CHARS = 4_000
 _LARGEST_HTML = 200_000
 _MOST_OUTPUTS = 20
 _ICONS = {"done": "✓", "failed": "✕", "denied": "⊘", "stopped": "■", "incomplete": "…"}
-_GIST_KEYS = ("command", "code", "pattern", "file_path", "notebook_path", "url", "query", "description")
-_CODE_KEYS = {"command": "bash", "code": "python"}
 
 
 def row_html(call: Call) -> str:
@@ -37,7 +35,7 @@ def row_html(call: Call) -> str:
     body = f"{arguments_html(call)}<div class=anb-nested data-slot></div>{_result_html(call)}"
     shown = (output for output in call.outputs if output.image)
     figures = "".join(image_html(output.image, output.text or "Figure") for output in shown if output.image)
-    fold = fold_html(summary, body, is_open=call.name == "propose_cell")
+    fold = fold_html(summary, body, is_open=tool_named(call.name).starts_open)
     return row_frame(call.status, fold + figures)
 
 
@@ -51,22 +49,7 @@ def bindings(call: Call) -> list[tuple[str, list[str]]]:
 
 def gist(call: Call) -> str:
     """The call in one line."""
-    arguments = _arguments(call)
-    key = next((key for key in _GIST_KEYS if isinstance(arguments.get(key), str)), None)
-    if call.name == "AskUserQuestion":
-        with suppress(LookupError, TypeError):
-            return one_line(str(arguments["questions"][0]["question"]), 120)
-    if key is None:
-        pairs = (f"{name}={json.dumps(value, ensure_ascii=False)[:120]}" for name, value in arguments.items())
-        return one_line(", ".join(pairs), 120)
-    text = arguments[key]
-    if key == "code":
-        lines = [line for line in text[:2000].splitlines() if line.strip()]
-        text = "; ".join([line for line in lines if not line.startswith(("import ", "from "))] or lines)
-    elif key.endswith("_path"):
-        with suppress(OSError):
-            text = text.removeprefix(os.getcwd() + os.sep)
-    return one_line(text, 120)
+    return tool_named(call.name).gist(_arguments(call))
 
 
 def arguments_html(call: Call, *, whole: bool = False) -> str:
@@ -77,12 +60,11 @@ def arguments_html(call: Call, *, whole: bool = False) -> str:
         return text if whole else cut(text, _ARGUMENT_CHARS)
 
     rest, code = dict(_arguments(call)), ""
-    if call.name == "Edit" and "old_string" in rest:
-        code = diff_html(bounded(rest.pop("old_string")), bounded(rest.pop("new_string", "")), whole=whole)
-    elif call.name == "Write" and "content" in rest:
-        code = code_html(bounded(rest.pop("content")), language_of(PurePath(str(rest.get("file_path"))).suffix))
-    elif key := next((key for key in _CODE_KEYS if key in rest), None):
-        code = code_html(bounded(rest.pop(key)), _CODE_KEYS[key])
+    body = tool_named(call.name).body(rest)
+    if isinstance(body, Diff):
+        code = diff_html(bounded(rest.pop(body.old_key)), bounded(rest.pop(body.new_key, "")), whole=whole)
+    elif body:
+        code = code_html(bounded(rest.pop(body.key)), body.language or language_of(body.suffix))
     pairs = "".join(f"<dt>{escape(name)}</dt><dd>{escape(bounded(value))}</dd>" for name, value in rest.items())
     return (f"<dl>{pairs}</dl>" if pairs else "") + code
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from .. import _shared_loop as shared_loop
+from .._engine.contract import Halted
 from .._errors import AgentError, BadInput, Failure
 from .._hosts import errands
 from .._transcript import Transcript
@@ -91,7 +92,7 @@ class Lifecycle:
             self._task = asyncio.create_task(work())
             try:
                 await self._task
-            except asyncio.CancelledError:
+            except (asyncio.CancelledError, Halted):
                 failure = self._halted
             except Failure as raised:
                 failure = Failure(raised.cause, raised.message)  # without the traceback, which holds the process
@@ -100,7 +101,7 @@ class Lifecycle:
                 failure = Failure("process", f"agent-notebook failed ({type(error).__name__}: {error}). Run again.")
         self._task = self.on_halt = None
         self.error = failure.to_error() if failure else None
-        await asyncio.to_thread(self._end, failure)
+        await shared_loop.in_thread(self._end, failure)
 
     def _end(self, failure: Failure | None) -> None:
         self.transcript.finish(failure)

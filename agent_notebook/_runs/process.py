@@ -6,6 +6,7 @@ import asyncio
 from functools import cache
 from typing import TYPE_CHECKING
 
+from .. import _shared_loop as shared_loop
 from .._engine.contract import Setup
 from .conversation import Turn
 
@@ -24,7 +25,7 @@ async def import_sdk() -> type[Session]:
     """The first import takes seconds, which the shared loop must not spend."""
     if _session_class.cache_info().currsize:
         return _session_class()
-    return await asyncio.to_thread(_session_class)
+    return await shared_loop.in_thread(_session_class)
 
 
 class Process:

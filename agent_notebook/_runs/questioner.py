@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import json
-import uuid
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Protocol
 
 from .. import _shared_loop as shared_loop
 from .._hosts import errands, private_ipykernel
 from .._hosts.cells import current_kernel
 from .._render.safe import visible
-from .._transcript import Answer, Choice, Question, Transcript
+from .._transcript import Answer, Question, Transcript
 
 _HELLO_SECONDS = 4.0
 _POLL_SECONDS = 0.05
@@ -22,11 +21,6 @@ class Screen(Protocol):
     """A widget that shows the questions. It is live once a page has answered for it."""
 
     is_live: bool
-
-
-def question(title: str, choices: dict[str, str] | list[Choice], **more: Any) -> Question:
-    listed = [Choice(*choice) for choice in choices.items()] if isinstance(choices, dict) else choices
-    return Question(uuid.uuid4().hex, title, listed, **more)
 
 
 class Questioner:

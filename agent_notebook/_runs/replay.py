@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 import difflib
 import re
 from collections.abc import Sequence
 
+from .. import _shared_loop as shared_loop
 from .._errors import Failure
 from .._limits import cut
 from .._records.folder import TOO_LARGE, file_digest
@@ -14,12 +14,11 @@ from .._records.format import StoredBlock, StoredCall, StoredFile
 from .._records.recording import plotter
 from .._records.turn_files import TurnFile
 from .._settings import Settings
-from .._transcript import Call, Notice, Output, walk_calls
+from .._tools.catalog import tool_named
+from .._transcript import Call, Choice, Notice, Output, Question, walk_calls
 from .lifecycle import Lifecycle
-from .questioner import question
 from .toolbox import Toolbox
 
-_NEED_NO_CHECK = ("python", "Read", "Agent", "AskUserQuestion", "propose_cell")
 _UNCHECKED = "not re-checked"
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b")
 
@@ -61,27 +60,27 @@ class Replay:
         return True
 
     async def _compare(self, file: StoredFile) -> None:
-        if await asyncio.to_thread(file_digest, self._settings.cwd / file.path) not in file.digests:
+        if await shared_loop.in_thread(file_digest, self._settings.cwd / file.path) not in file.digests:
             await self._differs(f"The file {file.path} has changed since this turn was recorded.", "")
 
     async def _play(self, blocks: Sequence[StoredBlock], parent: Call | None) -> None:
         for block in blocks:
             if not isinstance(block, StoredCall):
                 self._transcript.add(block.restored(), parent)
-            elif block.name == "python" and block.ran:
+            elif tool_named(block.name).on_replay == "run again" and block.ran:
                 await self._run_again(block, parent)
             else:
                 file = self._record.files.get(block.id)
                 if file and (file.generated or self._transcript.code):  # the code may have just written it
                     await self._compare(file)
                 too_large = file is not None and TOO_LARGE in file.digests
-                unchecked = block.status in ("done", "failed") and (block.name not in _NEED_NO_CHECK or too_large)
-                call = block.restored(_UNCHECKED if unchecked else "")
+                unchecked = too_large or tool_named(block.name).on_replay == "unchecked"
+                call = block.restored(_UNCHECKED if unchecked and block.status in ("done", "failed") else "")
                 self._transcript.add(call, parent)
                 await self._play(block.children, call)
 
     async def _run_again(self, recorded: StoredCall, parent: Call | None) -> None:
-        call = Call(recorded.id, "python", {"code": str(recorded.input.get("code"))}, "waiting")
+        call = Call(recorded.id, recorded.name, recorded.input, "waiting")
         self._transcript.add(call, parent)
         if self._settings.namespace is None:
             raise Failure("replay", "The record holds Python, and this agent has no namespace. Pass namespace=.")
@@ -90,7 +89,7 @@ class Replay:
             if not (await self._toolbox.permit(call)).allowed:
                 self._transcript.deny_call(call, None)
                 raise Failure("replay", "The recorded code was denied. To ask the model instead, use --cache refresh.")
-        result = await self._toolbox.run_tool(call, call.input)
+        result = await self._toolbox.run_tool(call)
         self._transcript.end_call(call, "failed" if result.failed else "done", result.text)
         self._transcript.note_call(call, "")
         old = recorded.restored()
@@ -109,8 +108,8 @@ class Replay:
             return
         shown, answer = f"{detail}\n\n{self._already_ran() or 'Nothing has run yet.'}".strip(), None
         if self._settings.cache != "only":
-            choices = {"ask": "Ask again", "keep": "Keep the record"}
-            answer = await self._lifecycle.questioner.ask(question(what, choices, detail=shown))
+            choices = [Choice("ask", "Ask again"), Choice("keep", "Keep the record")]
+            answer = await self._lifecycle.questioner.ask(Question(what, choices, detail=shown))
         if answer is None:
             self._transcript.add(Notice(what, warning=True, detail=shown))
             raise Failure("replay", f"{what} To ask the model again, use --cache refresh.")

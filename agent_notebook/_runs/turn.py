@@ -6,6 +6,7 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from .. import _shared_loop as shared_loop
 from .._engine.contract import Exchange
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
@@ -79,12 +80,12 @@ class TurnTaker:
             return
         toolbox.after_call, own_notices = recording.note_read, len(transcript.blocks)
         structured = await self._ask(key, earlier, toolbox)
-        await asyncio.to_thread(recording.save, turn, transcript.blocks[own_notices:], structured)
+        await shared_loop.in_thread(recording.save, turn, transcript.blocks[own_notices:], structured)
 
     async def _replay(self, recording: Recording, toolbox: Toolbox) -> bool:
         from .replay import Replay
 
-        found = await asyncio.to_thread(recording.find)
+        found = await shared_loop.in_thread(recording.find)
         if found is None:
             return False
         try:
@@ -127,7 +128,7 @@ class TurnTaker:
 
     async def _checked(self, structured: Any, raw_json: str = "") -> tuple[Any, Any] | None:
         schema = self.run._schema
-        return await asyncio.to_thread(schema.read, structured, raw_json) if schema else None
+        return await shared_loop.in_thread(schema.read, structured, raw_json) if schema else None
 
     def _keep(self, answer: tuple[Any, Any] | None) -> None:
         if answer and self.run._schema:

@@ -5,43 +5,46 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from .._engine.contract import ToolSpec
 from .._errors import BadInput, did_you_mean
+from .ask_user import ASK_USER
+from .propose_cell import PROPOSE_CELL
+from .python import PYTHON
+from .reading import GLOB, GREP, READ
+from .shell import BASH
+from .tool import Tool
+from .writing import EDIT, WRITE
 
-_CODE = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
-KERNEL_TOOLS = {
-    "python": ToolSpec(
-        "kernel",
-        "python",
-        "Run Python in the user's live namespace, as a notebook cell: their variables are there, and yours stay. "
-        "Magics and top-level await work. You get back what is printed, the last expression, and figures as images; "
-        "the user sees the figures too. Prefer this to Bash for data. Do not change their variables unless asked.",
-        _CODE,
-    ),
-    "propose_cell": ToolSpec(
-        "kernel",
-        "propose_cell",
-        "Put code in a new cell below, without running it. Use it when the user wants code to keep or to run later.",
-        _CODE,
-    ),
-}
+SUBAGENT = Tool("Agent", asks="if the CLI does", on_replay="nothing to check", may_change="nothing")
 DEFAULT_TOOLS = (
-    *("Read", "Glob", "Grep", "Bash", "Edit", "Write", "WebSearch", "WebFetch"),
-    *("AskUserQuestion", "python", "propose_cell"),
+    *(READ, GLOB, GREP, BASH, EDIT, WRITE),
+    Tool("WebSearch", "Search the web?", may_change="nothing"),
+    Tool("WebFetch", "Fetch this page?", may_change="nothing"),
+    *(ASK_USER, PYTHON, PROPOSE_CELL),
 )
-# The CLI drops a misspelt name in silence, so names are checked here.
-KNOWN_TOOLS = (
-    *DEFAULT_TOOLS,
-    *("Agent", "NotebookEdit", "PowerShell", "Skill", "ToolSearch", "TodoWrite"),
-    *("TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "ListMcpResourcesTool", "ReadMcpResourceTool"),
+_BOOKKEEPING = ("ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate")
+_OTHER_TOOLS = (
+    SUBAGENT,
+    Tool("NotebookEdit", asks="if the CLI does"),
+    Tool("PowerShell", may_change="anything"),
+    *(Tool(name, may_change="nothing") for name in ("Skill", "ListMcpResourcesTool", "ReadMcpResourceTool")),
+    *(Tool(name, asks="if the CLI does", may_change="nothing") for name in _BOOKKEEPING),
 )
-_OTHER_NAMES = {"task": "Agent", **{spec.wire_name: name for name, spec in KERNEL_TOOLS.items()}}
+TOOLS = {tool.name: tool for tool in (*DEFAULT_TOOLS, *_OTHER_TOOLS)}
+_OTHER_NAMES = {"task": SUBAGENT.name, **{tool.spec.wire_name: name for name, tool in TOOLS.items() if tool.spec}}
 _ITEM = re.compile(r"""([^\s,;()'"\[\]]+)\s*(\((?:[^()]|\([^()]*\))*\))?""")
 
 
+def tool_named(name: str) -> Tool:
+    """Any name gives a tool, since the model and MCP servers bring names of their own."""
+    return TOOLS.get(name) or Tool(name, asks="if the CLI does" if name.startswith("mcp__") else "always")
+
+
 def tool_list(value: str | Iterable[str], functions: Iterable[str], option: str) -> list[str]:
-    """Names in any case, with any separators. Allow and deny lists may also hold rules, such as `Bash(git *)`."""
-    known = [*KNOWN_TOOLS, *functions]
+    """Names in any case, with any separators. Allow and deny lists may also hold rules, such as `Bash(git *)`.
+
+    They are checked here because the CLI drops a misspelt name in silence.
+    """
+    known = [*TOOLS, *functions]
     spellings = {name.lower(): name for name in known} | _OTHER_NAMES
     text = value if isinstance(value, str) else ",".join(value)
     if text.count("(") != text.count(")"):
@@ -50,9 +53,11 @@ def tool_list(value: str | Iterable[str], functions: Iterable[str], option: str)
     for typed, rule in _ITEM.findall(text):
         name = typed if typed in known else spellings.get(typed.lower(), typed if typed.startswith("mcp__") else None)
         if name is None and typed.lower() != "none":
-            hint = did_you_mean(typed, known) or f" The usual ones are {', '.join(DEFAULT_TOOLS)} and Agent."
+            usual = ", ".join(tool.name for tool in DEFAULT_TOOLS)
+            hint = did_you_mean(typed, known) or f" The usual ones are {usual} and Agent."
             raise BadInput(f"{option} names the unknown tool {typed!r}.{hint}")
         if rule and option == "tools":
             raise BadInput(f"tools takes plain names, and {typed + rule!r} is a rule. Put rules in the allow list.")
-        names += [name + rule] if name else []
+        if name:
+            names.append(name + rule)
     return list(dict.fromkeys(names))

@@ -1,0 +1,87 @@
+"""Whether a call may run: the allow list, the tool's own rules, the user's function, and the user."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .. import _shared_loop as shared_loop
+from .._engine.contract import Halted
+from .._errors import Failure
+from .._limits import one_line
+from .._settings import Settings
+from .._tools.tool import ALLOW, LEAVE_TO_CLI, Decision, Screening, Tool
+from .._transcript import Answer, Call, Choice, Json, Question
+from .lifecycle import Lifecycle
+from .tool_call import tool_call_of
+
+
+class Approvals:
+    """`always` holds the tools that the user allowed for good, and is added to."""
+
+    def __init__(self, lifecycle: Lifecycle, settings: Settings, always: set[str]) -> None:
+        self._lifecycle, self._settings, self._always = lifecycle, settings, always
+        self._one_at_a_time = asyncio.Lock()
+
+    def screen(self, call: Call, arguments: Json) -> Screening:
+        tool = self._settings.tool(call.name)
+        if tool.asks == "its own question":
+            return LEAVE_TO_CLI
+        if self._is_allowed(tool):
+            return ALLOW
+        if tool.asks != "never" and self._settings.sdk.get("permission_mode") == "bypassPermissions":
+            return LEAVE_TO_CLI
+        return tool.screen(arguments, self._settings.scope)
+
+    async def decide(self, call: Call) -> Decision:
+        tool = self._settings.tool(call.name)
+
+        async def relay(question: Question) -> Answer:
+            return await self._ask(call, question, f"The agent asked {one_line(question.title, 100)!r}")
+
+        async with self._one_at_a_time:
+            if self._is_allowed(tool):
+                return Decision(True)
+            if self._settings.sdk.get("permission_mode") == "dontAsk":
+                return Decision(False, "This call is not on the allow list.")
+            if tool.asks == "its own question":
+                return await tool.put_to_user(call.input, relay)
+            if self._settings.approve:
+                return await self._ask_function(self._settings.approve, call)
+            return await self._ask_user(tool, call)
+
+    def _is_allowed(self, tool: Tool) -> bool:
+        return self._settings.scope.allows(tool.name) or tool.name in self._always
+
+    async def _ask_user(self, tool: Tool, call: Call) -> Decision:
+        title, need = tool.title or f"Use {tool.name}?", f"{tool.name} needs approval"
+        if concern := tool.concern(call.input, self._settings.scope) or (call.note and f"it is {call.note}"):
+            title, need = f"{title} {concern.capitalize()}.", f"{need} ({concern})"
+        choices = [Choice("allow", "Allow"), Choice("always", f"Always allow {tool.name}"), Choice("deny", "Deny")]
+        answer = await self._ask(call, Question(title, choices, call, text_label="Reason for denying"), need)
+        if answer.values == ("always",):
+            self._always.add(tool.name)
+        return Decision(answer.values[0] != "deny", f"The user denied this call. {answer.text}".strip())
+
+    async def _ask_function(self, approve: Callable[..., Any], call: Call) -> Decision:
+        try:
+            verdict = await shared_loop.call_users(approve, tool_call_of(call))
+            if verdict not in (True, False, None):
+                raise TypeError(f"it returned {one_line(repr(verdict), 40)}, not True or False")
+        except Exception as error:
+            self._refuse(
+                call, f"Your approve function failed on {call.name} ({type(error).__name__}: {error}). Mend it."
+            )
+        return Decision(bool(verdict), "The user's rules denied this call.")
+
+    async def _ask(self, call: Call, question: Question, need: str) -> Answer:
+        if answer := await self._lifecycle.questioner.ask(question):
+            return answer
+        fix = f"To go on without asking, use --allow {call.name} (in Python, allowed_tools=[{call.name!r}])."
+        self._refuse(call, f"{need}, and nobody can answer here. {fix}")
+
+    def _refuse(self, call: Call, message: str) -> NoReturn:
+        self._lifecycle.transcript.deny_call(call, message)
+        self._lifecycle.halt(Failure("approval", message))
+        raise Halted

@@ -1,0 +1,28 @@
+"""`python`: code in the user's live namespace."""
+
+from __future__ import annotations
+
+from .._transcript import Call
+from .tool import Tool, ToolResult, ToolSpec, Workbench
+
+TAKES_CODE = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
+_DESCRIPTION = (
+    "Run Python in the user's live namespace, as a notebook cell: their variables are there, and yours stay. "
+    "Magics and top-level await work. You get back what is printed, the last expression, and figures as images; "
+    "the user sees the figures too. Prefer this to Bash for data. Do not change their variables unless asked."
+)
+
+
+class Python(Tool):
+    async def run(self, call: Call, bench: Workbench) -> ToolResult:
+        return await bench.run_code(call, str(call.input.get("code")))
+
+
+PYTHON = Python(
+    "python",
+    "Run this Python in your notebook?",
+    on_replay="run again",
+    may_change="anything",
+    spec=ToolSpec("kernel", "python", _DESCRIPTION, TAKES_CODE),
+    needs_namespace=True,
+)

@@ -1,0 +1,175 @@
+"""What a tool is: when it asks, how its card and row read, what a replay does with it, and how it runs."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from .._limits import one_line
+from .._transcript import Answer, Call, Image, Json, Question
+from .secrets import is_secret
+
+GIST_CHARS = 120
+# Arguments that sum up a call, best first. They serve for tools that we do not know, too.
+_TELLING_KEYS = ("command", "code", "pattern", "file_path", "notebook_path", "url", "query", "description")
+_LANGUAGES = {"command": "bash", "code": "python"}
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    """A tool that runs in this process. Users know it as `name`, and the model as `mcp__<server>__<name>`."""
+
+    server: str
+    name: str
+    description: str
+    schema: Json
+
+    @property
+    def wire_name(self) -> str:
+        return f"mcp__{self.server}__{self.name}"
+
+
+@dataclass(frozen=True)
+class Screening:
+    """The first word on a call, before the CLI's own rules. `input` replaces the call's."""
+
+    verdict: Literal["allow", "ask"] | None  # None leaves it to the CLI
+    input: Json | None = None
+
+
+ALLOW, ASK, LEAVE_TO_CLI = Screening("allow"), Screening("ask"), Screening(None)
+
+
+@dataclass(frozen=True)
+class Decision:
+    allowed: bool
+    reason: str = ""
+    input: Json | None = None
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    images: tuple[Image, ...] = ()
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where the agent works, and the user's allow list."""
+
+    cwd: Path
+    extra_folders: tuple[Path, ...] = ()
+    allowed: tuple[str, ...] = ()
+
+    def rules(self, name: str) -> list[str]:
+        """What stands in the brackets of rules such as `Bash(git *)`."""
+        return [rule[len(name) + 1 : -1] for rule in self.allowed if rule.startswith(f"{name}(")]
+
+    def allows(self, name: str) -> bool:
+        """`mcp__server` and `mcp__server__*` stand for all of a server's tools."""
+        server = "__".join(name.split("__")[:2])
+        return not {name, server, f"{server}__*"}.isdisjoint(self.allowed)
+
+
+@dataclass(frozen=True)
+class Code:
+    """An argument to be shown as code: in `language`, or in that of a file with `suffix`."""
+
+    key: str
+    language: str = ""
+    suffix: str = ""
+
+
+@dataclass(frozen=True)
+class Diff:
+    """Two arguments to be shown as a change from one to the other."""
+
+    old_key: str
+    new_key: str
+
+
+class Workbench(Protocol):
+    """What a tool may use of the run that it is part of."""
+
+    async def run_code(self, call: Call, code: str) -> ToolResult: ...
+
+    async def run_function(
+        self, call: Call, function: Callable[[], Any], as_text: Callable[[Any], str | None]
+    ) -> ToolResult: ...
+
+    def propose_cell(self, code: str) -> bool: ...
+
+
+AskUser = Callable[[Question], Awaitable[Answer]]
+
+
+@dataclass(frozen=True)
+class Tool:
+    """As it stands, a tool that the CLI runs. A subclass adds what is particular to one."""
+
+    name: str
+    title: str = ""  # of its approval card
+    asks: Literal["always", "never", "if the CLI does", "its own question"] = "always"
+    on_replay: Literal["run again", "compare its file", "nothing to check", "unchecked"] = "unchecked"
+    may_change: Literal["nothing", "its file", "anything"] = "its file"
+    starts_open: bool = False  # its row
+    spec: ToolSpec | None = None  # for a tool that runs in this process
+    needs_namespace: bool = False
+
+    def screen(self, arguments: Json, scope: Scope) -> Screening:
+        if self.asks == "never":
+            return ALLOW
+        return ASK if self.asks == "always" and not scope.rules(self.name) else LEAVE_TO_CLI
+
+    def concern(self, arguments: Json, scope: Scope) -> str:
+        """Why this call is not routine, as a clause for its card; empty if it is."""
+        return ""
+
+    def touches_secrets(self, arguments: Json, scope: Scope) -> bool:
+        """Whether the call may read a file that is likely to hold secrets."""
+        return names_a_secret(re.findall(r"""["']([\w./~-]+)["']""", str(arguments.get("code", ""))), scope)
+
+    def file(self, arguments: Json) -> str | None:
+        """The one file that the call is about, as the model wrote it."""
+        path = arguments.get("file_path")
+        return path if isinstance(path, str) else None
+
+    def gist(self, arguments: Json) -> str:
+        """The call in one line."""
+        key = next((key for key in _TELLING_KEYS if isinstance(arguments.get(key), str)), None)
+        if key is None:
+            pairs = (
+                f"{name}={json.dumps(value, ensure_ascii=False)[:GIST_CHARS]}" for name, value in arguments.items()
+            )
+            return one_line(", ".join(pairs), GIST_CHARS)
+        text = arguments[key]
+        if key == "code":
+            lines = [line for line in text[:2000].splitlines() if line.strip()]
+            text = "; ".join([line for line in lines if not line.startswith(("import ", "from "))] or lines)
+        elif key.endswith("_path"):
+            with suppress(OSError):
+                text = text.removeprefix(os.getcwd() + os.sep)
+        return one_line(text, GIST_CHARS)
+
+    def body(self, arguments: Json) -> Code | Diff | None:
+        """What its card and row show at length, below the other arguments."""
+        return next((Code(key, language) for key, language in _LANGUAGES.items() if key in arguments), None)
+
+    async def put_to_user(self, arguments: Json, ask: AskUser) -> Decision:
+        """For a tool that asks its own question."""
+        raise TypeError(f"{self.name} has no question of its own")
+
+    async def run(self, call: Call, bench: Workbench) -> ToolResult:
+        """For a tool with a `spec`."""
+        raise TypeError(f"{self.name} is run by the CLI")
+
+
+def names_a_secret(words: list[str], scope: Scope) -> bool:
+    return any(is_secret(word, scope.cwd) for word in words if "." in word or "/" in word)
