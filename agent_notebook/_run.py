@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 from ._errors import AgentError
-from ._hosts import errands
-from ._hosts.cells import is_result_of
+from ._hosts.cells import Cell
 from ._limits import one_line
-from ._runs.conversation import Turn
 from ._runs.lifecycle import Lifecycle
+from ._runs.request import Outcome
 from ._runs.tool_call import ToolCall, tool_call_of
-from ._transcript import Call, RunStatus, Transcript
+from ._transcript import Call, RunStatus
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,13 +24,9 @@ if TYPE_CHECKING:
 class Run:
     """One prompt and what came of it. `Agent.run` and `Agent.start` make these."""
 
-    def __init__(self, prompt: str, schema: Schema | None, turn: Turn) -> None:
-        self._transcript = Transcript(prompt)
-        self._lifecycle = Lifecycle(self._transcript)
-        self._schema, self._turn = schema, turn
-        self._structured: Any = None
-        self._error_sent = ""
-        self._shown_in: int | None = None  # the execution count of the cell that displayed it
+    def __init__(self, lifecycle: Lifecycle[Outcome], schema: Schema | None, shown_in: Cell | None) -> None:
+        self._lifecycle, self._transcript = lifecycle, lifecycle.transcript
+        self._schema, self._shown_in = schema, shown_in
 
     @property
     def status(self) -> RunStatus:
@@ -56,7 +50,8 @@ class Run:
     @property
     def structured_output(self) -> Any:
         """The validated answer: a `Table` for a table schema. None until the run is done."""
-        return self._structured if self.status == "done" else None
+        outcome = self._lifecycle.result
+        return outcome.value if outcome and self._schema else None
 
     @property
     def code(self) -> str:
@@ -95,32 +90,25 @@ class Run:
     def wait(self) -> Run:
         """Block until the run ends. Raises its `AgentError` if it failed or was stopped."""
         self._lifecycle.wait()
-        return self._outcome()
+        return self._unless_failed()
 
     def stop(self) -> None:
         """Stop the run and keep what it has so far."""
         self._lifecycle.stop()
-        if errands.running_owner() is not self._lifecycle:
+        if not self._lifecycle.is_caller:
             self._lifecycle.wait()
 
     def __await__(self) -> Generator[Any, None, Run]:
-        try:
-            yield from errands.wait_async(self._lifecycle.done, self._lifecycle).__await__()
-        except (asyncio.CancelledError, KeyboardInterrupt):
-            self._lifecycle.stop()
-            raise
-        return self._outcome()
+        yield from self._lifecycle.wait_async().__await__()
+        return self._unless_failed()
 
     def __repr__(self) -> str:
         return f"<Run {self.status}: {one_line(self.answer or self._transcript.prompt, 60)!r}>"
 
     def _ipython_display_(self) -> None:
-        from ._widget.display import show_again
+        self._lifecycle.host.show_again(self._lifecycle, self._shown_in)
 
-        if not is_result_of(self._shown_in):
-            show_again(self._lifecycle)
-
-    def _outcome(self) -> Run:
+    def _unless_failed(self) -> Run:
         if self.error:
             raise self.error.with_traceback(None)
         return self
@@ -129,8 +117,13 @@ class Run:
         from ._tables.table import Table
 
         self.wait()
-        if isinstance(self._structured, Table):
-            return self._structured
+        if isinstance(self.structured_output, Table):
+            return self.structured_output
         if self._schema and self._schema.kind.fields and self._transcript.data:
             return Table([self._transcript.data.value], self._schema.kind.fields)
         raise ValueError('This run has no table. Ask for one with a schema, such as "name: str, age: int".')
+
+
+def lifecycle_of(run: Run) -> Lifecycle[Outcome]:
+    """For the faces. A function, since whatever a `Run` offers is public."""
+    return run._lifecycle  # noqa: SLF001

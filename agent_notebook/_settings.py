@@ -6,7 +6,8 @@ import dataclasses
 import math
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 from ._engine.contract import Setup
 from ._errors import BadInput, did_you_mean
 from ._functions import FunctionTool
-from ._hosts.cells import current_shell
+from ._hosts.host import Host
 from ._limits import PROMPT_CHARS, SYSTEM_PROMPT_BYTES
 from ._tools.catalog import DEFAULT_TOOLS, SUBAGENT, TOOLS, tool_list, tool_named
 from ._tools.propose_cell import PROPOSE_CELL
@@ -22,6 +23,7 @@ from ._tools.python import PYTHON
 from ._tools.tool import Scope, Tool, ToolSpec
 from ._transcript import Call, Json
 
+_CODE_SECONDS = "AGENT_NOTEBOOK_CODE_SECONDS"
 CACHE_MODES = ("auto", "refresh", "only", "off")
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 # Checking any other name takes the SDK's slow import, which a replay should not pay for.
@@ -38,6 +40,7 @@ _UNSUPPORTED = {
 
 @dataclass(frozen=True)
 class Settings:
+    host: Host
     sdk: Json  # as given, with tool names spelt properly
     tools: list[str] | None  # None for the SDK's own preset
     scope: Scope
@@ -53,6 +56,10 @@ class Settings:
     @property
     def cwd(self) -> Path:
         return self.scope.cwd
+
+    @property
+    def variables(self) -> Mapping[str, Any]:
+        return self.host.without_own_names(self.namespace or {})
 
     def tool(self, name: str) -> Tool:
         return self.functions.get(name) or tool_named(name)
@@ -80,19 +87,18 @@ class Settings:
         )
 
 
-def read_settings(options: Json) -> Settings:
+def read_settings(options: Json, host: Host) -> Settings:
     sdk = {key: value for key, value in options.items() if key not in _OURS and value is not None}
     _check_names(sdk)
     _check_values(sdk)
-    shell = current_shell()
     functions = {tool.name: tool for tool in map(FunctionTool, options.get("functions") or ())}
     if len(functions) < len(options.get("functions") or ()):
         raise BadInput("Two of the functions have the same name. Rename one.")
     namespace = options.get("namespace")
-    namespace = shell.user_ns if namespace is None and shell else namespace
+    namespace = host.namespace if namespace is None else namespace
     tools: list[str] | None = None
     if "tools" not in sdk:
-        tools = [tool.name for tool in DEFAULT_TOOLS if shell or tool is not PROPOSE_CELL]
+        tools = [tool.name for tool in DEFAULT_TOOLS if host.has_cells or tool is not PROPOSE_CELL]
         if "agents" in sdk:
             tools.append(SUBAGENT.name)
     elif not isinstance(sdk["tools"], dict):
@@ -103,8 +109,8 @@ def read_settings(options: Json) -> Settings:
         sdk["disallowed_tools"] = tool_list(sdk["disallowed_tools"], functions, "disallowed_tools")
     if options.get("approve") is not None and not callable(options["approve"]):
         raise BadInput("approve must be a function that takes a ToolCall and returns True or False.")
-    home = Path(shell.starting_dir if shell else ".")
     return Settings(
+        host=host,
         sdk=sdk,
         tools=tools,
         scope=_scope(sdk, tool_list(sdk.pop("allowed_tools", ()), functions, "allowed_tools")),
@@ -113,10 +119,19 @@ def read_settings(options: Json) -> Settings:
         namespace=namespace,
         context=options.get("context", True),
         cache=one_of(options.get("cache") or "off", CACHE_MODES, "cache"),
-        cache_dir=Path(options.get("cache_dir") or home / ".agent_notebook").expanduser().absolute(),
+        cache_dir=Path(options.get("cache_dir") or host.home / ".agent_notebook").expanduser().absolute(),
         rewind=options.get("rewind", True),
         environ={name: value for name, value in os.environ.items() if name != "CLAUDECODE"} | sdk.get("env", {}),
     )
+
+
+def read_code_seconds() -> float | None:
+    if not (given := os.environ.get(_CODE_SECONDS, "").strip().strip("\"'")):
+        return None
+    with suppress(ValueError):
+        if (seconds := float(given)) > 0:
+            return seconds
+    raise BadInput(f"{_CODE_SECONDS} cannot be {given!r}. Give a number of seconds above 0, such as 600, or inf.")
 
 
 def check_prompt(prompt: object) -> str:

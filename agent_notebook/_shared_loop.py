@@ -62,6 +62,11 @@ async def call_users(function: Callable[..., Any], *arguments: Any) -> Any:
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_kept(finish(result)), _started_loop(_CALLBACKS)))
 
 
+def tell_user(function: Callable[..., object], *arguments: Any) -> None:
+    """Call a function of the user's soon, in order with other such calls, without waiting for it."""
+    _started_loop(_CALLBACKS).call_soon_threadsafe(function, *arguments)
+
+
 def _harmless(error: BaseException) -> Exception:
     """SystemExit and KeyboardInterrupt would stop the loop that receives them, and a future takes no StopIteration."""
     return error if isinstance(error, Exception) and not isinstance(error, StopIteration) else RuntimeError(repr(error))

@@ -12,7 +12,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ._errors import Failure
@@ -186,12 +186,6 @@ class Transcript:
         self.lock = threading.RLock()
         self._watchers: list[Callable[[Change], None]] = []
 
-    @classmethod
-    def of_failed_row(cls, prompt: str, blocks: list[Block], summary: Summary, failure: Failure) -> Transcript:
-        transcript = cls(prompt)
-        transcript.blocks, transcript.summary = blocks, replace(summary, status="failed", failure=failure)
-        return transcript
-
     def watch(self, watcher: Callable[[Change], None]) -> None:
         """Call `watcher` with each change until the run ends. It runs under the lock, so it must never wait."""
         with self.lock:
@@ -330,8 +324,7 @@ class Transcript:
     @property
     def answer(self) -> str:
         with self.lock:
-            last_call = max((i for i, block in enumerate(self.blocks) if isinstance(block, Call)), default=-1)
-            return _joined(self.blocks[last_call + 1 :])
+            return answer_in(self.blocks)
 
     @property
     def code(self) -> str:
@@ -357,6 +350,12 @@ def walk_calls(blocks: Iterable[Block]) -> Iterator[Call]:
         if isinstance(block, Call):
             yield block
             yield from walk_calls(block.children)
+
+
+def answer_in(blocks: list[Block]) -> str:
+    """The text after the last tool call."""
+    last_call = max((i for i, block in enumerate(blocks) if isinstance(block, Call)), default=-1)
+    return _joined(blocks[last_call + 1 :])
 
 
 def _joined(blocks: Iterable[Block]) -> str:

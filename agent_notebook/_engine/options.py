@@ -12,10 +12,12 @@ from typing import Any
 
 import claude_agent_sdk as sdk
 
+from .. import _shared_loop as shared_loop
 from .._limits import MESSAGE_BYTES
 from .._tools.tool import ToolSpec
 from .._transcript import Json
 from .contract import Setup
+from .private_sdk import supervised_cli
 
 SYSTEM_PROMPT = """\
 You are working with a data scientist or engineer inside their Jupyter notebook. Each message is one cell, and your \
@@ -37,7 +39,6 @@ _ISOLATED_ENV = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # Claude Code's notes on the folder, which no setting source governs
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # not for notebook work, and they slow every /clear
 }
-_BUNDLED_CLI = Path(sdk.__file__).with_name("_bundled") / "claude"
 
 
 def build_options(
@@ -65,13 +66,18 @@ def build_options(
     options["extra_args"] = dict(options.get("extra_args", {}))
     if not setup.remember:
         options["extra_args"]["no-session-persistence"] = None
-    options["hooks"] = dict(options.get("hooks") or {})
+    their_hooks = options.get("hooks") or {}
+    options["hooks"] = {event: [*map(_off_the_loop, matchers)] for event, matchers in their_hooks.items()}
     for event, hook in hooks.items():
         options["hooks"][event] = [*options["hooks"].get(event, ()), sdk.HookMatcher(hooks=[hook])]
     options["mcp_servers"] = _servers(setup, run_tool, options)
     options["env"] = {**_ENV, **({} if options["setting_sources"] else _ISOLATED_ENV), **setup.environ}
     _supervise(options)
     return sdk.ClaudeAgentOptions(**options)
+
+
+def _off_the_loop(matcher: sdk.HookMatcher) -> sdk.HookMatcher:
+    return dataclasses.replace(matcher, hooks=[partial(shared_loop.call_users, hook) for hook in matcher.hooks])
 
 
 def _servers(setup: Setup, run_tool: Callable[[ToolSpec, Json], Awaitable[Json]], options: Json) -> Json:
@@ -86,11 +92,10 @@ def _servers(setup: Setup, run_tool: Callable[[ToolSpec, Json], Awaitable[Json]]
 
 
 def _supervise(options: Json) -> None:
-    program = options.get("cli_path") or (_BUNDLED_CLI if _BUNDLED_CLI.exists() else None)
-    if os.name == "posix" and program:
+    if program := supervised_cli(options.get("cli_path"), options["env"]):
         options["cli_path"] = Path(__file__).with_name("launch.sh")
         options["env"] |= {
-            "AGENT_NOTEBOOK_CLI": os.fspath(program),
+            "AGENT_NOTEBOOK_CLI": program,
             "AGENT_NOTEBOOK_PARENT": str(os.getpid()),
             "AGENT_NOTEBOOK_PYTHON": sys.executable,
         }

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import claude_agent_sdk as sdk
 
+from .. import _shared_loop as shared_loop
 from .._tools.tool import Decision, ToolResult, ToolSpec
 from .._transcript import Call, Json
 from .contract import Halted, Setup, ToolHandler
@@ -45,7 +46,7 @@ class ToolBridge:
         transcript.queue_call(call, arguments)
         answer: sdk.PermissionResult
         if self._their_permit:
-            answer = await self._their_permit(name, arguments, context)
+            answer = await shared_loop.call_users(self._their_permit, name, arguments, context)
         elif (decision := await self._unless_halted(handler.permit(call), Decision(False, _NO_RUN))).allowed:
             answer = sdk.PermissionResultAllow(updated_input=decision.input)
         else:

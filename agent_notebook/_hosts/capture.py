@@ -6,16 +6,10 @@ import base64
 import html
 import re
 from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from .._limits import IMAGE_BYTES, RESULT_CHARS, cut
 from .._transcript import Image, Json, Output
-from .cells import on_main_thread
 from .errors import error_text
-from .private_matplotlib import own_figures
-from .redirect import redirected
 
 _MOST_OUTPUTS = 100
 
@@ -41,8 +35,7 @@ class _Printed:
 
 
 class Capture:
-    def __init__(self, shell: Any) -> None:
-        self._shell = shell
+    def __init__(self) -> None:
         self.failed = False
         self._first: list[Output | _Printed] = []
         self._last: deque[Output | _Printed] = deque(maxlen=10)
@@ -65,12 +58,6 @@ class Capture:
         (self._first if len(self._first) < _MOST_OUTPUTS else self._last).append(output)
         self._count += 1
 
-    def show(self, value: object) -> None:
-        if self._shell is None:
-            self.add(Output(cut(repr(value), RESULT_CHARS)))
-        else:
-            self.display(self._shell.display_formatter.format(value)[0])
-
     def write(self, text: str, *, stderr: bool) -> int:
         last = self._last[-1] if self._last else self._first[-1] if self._first else None
         if self._clear_next or not isinstance(last, _Printed) or last.stderr != stderr:
@@ -86,21 +73,8 @@ class Capture:
         self.failed = True
         self.add(Output(error_text(error), stderr=True))
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        shell = self._shell
-        with ExitStack() as stack:
-            stack.enter_context(redirected(self, shell))
-            if hasattr(getattr(shell, "display_pub", None), "register_hook"):
-                shell.display_pub.register_hook(self._on_display)
-                stack.callback(shell.display_pub.unregister_hook, self._on_display)
-                if on_main_thread():
-                    stack.enter_context(own_figures(shell))
-                    # %%capture runs a cell within ours, and would leave it looking finished.
-                    stack.callback(setattr, shell.displayhook, "exec_result", shell.displayhook.exec_result)
-            yield
-
-    def _on_display(self, message: Json) -> None:
+    def take_message(self, message: Json) -> None:
+        """A hook for a kernel's display publisher. Returning nothing keeps the message from the cell."""
         content = message["content"]
         if message["msg_type"] == "clear_output":
             self._clear_next = True

@@ -6,7 +6,7 @@ import ast
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from types import CodeType
 from typing import Any, cast
 
@@ -14,7 +14,8 @@ from .._limits import RESULT_CHARS, cut
 from .._transcript import Json, Output
 from . import errands
 from .capture import Capture
-from .cells import cell_is_running, current_shell
+from .host import Host
+from .private_asyncio import due_callbacks_replaced
 
 _MISSING = object()
 
@@ -22,9 +23,9 @@ _MISSING = object()
 class Execution:
     """Other threads may read `capture` while one of the `run_` methods is going."""
 
-    def __init__(self) -> None:
-        self._shell = current_shell()
-        self.capture = Capture(self._shell)
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.capture = Capture()
         self.created: list[str] = []
         self.rebound: list[str] = []
 
@@ -40,9 +41,9 @@ class Execution:
     def run_function(self, function: Callable[[], Any], as_text: Callable[[Any], str | None]) -> None:
         def call() -> None:
             value = function()
-            value = _await(value) if inspect.isawaitable(value) else value
+            value = _await(value, self._host) if inspect.isawaitable(value) else value
             if (text := as_text(value)) is None:
-                self.capture.show(value)
+                self.capture.display(self._host.bundle(value))
             else:
                 self.capture.add(Output(cut(text, RESULT_CHARS)))
 
@@ -50,27 +51,24 @@ class Execution:
 
     def _guarded(self, work: Callable[[], None]) -> None:
         try:
-            with self.capture.active():
+            with self._host.capturing(self.capture):
                 work()
         except BaseException as error:
             self.capture.error(error)
 
     def _evaluate(self, code: str, namespace: Json) -> None:
-        shell = self._shell
-        source = shell.transform_cell(code) if shell else code
-        filename = shell.compile.cache(source, raw_code=code) if shell else "<agent>"
+        source, filename = self._host.to_python(code)
         statements = ast.parse(source, "<agent>").body
         steps = [_compiled(statement, filename, last=statement is statements[-1]) for statement in statements]
         value = None
-        with shell.builtin_trap if shell else nullcontext():
-            for step in steps:
-                if errands.was_interrupted():  # IPython swallows an interrupt of !command or %run
-                    raise KeyboardInterrupt
-                value = eval(step, namespace)
-                if step.co_flags & inspect.CO_COROUTINE:
-                    value = _await(value)
+        for step in steps:
+            if errands.was_interrupted():  # IPython swallows an interrupt of !command or %run
+                raise KeyboardInterrupt
+            value = eval(step, namespace)
+            if step.co_flags & inspect.CO_COROUTINE:
+                value = _await(value, self._host)
         if value is not None and not source.rstrip().endswith(";"):
-            self.capture.show(value)
+            self.capture.display(self._host.bundle(value))
 
 
 def _compiled(statement: ast.stmt, filename: str, *, last: bool) -> CodeType:
@@ -80,23 +78,22 @@ def _compiled(statement: ast.stmt, filename: str, *, last: bool) -> CodeType:
     return cast(CodeType, compile(ast.Module([statement], []), filename, "exec", flags, dont_inherit=True))
 
 
-def _await(awaitable: Awaitable[Any]) -> Any:
+def _await(awaitable: Awaitable[Any], host: Host) -> Any:
     async def guarded() -> tuple[Any, BaseException | None]:
         try:
             return await awaitable, None
         except (SystemExit, KeyboardInterrupt) as error:  # from a task, these would stop the kernel's loop
             return None, error
 
-    loop, own = _loop_for_await()
-    due = len(getattr(loop, "_ready", ()))
-    task = loop.create_task(guarded())
+    loop, own = _loop_for_await(host)
     try:
-        value, error = loop.run_until_complete(task)
+        with due_callbacks_replaced(loop):
+            task = loop.create_task(guarded())
+            try:
+                value, error = loop.run_until_complete(task)
+            finally:
+                task.cancel()
     finally:
-        task.cancel()
-        # The pass of the loop that we are inside has counted its callbacks, and crashes if we have used them up.
-        for _ in range(due):
-            loop.call_soon(lambda: None)
         if own:
             loop.close()
     if error:
@@ -104,7 +101,7 @@ def _await(awaitable: Awaitable[Any]) -> Any:
     return value
 
 
-def _loop_for_await() -> tuple[asyncio.AbstractEventLoop, bool]:
+def _loop_for_await(host: Host) -> tuple[asyncio.AbstractEventLoop, bool]:
     """The kernel's own loop, so that the user's async objects work; otherwise a new one, to be closed."""
     with suppress(RuntimeError):
         loop = asyncio.get_running_loop()
@@ -113,6 +110,6 @@ def _loop_for_await() -> tuple[asyncio.AbstractEventLoop, bool]:
             import nest_asyncio2
 
             nest_asyncio2.apply(loop)
-            if cell_is_running():  # between cells, turning the kernel's loop would run the next cell inside this code
+            if host.cell_is_running():  # between cells, turning the kernel's loop would run the next cell in here
                 return loop, False
     return asyncio.new_event_loop(), True

@@ -1,4 +1,4 @@
-"""Every use of a private ipykernel name. Each is feature-detected, and its absence only costs the buttons.
+"""PRIVATE NAMES: every use of what ipykernel does not document. The absence of one only costs the buttons.
 
 A kernel reads no widget message while a cell blocks. The tap below sits on its shell stream, takes the messages
 for our widgets, and forwards the rest untouched, so that queued cells keep their order.
@@ -6,48 +6,45 @@ for our widgets, and forwards the rest untouched, so that queued cells keep thei
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from .._transcript import Json
-from .cells import current_kernel
 
 # By comm id. A handler may be called on any thread, so it must be quick and must not print or display.
-HANDLERS: dict[str, Callable[[Json], None]] = {}
+_HANDLERS: dict[str, Callable[[Json], None]] = {}
 
 
-def someone_can_type() -> bool:
-    """Whether `input()` would reach a person. It would not under nbclient or in a pipeline."""
-    if kernel := current_kernel():
-        return bool(getattr(kernel, "_allow_stdin", False))
-    return sys.stdin is not None and not sys.stdin.closed and sys.stdin.isatty()
+def allows_input(kernel: Any) -> bool:
+    return bool(getattr(kernel, "_allow_stdin", False))
 
 
-def clicks_arrive_while_busy() -> bool:
-    """True on ipykernel 7, where another thread reads the shell stream."""
-    return bool(getattr(current_kernel(), "shell_channel_thread", None))
+def reads_on_another_thread(kernel: Any) -> bool:
+    """True on ipykernel 7, where clicks therefore arrive while the main thread computes."""
+    return bool(getattr(kernel, "shell_channel_thread", None))
 
 
-def install_tap(is_blocked: Callable[[], bool]) -> bool:
-    """Once per kernel. Says whether the tap is in place."""
-    kernel = current_kernel()
+def listen(kernel: Any, comm_id: str, handler: Callable[[Json], None] | None, is_blocked: Callable[[], bool]) -> bool:
+    """Set or remove a comm's handler, and say whether the tap is in place."""
+    if handler:
+        _HANDLERS[comm_id] = handler
+    else:
+        _HANDLERS.pop(comm_id, None)
     stream = getattr(kernel, "shell_stream", None)
     if stream is None or not callable(getattr(stream, "_recv_callback", None)):
         return False
     if not hasattr(kernel, "_agent_notebook_tap"):
         kernel._agent_notebook_tap = tap = _Tap(kernel, stream._recv_callback, is_blocked)
-        if clicks_arrive_while_busy():
+        if reads_on_another_thread(kernel):
             stream.io_loop.add_callback(stream.on_recv, tap, copy=False)
         else:
             stream.on_recv(tap, copy=False)
     return True
 
 
-def pump() -> None:
+def pump(kernel: Any) -> None:
     """On ipykernel 6, read what has arrived. Call it often, from the main thread, while blocking a cell."""
-    kernel = current_kernel()
-    if hasattr(kernel, "_agent_notebook_tap") and not clicks_arrive_while_busy():
+    if hasattr(kernel, "_agent_notebook_tap") and not reads_on_another_thread(kernel):
         import zmq
 
         kernel.shell_stream.flush(zmq.POLLIN)
@@ -74,7 +71,7 @@ class _Tap:
         if message["msg_type"] not in ("comm_msg", "comm_open", "kernel_info_request"):
             return False
         content = message["content"] = session.unpack(message["content"])
-        handler = HANDLERS.get(content.get("comm_id"))
+        handler = _HANDLERS.get(content.get("comm_id"))
         if handler and content["data"].get("method") == "custom":
             handler(content["data"]["content"])
             return True

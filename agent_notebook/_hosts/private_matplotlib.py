@@ -1,4 +1,4 @@
-"""Matplotlib's inline figures, while agent code runs."""
+"""PRIVATE NAMES: every use of what matplotlib-inline does not document, to capture the figures of agent code."""
 
 from __future__ import annotations
 

@@ -1,93 +1,101 @@
-"""Sending a thread's output, errors and requests for input to a sink instead of the cell.
+"""Sending a thread's output, errors and requests for input to a `Capture` instead of the cell or the terminal.
 
-The patches are shared, and go by thread, because agents on several threads can run code at once. Streams are
-patched rather than swapped, because logging handlers hold on to them.
+The patches are shared, and go by thread, because agents on several threads can run code at once while the user's own
+code goes on. Streams are patched rather than swapped, because logging handlers hold on to them.
 """
 
 from __future__ import annotations
 
-import asyncio
 import builtins
 import getpass
 import io
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any, NoReturn, Protocol
+from typing import Any, NamedTuple, NoReturn
 
-from .._transcript import Json
+from .capture import Capture
 
-
-class Sink(Protocol):
-    def write(self, text: str, *, stderr: bool) -> int: ...
-
-    def display(self, bundle: Json) -> None: ...
-
-    def error(self, error: BaseException) -> None: ...
-
-
-_sinks: dict[int, list[Sink]] = {}
+_ABSENT = object()
+_captures: dict[int, list[Capture]] = {}
 _patches = ExitStack()
 _lock = threading.RLock()
 
 
+class Diversion(NamedTuple):
+    """On a thread that is being captured, `owner.name(...)` becomes `instead(capture, ...)`."""
+
+    owner: Any
+    name: str
+    instead: Callable[..., Any]
+
+
 @contextmanager
-def redirected(sink: Sink, shell: Any) -> Iterator[None]:
+def redirected(
+    capture: Capture, diversions: Iterable[Diversion] = (), speaks_for_main_thread: Callable[[], bool] = lambda: False
+) -> Iterator[None]:
     thread = threading.get_ident()
     try:
         with _lock:
-            first = not _sinks
-            _sinks.setdefault(thread, []).append(sink)
+            first = not _captures
+            _captures.setdefault(thread, []).append(capture)
             if first:
-                _install(shell)
+                _install(diversions, partial(_capture_here, speaks_for_main_thread))
         yield
     finally:
         with _lock:
-            _sinks[thread].pop()
-            if not _sinks[thread]:
-                del _sinks[thread]
-            if not _sinks:
+            _captures[thread].pop()
+            if not _captures[thread]:
+                del _captures[thread]
+            if not _captures:
                 _patches.close()
 
 
-def _install(shell: Any) -> None:
-    def patch(owner: Any, name: str, instead: Callable[..., Any]) -> None:
+def _install(diversions: Iterable[Diversion], capture_here: Callable[[], Capture | None]) -> None:
+    def divert(owner: Any, name: str, instead: Callable[..., Any]) -> None:
         original = getattr(owner, name)
 
         def dispatch(*arguments: Any, **keywords: Any) -> Any:
-            sink = _sink_here(shell)
-            return instead(sink, *arguments, **keywords) if sink else original(*arguments, **keywords)
+            capture = capture_here()
+            return instead(capture, *arguments, **keywords) if capture else original(*arguments, **keywords)
 
         _patches.enter_context(_replaced(owner, name, dispatch))
 
-    for stream, stderr in ((sys.stdout, False), (sys.stderr, True)):
-        patch(stream, "write", partial(_write, stderr=stderr))
-    patch(builtins, "input", _no_input)
-    patch(getpass, "getpass", _no_input)
-    _patches.enter_context(_replaced(sys, "stdin", io.StringIO()))
-    if shell is not None:
-        patch(shell, "ask_exit", lambda sink: sys.exit())
-        # %run, %%capture and a failing repr show their errors themselves instead of raising them.
-        patch(shell, "_showtraceback", lambda sink, kind, error, lines: sink.error(error))
-        patch(shell.payload_manager, "write_payload", lambda sink, payload, **_: sink.display(payload.get("data", {})))
-        if not hasattr(shell.display_pub, "register_hook"):  # terminal IPython
-            patch(shell.display_pub, "publish", lambda sink, data, *_, **__: sink.display(data))
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if not hasattr(stream, "__dict__"):  # None, or an object that takes no patch
+            stand_in = io.StringIO() if stream is None else _StandIn(lambda stream=stream: stream)  # type: ignore[misc]
+            _patches.enter_context(_replaced(sys, name, stand_in))
+        divert(getattr(sys, name), "write", partial(Capture.write, stderr=name == "stderr"))
+    for diversion in (Diversion(builtins, "input", _no_input), Diversion(getpass, "getpass", _no_input), *diversions):
+        divert(*diversion)
+    if (stdin := sys.stdin) is not None:
+        _patches.enter_context(_replaced(sys, "stdin", _StandIn(lambda: io.StringIO() if capture_here() else stdin)))
 
 
-def _sink_here(shell: Any) -> Sink | None:
+class _StandIn:
+    """Acts as whichever stream `choose` gives at that moment."""
+
+    def __init__(self, choose: Callable[[], Any]) -> None:
+        self._choose = choose
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._choose(), name)
+
+    def __iter__(self) -> Any:
+        return iter(self._choose())
+
+    def __next__(self) -> Any:
+        return next(self._choose())
+
+
+def _capture_here(speaks_for_main_thread: Callable[[], bool]) -> Capture | None:
     thread = threading.get_ident()
-    if thread not in _sinks and shell is not None:
-        # %%bash and its kin print from a loop of their own, on behalf of the main thread.
-        scripts = getattr(shell.magics_manager.registry.get("ScriptMagics"), "event_loop", None)
-        if scripts is not None and scripts is asyncio._get_running_loop():
-            thread = threading.main_thread().ident or 0
-    return next(reversed(_sinks.get(thread, [])), None)
-
-
-def _write(sink: Sink, text: str, *, stderr: bool) -> int:
-    return sink.write(text, stderr=stderr)
+    if thread not in _captures and speaks_for_main_thread():
+        thread = threading.main_thread().ident or 0
+    return next(reversed(_captures.get(thread, [])), None)
 
 
 def _no_input(*_: object, **__: object) -> NoReturn:
@@ -96,12 +104,12 @@ def _no_input(*_: object, **__: object) -> NoReturn:
 
 @contextmanager
 def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    own = vars(owner).get(name)
+    own = vars(owner).get(name, _ABSENT)
     setattr(owner, name, value)
     try:
         yield
     finally:
-        if own is None:
+        if own is _ABSENT:
             delattr(owner, name)
         else:
             setattr(owner, name, own)

@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from .._agent import Agent
+from .._agent import Agent, runner_of
 from .._errors import BadInput
 from .magics import AgentMagics
 from .typing_aids import complete, protect
@@ -18,7 +18,7 @@ def load(shell: Any) -> None:
     before = shell.magics_manager.registry.get(AgentMagics.__name__)
     magics = AgentMagics(shell, before.own_agent if before else Agent())  # a reload keeps the conversation
     shell.register_magics(magics)
-    magics.own_agent._watchers.append(magics.remember)
+    runner_of(magics.own_agent).watchers.append(magics.remember)
     shell.user_ns["_agent"] = magics.own_agent
     shell.input_transformers_cleanup.insert(0, protect)
     shell.Completer.custom_matchers.append(complete)
@@ -31,7 +31,7 @@ def unload(shell: Any) -> None:
     magics = shell.magics_manager.registry[AgentMagics.__name__]
     shell.input_transformers_cleanup.remove(protect)
     shell.Completer.custom_matchers.remove(complete)
-    magics.own_agent._watchers.remove(magics.remember)
+    runner_of(magics.own_agent).watchers.remove(magics.remember)
     shell.configurables.remove(magics)
     for kind, names in magics.magics.items():
         for name in names:
@@ -42,8 +42,8 @@ def unload(shell: Any) -> None:
 def _warm_up(magics: AgentMagics) -> None:
     # What the first cell would otherwise wait for.
     from .._live import output  # noqa: F401
-    from .._runs import replay  # noqa: F401
+    from .._runs import turn_recorder  # noqa: F401
     from .._tables import schema  # noqa: F401
 
     with suppress(BadInput):  # the first cell reports it
-        magics.own_agent._warm_up(magics.defaults())
+        runner_of(magics.own_agent).warm_up(magics.defaults())

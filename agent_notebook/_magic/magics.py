@@ -13,9 +13,10 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, line_magic, magics_class, no_var_expand
 from traitlets import CaselessStrEnum, Dict, Float, Int, List, Unicode, Union
 
-from .._agent import Agent, finish, variable
+from .._agent import Agent, runner_of
 from .._errors import AgentError, BadInput, StoppedError
-from .._run import Run
+from .._run import Run, lifecycle_of
+from .._runner import RunArguments, variable, wait_in_cell
 from .._settings import CACHE_MODES, EFFORTS, one_of
 from .._tools.catalog import tool_list
 from .._transcript import Json
@@ -67,16 +68,9 @@ class AgentMagics(Magics):
             _check_combination(flags)
             if "map" in flags:
                 return self._map(agent, prompt, schema, flags, overrides)
-            run = agent._start(
-                prompt,
-                flags.get("inputs"),
-                schema,
-                True,
-                overrides,
-                fresh="new" in flags,
-                out=flags.get("out"),
-                then=lambda run: self._finish(run, flags),
-            )
+            fresh, out = "new" in flags, flags.get("out")
+            arguments = RunArguments(prompt, flags.get("inputs"), schema, overrides=overrides, fresh=fresh, out=out)
+            run = runner_of(agent).start(arguments, then=lambda run: self._finish(run, flags))
         return run if cell is None else None
 
     agent.__doc__ = f"Ask an agent. The cell, or the rest of the line, is the prompt.\n\n{flag_help()}"
@@ -89,7 +83,7 @@ class AgentMagics(Magics):
         with _usage_errors():
             flags, _ = parse_line(line)
             agent = self._agent(flags)
-        print(status_text(agent, lambda: self._overrides(flags)))
+        print(status_text(runner_of(agent), lambda: self._overrides(flags)))
 
     def defaults(self) -> Json:
         cache = self.cache or one_of(
@@ -110,7 +104,7 @@ class AgentMagics(Magics):
         overrides = self.defaults() if agent is self.own_agent else {}
         if agent is not self.own_agent and (self.cache or os.environ.get("AGENT_NOTEBOOK_CACHE")):
             overrides["cache"] = self.defaults()["cache"]
-        options = agent._options | overrides
+        options = runner_of(agent).options | overrides
         functions = [function.__name__ for function in options.get("functions", ())]
         standing = os.environ.get("AGENT_NOTEBOOK_ALLOW", "") if self.allow is None else self.allow
         overrides |= given
@@ -148,16 +142,16 @@ class AgentMagics(Magics):
             self._bound_by[name], backend = run, self.backend
             if "bg" in flags:
                 self._namespace[name] = None
-                run._lifecycle.at_end(lambda: self._bind(name, run, backend))
+                lifecycle_of(run).at_end(lambda: self._bind(name, run, backend, "schema" in flags))
         if "bg" not in flags:
             try:
                 with _tolerated("no_raise_error" in flags):
-                    finish(run)
+                    wait_in_cell(run)
             finally:
                 if name and "no_raise_error" in flags:
                     self._namespace[name] = None
             if name:
-                self._bind(name, run, backend)
+                self._bind(name, run, backend, "schema" in flags)
 
     def _map(self, agent: Agent, prompt: str, schema: Any, flags: Json, overrides: Json) -> Any:
         frame, name = variable(flags["map"], self._namespace), flags.get("out")
@@ -178,12 +172,13 @@ class AgentMagics(Magics):
                 self._namespace[name], self._bound_by[name] = result, None
         return None if name else result
 
-    def _bind(self, name: str, run: Run, backend: str) -> None:
+    def _bind(self, name: str, run: Run, backend: str, has_schema: bool) -> None:
+        from .._tables.table import Table
+
         # A background run must not overwrite what a later run was told to bind.
         if run.status == "done" and self._bound_by[name] is run:
-            value = run.structured_output if run._schema else run.answer
-            is_table = run._schema and run._schema.columns is not None
-            self._namespace[name] = getattr(value, f"to_{backend}")() if is_table else value
+            value = run.structured_output if has_schema else run.answer
+            self._namespace[name] = getattr(value, f"to_{backend}")() if isinstance(value, Table) else value
 
 
 def _check_combination(flags: Json) -> None:

@@ -2,47 +2,51 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from importlib import metadata
 
-from .._agent import Agent
 from .._engine.endpoint import credential_source, endpoint, is_scripted
+from .._engine.private_sdk import supervised_cli
 from .._errors import BadInput
 from .._render.footer import SCRIPTED
 from .._render.parts import dollars
-from .._settings import Settings
+from .._run import lifecycle_of
+from .._runner import Runner
+from .._settings import Settings, read_code_seconds
 from .._transcript import Json
 
 _PACKAGES = ("agent-notebook", "claude-agent-sdk", "ipython", "ipykernel", "anywidget")
 
 
-def status_text(agent: Agent, overrides: Callable[[], Json]) -> str:
+def status_text(runner: Runner, overrides: Callable[[], Json]) -> str:
     try:
-        settings = agent._settings(overrides())
-        rows = [*_setup(agent, settings), *(("Problem", problem) for problem in _problems(settings))]
+        settings = runner.settings(overrides())
+        read_code_seconds()
+        rows = [*_setup(runner, settings), *(("Problem", problem) for problem in _problems(settings))]
     except BadInput as error:
         rows = [("Problem", str(error))]
     rows += [
         (
             "Turns",
-            f"{len(agent._shared.conversation.remembered())} in this conversation, {len(agent.runs)} runs in all",
+            f"{len(runner.memory.conversation.remembered())} in this conversation, {len(runner.runs)} runs in all",
         ),
-        ("Cost", f"est. {dollars(agent.cost_usd)}"),
+        ("Cost", f"est. {dollars(runner.cost_usd)}"),
         ("Versions", ", ".join([*_versions(), f"Python {sys.version.split()[0]}"])),
     ]
     return "\n".join(f"{label:<13}{value}" for label, value in rows)
 
 
-def _setup(agent: Agent, settings: Settings) -> Iterator[tuple[str, str]]:
+def _setup(runner: Runner, settings: Settings) -> Iterator[tuple[str, str]]:
     environ = settings.environ
-    used = [run._transcript.summary.model for run in agent.runs if run._transcript.summary.model]
+    used = list(filter(None, (lifecycle_of(run).transcript.summary.model for run in runner.runs)))
     model = settings.sdk.get("model") or environ.get("ANTHROPIC_MODEL") or "the SDK's default"
     yield "Model", SCRIPTED if is_scripted(environ) else model + (f" (last used: {used[-1]})" if used else "")
     yield "Endpoint", endpoint(environ)
     yield "Credentials", credential_source(environ) or "none in the environment"
     yield "Tools", "the SDK's preset" if settings.tools is None else ", ".join(settings.tools) or "none"
-    yield "Allowed", ", ".join([*settings.scope.allowed, *sorted(agent._shared.always_allowed)]) or "none"
+    yield "Allowed", ", ".join([*settings.scope.allowed, *sorted(runner.memory.always_allowed)]) or "none"
     yield "Cache", settings.cache if settings.cache == "off" else f"{settings.cache}, in {settings.cache_dir}"
 
 
@@ -57,6 +61,9 @@ def _problems(settings: Settings) -> Iterator[str]:
         yield "ANTHROPIC_BASE_URL must start with http:// or https://."
     if environ.get("ANTHROPIC_BASE_URL", "").rstrip("/").endswith("/v1"):
         yield "ANTHROPIC_BASE_URL ends in /v1, which the SDK adds itself. Remove it."
+    if supervised_cli(settings.sdk.get("cli_path"), environ) is None:
+        fix = " Put claude on PATH, or set cli_path." if os.name == "posix" else ""
+        yield f"The CLI runs unsupervised: Interrupt Kernel may end it, and it can outlive a killed kernel.{fix}"
     if sys.version_info >= (3, 14) and "nest_asyncio" in sys.modules:
         yield "nest_asyncio breaks asyncio on this Python. Use nest_asyncio2 instead."
 

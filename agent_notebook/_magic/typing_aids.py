@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
 
-from .._hosts.cells import current_shell
+from .._hosts.current import current_host
 from .._tools.catalog import TOOLS
 from .._variables.outline import user_variables
 from .flags import FLAGS, SPELLINGS
@@ -45,6 +45,7 @@ def complete(context: CompletionContext) -> Any:
     elif flag and (flag.choices or flag.value == "A,B"):
         words, kind = list(flag.choices or TOOLS), "keyword"
     else:
-        words, kind = list(user_variables(current_shell().user_ns)), "instance"
+        host = current_host()
+        words, kind = list(user_variables(host.without_own_names(host.namespace or {}))), "instance"
     completions = [SimpleCompletion(word, type=kind) for word in words if word.lower().startswith(fragment.lower())]
     return {"completions": completions, "matched_fragment": fragment, "suppress": True}

@@ -1,26 +1,106 @@
-"""Asking for one row in an executor's worker, which may be another process or another machine."""
+"""Asking for rows in an executor's workers, which may be other processes or other machines."""
 
 from __future__ import annotations
 
 import asyncio
 import os
 import uuid
+from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakSet
 
 from .. import _shared_loop as shared_loop
 from .._engine.endpoint import is_secret_name
 from .._errors import BadInput, Failure
-from .._settings import read_settings
-from .._transcript import Json
-from .pool import Pool, RowResult
+from .._hosts.current import current_host
+from .._limits import one_line
+from .._runs.lifecycle import Lifecycle
+from .._runs.request import Reply, Request
+from .._settings import Settings, read_settings
+from .._transcript import Block, Json, Summary, Transcript
+from .pool import Pool
 
 _IDLE_SECONDS = 5.0  # a worker is never told that the job is over
-_pools: dict[tuple[int, str], tuple[Pool, asyncio.TimerHandle | None]] = {}
+
+
+@dataclass(frozen=True)
+class WorkerReport:
+    """What happened to one row. There is a reply unless the summary has a failure."""
+
+    summary: Summary
+    blocks: list[Block] = field(default_factory=list)
+    reply: Reply | None = None
+
+
+class ExecutorEngine:
+    """The kernel's side. Replies are validated and recorded here, like any others."""
+
+    can_stop_rows = False
+
+    def __init__(self, executor: Executor, task: WorkerTask) -> None:
+        self._executor, self._task = executor, task
+        self._submitted: WeakSet[Future[WorkerReport]] = WeakSet()
+        self._withdrawn = False
+
+    async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
+        report, transcript = await self._report_on(request.prompt), lifecycle.transcript
+        for block in report.blocks:
+            transcript.add(block)
+        transcript.set_model(report.summary.model)
+        transcript.set_scripted(report.summary.scripted)
+        transcript.set_spent(report.summary.cost_usd, report.summary.usage)
+        if report.summary.failure:
+            raise report.summary.failure
+        assert report.reply
+        return report.reply
+
+    def withdraw(self) -> None:
+        self._withdrawn = True
+        for future in list(self._submitted):
+            future.cancel()
+
+    def close(self) -> None:
+        """The executor is the user's."""
+
+    async def _report_on(self, prompt: str) -> WorkerReport:
+        future: Future[WorkerReport] | None = None
+        try:
+            future = await shared_loop.in_thread(
+                lambda: self._executor.submit(self._task.ask, prompt, uuid.uuid4().hex)
+            )
+            self._submitted.add(future)
+            if self._withdrawn:
+                future.cancel()
+            return await asyncio.wrap_future(future)
+        except asyncio.CancelledError:
+            if self._withdrawn:
+                raise Failure("stopped", "The job was stopped.") from None
+            raise
+        except Exception as error:
+            reason = one_line(str(error), 200)
+            if "pickle" in repr(error).lower() or "serialize" in str(error):
+                message = f"The options cannot be sent to a worker ({reason}). Use top-level functions."
+                raise Failure("startup", message) from None
+            broken = future is None or isinstance(error, BrokenExecutor)
+            message = f"The executor failed ({type(error).__name__}: {reason}). Check its workers."
+            raise Failure("startup" if broken else "process", message) from None
 
 
 @dataclass
-class RemoteRows:
-    """What a worker needs to know of a job. Its environment, and so its credentials, are its own."""
+class _WorkerPool:
+    settings: Settings
+    pool: Pool
+    rows: int = 0
+    closing: asyncio.TimerHandle | None = None
+
+
+_pools: dict[tuple[int, str], _WorkerPool] = {}
+
+
+@dataclass
+class WorkerTask:
+    """The worker's side: all that it needs to know of a job. Its environment, and so its credentials, are its own."""
 
     options: Json
     schema: Json | None
@@ -30,26 +110,26 @@ class RemoteRows:
         env = {name: value for name, value in (self.options.get("env") or {}).items() if not is_secret_name(name)}
         return {**vars(self), "options": {**self.options, "env": env}}
 
-    def ask(self, prompt: str, _attempt: str) -> RowResult:
+    def ask(self, prompt: str, _attempt: str) -> WorkerReport:
         """`_attempt` keeps Dask from answering a retry with the result that it already has."""
         return shared_loop.submit(self._ask(prompt)).result()
 
-    async def _ask(self, prompt: str) -> RowResult:
+    async def _ask(self, prompt: str) -> WorkerReport:
         key = os.getpid(), self.job
         try:
-            pool, closing = _pools.get(key) or (Pool(read_settings(self.options), self.schema), None)
+            if key not in _pools:
+                settings = read_settings(self.options, current_host())
+                _pools[key] = _WorkerPool(settings, Pool(settings.setup(self.schema, remember=False)))
+            held = _pools[key]
+            request = Request(prompt, held.settings)
         except BadInput as error:
-            return RowResult.failed(Failure("startup", f"A worker cannot take these options. {error}"))
-        if closing:
-            closing.cancel()
-        _pools[key] = pool, None
-        try:
-            return await pool.ask(prompt)
-        finally:
-            if not pool.busy:
-                timer = asyncio.get_running_loop().call_later(_IDLE_SECONDS, _close, key)
-                _pools[key] = pool, timer
-
-
-def _close(key: tuple[int, str]) -> None:
-    _pools.pop(key)[0].close()
+            return WorkerReport(Summary(failure=Failure("startup", f"A worker cannot take these options. {error}")))
+        if held.closing:
+            held.closing.cancel()
+        held.rows += 1
+        row: Lifecycle[Reply] = Lifecycle(Transcript(prompt), held.settings.host, may_ask=False)
+        await row.drive(lambda: held.pool.ask(request, row))
+        held.rows -= 1
+        if not held.rows:
+            held.closing = asyncio.get_running_loop().call_later(_IDLE_SECONDS, lambda: _pools.pop(key).pool.close())
+        return WorkerReport(row.transcript.summary, row.transcript.blocks, row.result)

@@ -1,25 +1,38 @@
-"""The answers of one map so far, by prompt: checked, counted, saved, and put back in row order."""
+"""The answers of one map so far, by prompt: taken from the records, counted, saved, and made into a table."""
 
 from __future__ import annotations
 
+import asyncio
 import json
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
+from .. import _shared_loop as shared_loop
 from .._errors import Failure
 from .._limits import one_line
 from .._records.dependencies import asking_key, holds_secret, source_of
 from .._records.folder import SCRIPTED, digest_of
 from .._records.row_log import RowLog
 from .._render.safe import encodable
-from .._settings import Settings
+from .._runs.execute import Recorder, validate
+from .._runs.lifecycle import Lifecycle
+from .._runs.request import Outcome, Reply, Request
 from .._tables.kinds import ANY, Kind, time_zone_clashes
 from .._tables.schema import Schema
 from .._transcript import LATEST_ROWS, Json, Notice, Progress, Transcript
-from .pool import RowResult
+from .prompts import Prompt, Prompts
 
 ERROR_COLUMN = "agent_error"
+_NOT_RUN = {ERROR_COLUMN: "not run"}
+
+
+class ResultTable(NamedTuple):
+    results: list[Json]  # one for each distinct prompt
+    columns: dict[str, Kind]
+    place_of_row: Sequence[int]
 
 
 def result_columns(schema: Schema | None) -> dict[str, Kind]:
@@ -27,85 +40,109 @@ def result_columns(schema: Schema | None) -> dict[str, Kind]:
 
 
 class Results:
-    def __init__(self, settings: Settings, schema: Schema | None, transcript: Transcript, progress: Progress) -> None:
-        self._settings, self._schema, self._transcript, self._progress = settings, schema, transcript, progress
+    def __init__(self, request: Request, prompts: Prompts, transcript: Transcript, progress: Progress) -> None:
+        settings, schema = request.settings, request.schema
+        self._request, self._prompts, self._transcript, self._progress = request, prompts, transcript, progress
         self._log = RowLog(settings.cache_dir, asking_key(settings, schema.source if schema else None))
         self._source = source_of(settings.environ)
         self._saving = settings.cache in ("auto", "refresh")
-        self._columns = result_columns(schema)
-        self._keys: list[str] = []  # one for each row; identical prompts share one
-        self._copies: Counter[str] = Counter()
-        self._by_key: dict[str, Json] = {}
+        self._by_place: dict[int, Json] = {}
+        self._prepared = False
 
-    def prepare(self, prompts: Iterable[str]) -> None:
+    async def prepare(self) -> None:
         """Learn the rows, and take what is already recorded."""
-        self._keys = [digest_of(prompt) for prompt in prompts]
-        self._copies = Counter(self._keys)
-        recorded: Json = {}
-        damaged = 0
-        if self._settings.cache in ("auto", "only"):
-            recorded, damaged = self._log.read(self._source, any_source=self._settings.cache == "only")
-        for key in recorded.keys() & self._copies.keys():
+        given_up = threading.Event()
+
+        def work() -> None:
+            for _ in chain(self._prompts.scan(), self._replay()):
+                if given_up.is_set():
+                    return
+
+        try:
+            await shared_loop.in_thread(work)
+        except asyncio.CancelledError:
+            given_up.set()
+            raise
+        self._prepared = True
+
+    def batches_to_ask(self) -> Iterator[list[Prompt]]:
+        return self._prompts.batches(place for place in range(len(self._prompts.places)) if place not in self._by_place)
+
+    def recorder(self, row: Transcript) -> Recorder | None:
+        return _RowRecorder(self, row) if self._saving else None
+
+    def settle(self, prompt: Prompt, row: Lifecycle[Outcome]) -> None:
+        number, copies = self._prompts.first_rows[prompt.place], self._prompts.copies[prompt.place]
+        if row.result:
+            self._by_place[prompt.place] = values = self._values(row.result)
+            self._transcript.count_done(self._progress, number, copies, values)
+        else:
+            self._by_place[prompt.place] = {ERROR_COLUMN: encodable(str(row.error))}
+            self._transcript.count_failed(self._progress, number, copies, row.transcript)
+
+    def save(self, row: Transcript, reply: Reply) -> None:
+        answer = reply.structured if self._request.schema else reply.text
+        if reply.saw_secrets or holds_secret(json.dumps(answer), self._request.settings.environ):
+            return
+        try:
+            self._log.append(SCRIPTED if row.summary.scripted else self._source, digest_of(row.prompt), answer)
+        except OSError as error:
+            was_saving, self._saving = self._saving, False
+            if was_saving:
+                self._transcript.add(Notice(f"Rows are no longer being recorded ({error.strerror}).", warning=True))
+
+    def table(self, taken: list[str]) -> ResultTable:
+        """`taken` are the input's own columns."""
+        prompts, declared = self._prompts, result_columns(self._request.schema)
+        if not self._prepared:
+            return ResultTable([_NOT_RUN], declared | {ERROR_COLUMN: Kind("str")}, [0] * prompts.row_count)
+        results = [self._by_place.get(place, _NOT_RUN) for place in range(len(prompts.places))]
+        clashes = time_zone_clashes(results, declared)
+        for place, clash in clashes.items():
+            results[place] = {ERROR_COLUMN: f"{clash}. The answer was {one_line(str(results[place]), 300)}"}
+        if clashes:
+            self._transcript.recount_as_failed(self._progress, sum(prompts.copies[place] for place in clashes))
+        known = {*declared, *taken, ERROR_COLUMN}
+        undeclared = {name: ANY for result in results for name in result if name not in known}
+        return ResultTable(results, declared | undeclared | {ERROR_COLUMN: Kind("str")}, prompts.place_of_row)
+
+    def _replay(self) -> Iterator[None]:
+        """All the recorded rows at once, which is far quicker than a request for each. It pauses after each."""
+        prompts, mode = self._prompts, self._request.settings.cache
+        recorded, damaged = (
+            self._log.read(self._source, any_source=mode == "only") if mode in ("auto", "only") else ({}, 0)
+        )
+        for key in recorded.keys() & prompts.places.keys():
             try:
-                self._by_key[key] = self._checked(recorded[key])
+                self._by_place[prompts.places[key]] = self._values(validate(self._request, _reply_of(recorded[key])))
             except Failure:
                 damaged += 1
+            yield
         if damaged:
             self._transcript.add(Notice(f"{damaged:,} of the recorded rows could not be used.", warning=True))
-        replayed = sum(self._copies[key] for key in self._by_key)
-        numbers = [number for number, key in enumerate(self._keys) if key in self._by_key][-LATEST_ROWS:]
-        latest = [(number, self._by_key[self._keys[number]]) for number in numbers]
-        self._transcript.count_replayed(self._progress, replayed, len(self._copies) - len(self._by_key), latest)
+        known = (row for row in reversed(range(prompts.row_count)) if prompts.place_of_row[row] in self._by_place)
+        latest = [(row, self._by_place[prompts.place_of_row[row]]) for row in sorted(islice(known, LATEST_ROWS))]
+        replayed = sum(prompts.copies[place] for place in self._by_place)
+        self._transcript.count_replayed(self._progress, replayed, len(prompts.places) - len(self._by_place), latest)
 
-    def to_ask(self, prompts: Iterable[str]) -> Iterable[tuple[int, str]]:
-        seen = set(self._by_key)
-        for number, (key, prompt) in enumerate(zip(self._keys, prompts, strict=True)):
-            if key not in seen:
-                seen.add(key)
-                yield number, prompt
+    def _values(self, outcome: Outcome) -> Json:
+        schema = self._request.schema
+        if schema is None:
+            return {"answer": encodable(outcome.plain)}
+        return dict(outcome.plain) if schema.kind.fields else {"answer": outcome.plain}
 
-    def settle(self, number: int, prompt: str, result: RowResult) -> Failure | None:
-        key, progress, failure = self._keys[number], self._progress, result.summary.failure
-        answer = result.structured if self._schema else result.answer
-        try:
-            if failure is None:
-                self._by_key[key] = self._checked(answer, result.raw_structured)
-                self._save(key, answer, result)
-        except Failure as mismatch:
-            failure = Failure(mismatch.cause, mismatch.message)
-        if failure:
-            self._by_key[key] = {ERROR_COLUMN: encodable(failure.message)}
-            row = Transcript.of_failed_row(prompt, result.blocks, result.summary, failure)
-            self._transcript.count_failed(progress, number, self._copies[key], row)
-        else:
-            self._transcript.count_done(progress, number, self._copies[key], self._by_key[key])
-        return failure
 
-    def table(self, count: int, taken: list[str]) -> tuple[list[Json], dict[str, Kind]]:
-        """A row for each row of the input, and their columns. `taken` are the input's own."""
-        not_run = {ERROR_COLUMN: "not run"}
-        rows = [self._by_key.get(key, not_run) for key in self._keys] or [not_run] * count
-        clashes = time_zone_clashes(rows, self._columns)
-        for number, clash in clashes.items():
-            rows[number] = {ERROR_COLUMN: f"{clash}. The answer was {one_line(str(rows[number]), 300)}"}
-        if clashes:
-            self._transcript.recount_as_failed(self._progress, len(clashes))
-        known = {*self._columns, *taken, ERROR_COLUMN}
-        undeclared = {name: ANY for row in self._by_key.values() for name in row if name not in known}
-        return rows, self._columns | undeclared | {ERROR_COLUMN: Kind("str")}
+@dataclass(frozen=True)
+class _RowRecorder:
+    results: Results
+    row: Transcript
 
-    def _checked(self, answer: Any, raw_json: str = "") -> Json:
-        if self._schema is None:
-            if not isinstance(answer, str) or not answer.strip():
-                raise Failure("output", "The model gave no answer. Reword the prompt.")
-            return {"answer": encodable(answer)}
-        plain = self._schema.read(answer, raw_json)[1]
-        return dict(plain) if self._schema.kind.fields else {"answer": plain}
+    async def replay(self) -> None:
+        """A row that has a record is never scheduled."""
 
-    def _save(self, key: str, answer: Any, result: RowResult) -> None:
-        if self._saving and not result.saw_secrets and not holds_secret(json.dumps(answer), self._settings.environ):
-            try:
-                self._log.append(SCRIPTED if result.summary.scripted else self._source, key, answer)
-            except OSError as error:
-                self._saving = False
-                self._transcript.add(Notice(f"Rows are no longer being recorded ({error.strerror}).", warning=True))
+    def save(self, reply: Reply) -> None:
+        self.results.save(self.row, reply)
+
+
+def _reply_of(answer: Any) -> Reply:
+    return Reply(answer if isinstance(answer, str) else "", answer)

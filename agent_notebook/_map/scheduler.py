@@ -1,25 +1,23 @@
-"""One map from start to end: which row goes next, and when to slow down, ask or stop. Runs on the shared loop."""
+"""Which of a map's requests goes next, and when to slow down, ask or stop. Runs on the shared loop."""
 
 from __future__ import annotations
 
 import asyncio
 import time
-import uuid
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from dataclasses import dataclass
-from weakref import WeakSet
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
-from .._limits import PROMPT_CHARS, one_line, plural
+from .._limits import PROMPT_CHARS
 from .._render.parts import dollars
+from .._runs.execute import Engine, execute
 from .._runs.lifecycle import Lifecycle
-from .._transcript import Choice, Progress, Question
+from .._runs.request import Outcome, Reply, Request
+from .._transcript import Choice, Progress, Question, Summary, Transcript
 from .pace import Pace
-from .pool import Pool, RowResult
-from .remote import RemoteRows
+from .prompts import Prompt
 from .results import Results
 
 _FAILS_EVERY_ROW = ("credentials", "model", "endpoint", "startup")
@@ -27,6 +25,16 @@ _TRIES = {"rate_limit": 5, "process": 2}
 _HOPELESS_AFTER = {"rate_limit": 3, "refusal": float("inf")}  # failures in a row
 _HOPELESS_AT_START = 20
 _ROWS_TO_PROJECT = 3
+_LAST_ROWS_SECONDS = 0.7  # how long a stopped job waits for rows that it cannot stop
+
+
+class RowEngine(Engine, Protocol):
+    can_stop_rows: bool  # if not, a row that has begun is left to finish, and is still recorded when it does
+
+    def withdraw(self) -> None:
+        """Take back the rows that have not begun, and begin no more."""
+
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -34,63 +42,72 @@ class Rules:
     concurrency: int
     budget_usd: float | None
     confirm_usd: float | None
-    records_only: bool
 
 
 class Scheduler:
+    """`request` is what the rows have in common: each is asked with its own prompt in it."""
+
     def __init__(
         self,
-        lifecycle: Lifecycle,
+        job: Lifecycle[None],
         progress: Progress,
-        prompts: Callable[[], Iterator[str]],
+        request: Request,
         results: Results,
         rules: Rules,
-        asker: Pool | tuple[Executor, RemoteRows],
+        engine: RowEngine,
     ) -> None:
-        self._lifecycle, self._transcript, self._progress = lifecycle, lifecycle.transcript, progress
-        self._prompts, self._results, self._rules, self._asker = prompts, results, rules, asker
+        self._job, self._transcript, self._progress = job, job.transcript, progress
+        self._request, self._results, self._rules, self._engine = request, results, rules, engine
         self._pace = Pace(rules.concurrency)
-        self._again: deque[tuple[int, str]] = deque()
+        self._batches = results.batches_to_ask()
+        self._queue: deque[Prompt] = deque()
+        self._unread = progress.to_ask  # prompts that have not been in the queue yet
         self._tries: Counter[int] = Counter()
         self._flying: set[asyncio.Task[None]] = set()
-        self._submitted: WeakSet[Future[RowResult]] = WeakSet()
+        self._asking: set[Lifecycle[Any]] = set()  # the rows whose reply has not come yet
         self._streak: tuple[str, int] = ("", 0)
         self._fatal: Failure | None = None
         self._confirmed = rules.budget_usd is not None or rules.confirm_usd is None
 
     async def run(self) -> None:
-        await shared_loop.in_thread(self._results.prepare, self._prompts())
-        if self._rules.records_only and self._progress.to_ask:
-            missing = plural(self._progress.total - self._progress.done, "row")
-            raise Failure("replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.')
         try:
-            if self._progress.to_ask:
-                await self._send_all()
+            await self._send_all()
         finally:
             await self._wind_down()
         if self._fatal:
             raise self._fatal
 
+    async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
+        """The engine's `ask`, watched, so that a stop never costs a reply that has been paid for."""
+        if not request.prompt.strip() or len(request.prompt) > PROMPT_CHARS:
+            raise Failure("refusal", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
+        self._asking.add(lifecycle)
+        try:
+            return await self._engine.ask(request, lifecycle)
+        finally:
+            self._asking.remove(lifecycle)
+
     async def _send_all(self) -> None:
-        waiting = iter(self._results.to_ask(self._prompts()))
-        upcoming = next(waiting, None)
-        while self._flying or (not self._fatal and (upcoming or self._again)):
+        while self._flying or self._has_more():
             pause = self._pace.seconds_to_wait
             slowed = pause or self._pace.in_flight < self._rules.concurrency
             self._transcript.set_activity("Rate limited, going slower" if slowed else "Running")
-            if self._fatal or not (upcoming or self._again) or len(self._flying) >= self._pace.in_flight:
+            if not self._has_more() or len(self._flying) >= self._pace.in_flight:
                 if self._fatal:
-                    self._withdraw()
+                    self._engine.withdraw()
                 await asyncio.wait(self._flying, return_when=asyncio.FIRST_COMPLETED)
             elif pause:
                 await asyncio.sleep(pause)
+            elif not self._queue:
+                batch = await shared_loop.in_thread(next, self._batches)
+                self._queue.extend(batch)
+                self._unread -= len(batch)
             elif await self._may_spend():
-                if self._again:
-                    row = self._again.popleft()
-                elif upcoming:
-                    row, upcoming = upcoming, next(waiting, None)
-                self._flying.add(task := asyncio.create_task(self._do_row(*row)))
+                self._flying.add(task := asyncio.create_task(self._do_row(self._queue.popleft())))
                 task.add_done_callback(self._landed)
+
+    def _has_more(self) -> bool:
+        return not self._fatal and bool(self._queue or self._unread)
 
     def _landed(self, task: asyncio.Task[None]) -> None:
         self._flying.remove(task)
@@ -106,33 +123,36 @@ class Scheduler:
             if projected > (rules.confirm_usd or 0):
                 self._confirmed = True
                 title = f"This job is projected to cost about {dollars(projected)}. Go on?"
-                paused = time.monotonic()
-                answer = await self._lifecycle.questioner.ask(
-                    Question(title, [Choice("go", "Go on"), Choice("stop", "Stop here")])
-                )
+                choices, paused = [Choice("go", "Go on"), Choice("stop", "Stop here")], time.monotonic()
+                answer = await self._job.questioner.ask(Question(title, choices))
                 self._transcript.discount_pause(progress, time.monotonic() - paused)
                 if answer and answer.values == ("stop",):
                     self._fatal = Failure("stopped", "The job was stopped.")
         return self._fatal is None
 
-    async def _do_row(self, number: int, prompt: str) -> None:
-        result = await self._ask(prompt)
-        summary, failure = self._transcript.summary, result.summary.failure
-        cost = (summary.cost_usd or 0.0) + (result.summary.cost_usd or 0.0)
-        scripted = summary.scripted or result.summary.scripted
-        self._transcript.set_spent(cost, {})
-        self._transcript.set_model(result.summary.model)
-        self._transcript.set_scripted(scripted)
+    async def _do_row(self, prompt: Prompt) -> None:
+        request = replace(self._request, prompt=prompt.text)
+        row: Lifecycle[Outcome] = Lifecycle(Transcript(prompt.text), self._job.host, may_ask=False)
+        await row.drive(lambda: execute(request, row, self, self._results.recorder(row.transcript)))
+        self._account_for(row.transcript.summary)
+        failure = row.transcript.summary.failure
         if failure and failure.cause in (*_FAILS_EVERY_ROW, "stopped"):
             self._fatal = self._fatal or failure
             return
         if failure and failure.cause in _TRIES:
             if failure.cause == "rate_limit":
                 self._pace.rate_limited()
-            self._tries[number] += 1
-            if self._tries[number] < _TRIES[failure.cause]:
-                return self._again.append((number, prompt))
-        self._judge(self._results.settle(number, prompt, result))
+            self._tries[prompt.place] += 1
+            if self._tries[prompt.place] < _TRIES[failure.cause]:
+                return self._queue.appendleft(prompt)
+        self._results.settle(prompt, row)
+        self._judge(failure)
+
+    def _account_for(self, row: Summary) -> None:
+        self._transcript.set_spent((self._transcript.summary.cost_usd or 0.0) + (row.cost_usd or 0.0), {})
+        self._transcript.set_model(row.model)
+        if row.scripted:
+            self._transcript.set_scripted(True)
 
     def _judge(self, failure: Failure | None) -> None:
         """Stop a job in which every row fails in the same way."""
@@ -145,44 +165,12 @@ class Scheduler:
         if count >= limit and self._progress.asked + len(self._flying) <= self._progress.to_ask:
             self._fatal = self._fatal or Failure(failure.cause, f"{count} rows in a row failed. {failure.message}")
 
-    async def _ask(self, prompt: str) -> RowResult:
-        if not prompt.strip() or len(prompt) > PROMPT_CHARS:
-            message = f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row."
-            return RowResult.failed(Failure("refusal", message))
-        if isinstance(self._asker, Pool):
-            return await self._asker.ask(prompt)
-        executor, order = self._asker
-        future = None
-        try:
-            future = await shared_loop.in_thread(executor.submit, order.ask, prompt, uuid.uuid4().hex)
-            self._submitted.add(future)
-            if self._fatal:
-                future.cancel()
-            return await asyncio.wrap_future(future)
-        except Exception as error:
-            if "pickle" in repr(error).lower() or "serialize" in str(error):
-                message = (
-                    f"The options cannot be sent to a worker ({one_line(str(error), 200)}). Use top-level functions."
-                )
-                return RowResult.failed(Failure("startup", message))
-            broken = future is None or isinstance(error, BrokenExecutor)
-            message = f"The executor failed ({type(error).__name__}: {one_line(str(error), 200)}). Check its workers."
-            return RowResult.failed(Failure("startup" if broken else "process", message))
-
     async def _wind_down(self) -> None:
-        """A worker's row cannot be interrupted. It is left to finish, and is still recorded when it does."""
-        while isinstance(self._asker, Pool) and self._flying:
-            for row in self._asker.busy:
+        self._engine.withdraw()
+        while self._flying and self._engine.can_stop_rows:
+            for row in self._asking:
                 row.stop()
             await asyncio.wait(self._flying, timeout=0.1)
-        if isinstance(self._asker, Pool):
-            self._asker.close()
-        elif self._flying:
-            self._fatal = self._fatal or Failure("stopped", "The job was stopped.")
-            self._withdraw()
-            await asyncio.wait(self._flying, timeout=0.7)
-
-    def _withdraw(self) -> None:
-        """Take back the rows that an executor has not begun."""
-        for future in list(self._submitted):
-            future.cancel()
+        if self._flying:
+            await asyncio.wait(self._flying, timeout=_LAST_ROWS_SECONDS)
+        self._engine.close()

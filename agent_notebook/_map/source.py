@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date, timedelta
+from decimal import Decimal
+from types import NoneType
 from typing import Any
 
 from .._errors import BadInput
@@ -14,7 +18,7 @@ from .._tables.kinds import Kind
 from .._transcript import Json
 from .._variables.outline import is_a, library_of
 
-_CHUNK_ROWS = 1000
+CHUNK_ROWS = 1000
 
 
 class Source:
@@ -35,48 +39,56 @@ class Source:
     def __len__(self) -> int:
         return len(self._frame)
 
-    def rows(self, columns: list[str]) -> Iterator[tuple[Any, ...]]:
-        """Column by column, so that each value keeps its own type, and a chunk at a time."""
-        positions = [self.columns.index(name) for name in columns]
-        for start in range(0, len(self), _CHUNK_ROWS):
-            yield from zip(*(self._values(position, start) for position in positions), strict=True)
-
-    def with_results(self, rows: list[Json], columns: dict[str, Kind]) -> Any:
-        columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
-        if self._library == "polars":
-            return self._frame.hstack(frames.to_polars(rows, columns))
-        if self._library == "pyarrow":
-            table = self._frame
-            for name, kind in columns.items():
-                table = table.append_column(name, frames.arrow_column([row.get(name) for row in rows], kind))
-            return table
-        frame = self._frame.copy()
-        for label, column in frames.to_pandas(rows, columns).items():
-            frame[label] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
-        return frame
-
-    def _values(self, position: int, start: int) -> list[Any]:
-        rows = slice(start, start + _CHUNK_ROWS)
-        if self._library == "pandas":
-            if position < self._width:
-                column = self._frame.iloc[rows, position]
-            else:
-                column = self._frame.index[rows].get_level_values(self._levels[position - self._width])
-            values = [None if null else value for value, null in zip(column.array, column.isna(), strict=True)]
-        else:
+    def values(self, name: str, start: int) -> list[Any]:
+        """A chunk of one column. Going by column lets each value keep its own type."""
+        position, rows = self.columns.index(name), slice(start, start + CHUNK_ROWS)
+        if self._library != "pandas":
             import narwhals
 
             column = narwhals.from_native(self._frame[rows], eager_only=True)[:, position]
-            values = list(column.to_numpy()) if column.dtype == narwhals.Float32 else column.to_list()
-        return [_plain(value) for value in values]
+            return list(map(_plain, column.to_numpy() if column.dtype == narwhals.Float32 else column.to_list()))
+        if position < self._width:
+            return _pandas_values(self._frame.iloc[rows, position])
+        return _pandas_values(self._frame.index[rows].get_level_values(self._levels[position - self._width]))
+
+    def with_results(self, results: list[Json], columns: dict[str, Kind], place_of_row: Sequence[int]) -> Any:
+        """The input, with the result at `place_of_row[i]` beside its row `i`."""
+        import numpy as np
+
+        places = np.asarray(place_of_row, dtype="int64")
+        columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
+        if self._library == "polars":
+            return self._frame.hstack(frames.to_polars(results, columns)[places])
+        if self._library == "pyarrow":
+            table = self._frame
+            for name, kind in columns.items():
+                added = frames.arrow_column([result.get(name) for result in results], kind)
+                table = table.append_column(name, added.take(places))
+            return table
+        frame = self._frame.copy()
+        for label, column in frames.to_pandas(results, columns).take(places).items():
+            frame[label] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
+        return frame
+
+
+def _pandas_values(column: Any) -> list[Any]:
+    if column.dtype.name == "category":
+        used = column.array.remove_unused_categories()
+        labels = [*_pandas_values(used.categories), None]
+        return [labels[code] for code in used.codes.tolist()]
+    # tolist is many times faster, but would widen a float32.
+    values = column.array if column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 0) < 8 else column.tolist()
+    return [None if null else _plain(value) for value, null in zip(values, column.isna().tolist(), strict=True)]
 
 
 def _plain(value: Any) -> Any:
     """`value` in types whose text is whole and exact. The text of an array or a frame leaves most of it out."""
-    if isinstance(value, str):
+    if isinstance(value, (str, int, date, timedelta, Decimal, NoneType)):
         return value
+    if type(value) is float:
+        return None if math.isnan(value) else value
     if is_a(value, "numpy", "floating"):
-        value = float(str(value))  # a float32's 4.3, not 4.300000190734863
+        return _plain(float(str(value)))  # a float32's 4.3, not 4.300000190734863
     if is_a(value, "numpy", "datetime64", "timedelta64"):
         return str(value)
     if is_a(value, "numpy", "generic"):
@@ -89,7 +101,7 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple) or is_a(value, "polars", "Series") or is_a(value, "numpy", "ndarray"):
         return [_plain(item) for item in value] if getattr(value, "ndim", 1) else _plain(value[()])
-    return None if isinstance(value, float) and value != value else value
+    return value
 
 
 def _as_frame(given: Any, backend: str) -> Any:

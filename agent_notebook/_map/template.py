@@ -6,6 +6,7 @@ import difflib
 import json
 import re
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 from .._errors import BadInput
@@ -15,6 +16,7 @@ _ATTEMPT = re.compile(
     r"""\{\s*(?:row[.\[])?["'“‘`]?(\w[\w .-]*?)["'”’`]?\]?\s*"""
     r"(?:![rsa]|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[\d:-]+\]|\.\w+\(\))?\}"
 )
+_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class Template:
@@ -30,17 +32,19 @@ class Template:
                     f"The prompt has {attempt[0]}, which is no column. Did you mean {{{by_folded[close[0]]}}}?"
                 )
 
-    def fill(self, values: Sequence[Any]) -> str:
-        """`values` go with `self.columns`. A null is None."""
-        row = dict(zip(self.columns, values, strict=True))
+    def fill(self, values: Sequence[list[Any]]) -> list[str]:
+        """A prompt for each row. `values` has a list for each of `self.columns`, in which a null is None."""
         if self._whole_row:
-            return f"{self._pieces[0]}\n\nThe row, as JSON:\n{_text(row)}"
-        return "".join(_text(row[piece]) if i % 2 else piece for i, piece in enumerate(self._pieces))
+            rows = (dict(zip(self.columns, row, strict=True)) for row in zip(*values, strict=True))
+            return [f"{self._pieces[0]}\n\nThe row, as JSON:\n{_text(row)}" for row in rows]
+        texts = {column: list(map(_text, held)) for column, held in zip(self.columns, values, strict=True)}
+        pieces = (texts[piece] if i % 2 else repeat(piece) for i, piece in enumerate(self._pieces))
+        return list(map("".join, zip(*pieces, strict=False)))
 
 
 def _text(value: Any) -> str:
-    if value is None or isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+    if value is None or isinstance(value, (list, dict)):
+        return _to_json(value)
     return str(value)
 
 

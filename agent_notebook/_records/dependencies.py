@@ -39,7 +39,7 @@ class Dependencies:
     def take(cls, settings: Settings, inputs: Json, error: str, cell: Cell | None, out: str | None) -> Dependencies:
         if settings.cache == "off":
             return cls(dict.fromkeys(inputs, ""), {}, {}, error, cell, out)
-        outlines = {name: outline(value) for name, value in user_variables(settings.namespace or {}).items()}
+        outlines = {name: outline(value) for name, value in user_variables(settings.variables).items()}
         variables = {name: signature(shape) for name, shape in outlines.items()}
         sizes = {name: shape.size for name, shape in outlines.items() if shape.columns}
         return cls({name: fingerprint(value) for name, value in inputs.items()}, variables, sizes, error, cell, out)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import tempfile
 import uuid
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,9 @@ from .._limits import HASHED_BYTES
 
 SCRIPTED = "scripted"
 TOO_LARGE = "too large"
-_IGNORE = "# Records hold prompts, data and answers. Delete this file to commit them.\n*\n"
+TURNS, ROWS = "turns", "rows"
+_OURS = (".gitignore", TURNS, ROWS)
+_IGNORE = b"# Records hold prompts, data and answers. Delete this file to commit them.\n*\n"
 
 
 def digest_of(*parts: Any) -> str:
@@ -37,12 +40,42 @@ def file_digest(path: Path) -> str | None:
 
 
 def prepare(folder: Path, inner: str) -> Path:
-    """Git is told to ignore the folder only when it is made, so that the user's choice to commit it lasts."""
-    if not folder.exists() or not any(folder.iterdir()):
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / ".gitignore").write_text(_IGNORE, encoding="utf-8")
-    (folder / inner).mkdir(parents=True, exist_ok=True)
-    return folder / inner
+    """Make `folder/inner`. Git is told to ignore records before the first can exist, and only then, so that the user's
+    choice to commit them lasts.
+    """
+    ignore, target = folder / ".gitignore", folder / inner
+    if ignore.is_file() and ignore.stat().st_size < len(_IGNORE) and _holds_only_ours(folder):  # cut by a full disk
+        write_atomically(ignore, _IGNORE)
+    if target.is_dir():
+        return target
+    folder.mkdir(parents=True, exist_ok=True)
+    if not _holds_only_ours(folder):  # the user's own files are not ours to hide
+        with tempfile.TemporaryDirectory(".tmp", ".", folder) as scratch:
+            (draft := Path(scratch, inner)).mkdir()
+            (draft / ".gitignore").write_bytes(_IGNORE)
+            _rename_unless_there(draft, target)
+    elif not any((folder / name).exists() for name in _OURS):
+        write_atomically(ignore, _IGNORE)
+    target.mkdir(exist_ok=True)
+    return target
+
+
+def _holds_only_ours(folder: Path) -> bool:
+    return all(map(_is_ours, folder.iterdir()))
+
+
+def _is_ours(path: Path) -> bool:
+    if path.name == ".gitignore":
+        return _IGNORE.startswith(path.read_bytes().replace(b"\r", b""))
+    return path.name in _OURS or path.match(".*.tmp")
+
+
+def _rename_unless_there(draft: Path, target: Path) -> None:
+    try:
+        draft.rename(target)
+    except OSError:
+        if not target.is_dir():  # another kernel may have been first
+            raise
 
 
 def write_atomically(path: Path, data: bytes) -> None:

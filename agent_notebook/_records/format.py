@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from .._transcript import Block, Call, CallStatus, Context, Image, Json, Notice, Output, Text
+from .._transcript import Block, Call, CallStatus, Context, Image, Json, Notice, Output, Text, answer_in
 
 # Of the CLI's log, a record keeps the messages. The rest describes the machine that it ran on.
 _ENTRY_KEYS = {
@@ -110,6 +110,10 @@ class Record(BaseModel):
     blocks: list[StoredBlock]
     structured: Any
     entries: list[Json]
+
+    @property
+    def answer(self) -> str:
+        return answer_in([block.restored() for block in self.blocks])
 
 
 def stored(block: Block) -> StoredBlock:

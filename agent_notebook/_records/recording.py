@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Failure
-from .._runs.conversation import Turn
 from .._settings import Settings
-from .._transcript import Block, Call, Notice, Transcript, walk_calls
+from .._transcript import Block, Call, Json, Notice, Transcript, walk_calls
 from .._variables.context import words_in
 from . import turn_files
 from .dependencies import Dependencies, holds_secret, names_in_code, source_of
@@ -36,10 +35,12 @@ class Recording:
         self._source = source_of(settings.environ)
         self._files: dict[str, StoredFile] = {}
         self._began = time.time()
+        self._first_block = 0
         reasons = [
-            f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if held is None
+            f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if not held
         ]
-        reasons += ["It resumes a session that records do not hold"] * (first and "resume" in settings.sdk)
+        if first and "resume" in settings.sdk:
+            reasons.append("It resumes a session that records do not hold")
         self._unrecordable = f"{reasons[0]}, so this turn has no record." if reasons else ""
 
     def find(self) -> turn_files.TurnFile | None:
@@ -73,6 +74,10 @@ class Recording:
         self._transcript.add(Notice(f"{reason} Asking the model.", warning))
         return None
 
+    def begin(self) -> None:
+        """The model is about to be asked. What the transcript has so far is about this attempt, not of the turn."""
+        self._first_block = len(self._transcript.blocks)
+
     def note_read(self, call: Call) -> None:
         if self._settings.tool(call.name).on_replay == "compare its file" and (name := self._path_of(call)):
             path, generated = self._settings.cwd / name, False
@@ -92,9 +97,10 @@ class Recording:
         in_reach = reach == "anything" or (reach == "its file" and self._path_of(call) == file.path)
         return in_reach and call.status in ("done", "failed")
 
-    def save(self, turn: Turn, blocks: list[Block], structured: Any) -> None:
+    def save(self, digest: str, entries: list[Json], structured: Any, *, saw_secrets: bool) -> None:
         if self._unrecordable:
             return
+        blocks = self._transcript.blocks[self._first_block :]
         calls = list(walk_calls(blocks))
         for at, call in enumerate(calls):
             if call.status == "failed":
@@ -103,8 +109,8 @@ class Recording:
             if file and any(self._may_have_changed(later, file) for later in calls[at + 1 :]):
                 file.digests.append(file_digest(self._settings.cwd / file.path))
         try:
-            record = self._record(turn, blocks, structured)
-            if self._settings.saw_secrets(calls) or holds_secret(turn_files.encode(record), self._settings.environ):
+            record = self._record(digest, entries, blocks, structured)
+            if saw_secrets or holds_secret(turn_files.encode(record), self._settings.environ):
                 return self._transcript.add(Notice("This turn was not recorded, because it may hold a credential."))
             found = turn_files.save(self._settings.cache_dir, record, self._source)
         except (OSError, ValueError) as error:
@@ -113,14 +119,14 @@ class Recording:
         if self._transcript.code:
             found.trust()
 
-    def _record(self, turn: Turn, blocks: list[Block], structured: Any) -> Record:
+    def _record(self, digest: str, entries: list[Json], blocks: list[Block], structured: Any) -> Record:
         summary, prompt = self._transcript.summary, self._transcript.prompt
         read, made = names_in_code(call.code for call in walk_calls(blocks) if call.code is not None)
         named = read | (words_in(prompt) - made - {self._dependencies.out})
         return Record(
             format=1,
             key=self.key,
-            digest=turn.digest,
+            digest=digest,
             recorded_at=datetime.now(timezone.utc),
             scripted=self._source == SCRIPTED,
             prompt=prompt,
@@ -134,7 +140,7 @@ class Recording:
             plotter=plotter(),
             blocks=[*map(stored, blocks)],
             structured=structured,
-            entries=portable(turn.entries),
+            entries=portable(entries),
         )
 
     def _changed_variable(self, record: Record) -> str | None:

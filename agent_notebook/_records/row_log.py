@@ -8,9 +8,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from .folder import prepare, usable
-
-ROWS = "rows"
+from .folder import ROWS, prepare, usable
 
 
 class RowLog:

@@ -11,10 +11,8 @@ from pathlib import Path
 import pydantic
 from jupyter_core.paths import jupyter_data_dir
 
-from .folder import SCRIPTED, digest_of, prepare, usable, write_atomically
+from .folder import SCRIPTED, TURNS, digest_of, prepare, usable, write_atomically
 from .format import Record, portable
-
-TURNS = "turns"
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import TextIO
+from collections.abc import Callable, Iterator, Sequence
 
 from .._limits import one_line, plural
 from .._transcript import OPEN_STATUSES, Block, Call, Change, Context, Json, Notice, Text, Transcript
@@ -35,8 +33,8 @@ def table_text(rows: Sequence[Json], columns: list[str]) -> str:
 class TextStream:
     """Prints a run as it happens. A terminal cannot take text back, so a retry prints only what is new."""
 
-    def __init__(self, transcript: Transcript, out: TextIO) -> None:
-        self._transcript, self._out = transcript, out
+    def __init__(self, transcript: Transcript, send: Callable[[str], object]) -> None:
+        self._transcript, self._send = transcript, send
         self._block: Text | None = None
         self._parts: list[str] = []
         self._read = self._kept = 0
@@ -83,9 +81,7 @@ class TextStream:
     def _write(self, text: str) -> None:
         if text:
             self._at_line_start = text.endswith("\n")
-            encoding = self._out.encoding or "utf-8"
-            with suppress(OSError, ValueError):  # a closed pipe must not fail the run
-                print(_printable(text).encode(encoding, "replace").decode(encoding), end="", file=self._out, flush=True)
+            self._send(_printable(text))
 
 
 def _printable(text: str) -> str:

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from .._transcript import Json
+from .._transcript import Json, Transcript
 from .page import SLOT
 from .parts import ROOT
+from .plain import run_text
+from .run_view import RunView
 from .safe import encodable
 from .tables import rows_html
 
@@ -24,6 +26,12 @@ def stylesheet() -> str:
 def with_style(html: str) -> str:
     # The style goes last and inside an element, where every host keeps it.
     return f"<div>{html}<style>{stylesheet()}</style></div>"
+
+
+def run_bundle(transcript: Transcript) -> Json:
+    view = RunView(transcript)
+    view.refresh()
+    return {"text/html": with_style(view.page.html()), "text/plain": run_text(transcript)}
 
 
 def table_html(rows: Sequence[Json], columns: dict[str, str]) -> str:

@@ -20,7 +20,7 @@ from .tool_call import tool_call_of
 class Approvals:
     """`always` holds the tools that the user allowed for good, and is added to."""
 
-    def __init__(self, lifecycle: Lifecycle, settings: Settings, always: set[str]) -> None:
+    def __init__(self, lifecycle: Lifecycle[Any], settings: Settings, always: set[str]) -> None:
         self._lifecycle, self._settings, self._always = lifecycle, settings, always
         self._one_at_a_time = asyncio.Lock()
 

@@ -1,51 +1,140 @@
-"""The turns that the model remembers, and which cell each came from."""
+"""The turns that the model remembers, and which cell each came from. Only `Conversation` changes a turn.
+
+A turn is made when its run is asked for, and takes its place when the runs before it have ended. `reset` begins a new
+chapter, and the model knows only the turns of the current one. Turns of earlier chapters are kept, so that a second Run
+All finds every cell where it was.
+"""
 
 from __future__ import annotations
 
+import asyncio
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 from .._limits import plural
-from .._transcript import Json
+from .._transcript import Json, Notice, Transcript
+from .lifecycle import Lifecycle
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Turn:
     cell_id: str | None = None
     execution: int | None = None
-    fresh: bool = False  # it began a new conversation
+    fresh: bool = False  # it asked to begin a new conversation
+    rewinds: bool = True  # it replaces what its cell asked before
+    replaces: Turn | None = None  # for a retry
+    resets: int = 0  # how many came before it was asked for
+    chapter: int = 0
     entries: list[Json] = field(default_factory=list)  # empty if the model is not to remember it
     digest: str = ""  # of this turn and all before it, answers included
     set_aside: bool = False
-    replaces: Turn | None = None  # for a retry
+
+    def is_earlier_attempt_at(self, turn: Turn) -> bool:
+        if turn.replaces:
+            return self is turn.replaces
+        same_cell = turn.cell_id is not None and self.cell_id == turn.cell_id
+        return turn.rewinds and same_cell and self.execution != turn.execution
 
 
 class Conversation:
-    """Turns from before a fresh start are kept too, so that a second Run All finds every cell where it was."""
-
     def __init__(self) -> None:
         self._turns: list[Turn] = []
+        self._one_at_a_time = asyncio.Lock()
+        self._unfinished: dict[Turn, Lifecycle[Any]] = {}
+        self._unfinished_lock = threading.RLock()
+        self._resets = self._resets_applied = self._chapter = 0
+        self._chapter_of_cell: dict[str | None, int] = {}
 
-    def make_room(self, turn: Turn, *, rewind: bool) -> str:
-        """Set aside the attempt that `turn` replaces, with all that followed it, and say so in a sentence."""
-        old = turn.replaces
-        while old and old not in self._turns:  # it was retried before it began
-            old.set_aside, old = True, old.replaces
-        if rewind and turn.cell_id and not turn.replaces:
-            same_cell = [earlier for earlier in self._turns if earlier.cell_id == turn.cell_id]
-            old = same_cell[0] if same_cell and same_cell[-1].execution != turn.execution else None
-        if old is None:
-            return ""
-        at = self._turns.index(old)
-        self._turns, dropped = self._turns[:at], self._turns[at:]
-        for gone in dropped:
-            gone.set_aside = True
-        count, later = sum(bool(gone.entries) for gone in dropped), sum(bool(gone.entries) for gone in dropped[1:])
-        which = ["its earlier attempt"] * bool(old.entries) + [f"{later} later"] * bool(later)
-        return f"Rewound: {plural(count, 'turn')} set aside ({' and '.join(which)})." if count else ""
+    def reset(self) -> None:
+        self._resets += 1
 
-    def add(self, turn: Turn) -> None:
-        self._turns.append(turn)
+    def enrol(self, turn: Turn, lifecycle: Lifecycle[Any]) -> None:
+        """As a run is asked for. An attempt that it replaces is stopped, or it would have to wait for that."""
+        self._announce(turn)
+        with self._unfinished_lock:
+            self._unfinished[turn] = lifecycle
+        lifecycle.at_end(lambda: self._ended(turn))
+
+    @asynccontextmanager
+    async def place(self, turn: Turn, transcript: Transcript) -> AsyncIterator[list[Turn]]:
+        """Wait for the turn's place and hold it. Gives the earlier turns that the model is to know."""
+        if self._one_at_a_time.locked():
+            transcript.set_activity("Waiting for the run before")
+        async with self._one_at_a_time:
+            self._make_room(turn, transcript)
+            _change(turn, chapter=self._chapter)
+            self._turns.append(turn)
+            yield self.remembered()
+
+    def settle(self, turn: Turn, entries: list[Json], digest: str) -> None:
+        _change(turn, entries=entries, digest=digest)
+
+    async def vacate(self, stand_in: Turn, transcript: Transcript) -> None:
+        """For a cell that no longer takes a turn. Runs from other cells are not waited for, and keep their history."""
+        self._announce(stand_in)
+        with self._unfinished_lock:
+            others = [turn for turn, run in self._unfinished.items() if not turn.set_aside and not run.has_ended]
+        if not others:
+            async with self._one_at_a_time:
+                self._make_room(stand_in, transcript)
 
     def remembered(self) -> list[Turn]:
-        start = max((i for i, turn in enumerate(self._turns) if turn.fresh), default=0)
-        return [turn for turn in self._turns[start:] if turn.entries]
+        turns = [turn for turn in self._turns if turn.chapter == self._chapter]
+        start = max((i for i, turn in enumerate(turns) if turn.fresh), default=0)
+        return [turn for turn in turns[start:] if turn.entries]
+
+    def _announce(self, turn: Turn) -> None:
+        _change(turn, resets=self._resets)
+        with self._unfinished_lock:
+            for earlier, lifecycle in self._unfinished.items():
+                if earlier.is_earlier_attempt_at(turn):
+                    _change(earlier, set_aside=True)
+                    lifecycle.stop()
+
+    def _ended(self, turn: Turn) -> None:
+        with self._unfinished_lock:
+            del self._unfinished[turn]
+
+    def _make_room(self, turn: Turn, transcript: Transcript) -> None:
+        """Set aside the attempt that `turn` replaces, with all that followed it, and find the turn's chapter."""
+        old = self._replaced_by(turn)
+        if turn.resets > self._resets_applied:
+            self._chapter = self._resets_applied = turn.resets
+        elif old:
+            self._chapter = old.chapter
+        else:  # a cell that ran after a reset stays after it, even once its turn has been set aside
+            self._chapter = max(self._chapter, self._chapter_of_cell.get(turn.cell_id, 0))
+        if turn.cell_id:
+            self._chapter_of_cell[turn.cell_id] = self._chapter
+        if old:
+            at = self._turns.index(old)
+            self._turns, dropped = self._turns[:at], self._turns[at:]
+            for gone in dropped:
+                _change(gone, set_aside=True)
+            if sentence := _rewound(dropped):
+                transcript.add(Notice(sentence))
+
+    def _replaced_by(self, turn: Turn) -> Turn | None:
+        if turn.replaces:
+            old: Turn | None = turn.replaces
+            while old and old not in self._turns:  # it was retried before it began
+                _change(old, set_aside=True)
+                old = old.replaces
+            return old
+        same_cell = [earlier for earlier in self._turns if earlier.cell_id == turn.cell_id]
+        return same_cell[0] if same_cell and same_cell[-1].is_earlier_attempt_at(turn) else None
+
+
+def _change(turn: Turn, **fields: Any) -> None:
+    vars(turn).update(fields)
+
+
+def _rewound(dropped: list[Turn]) -> str:
+    known = [turn for turn in dropped if turn.entries]
+    which = ["its earlier attempt"] if dropped[0] in known else []
+    if later := len(known) - len(which):
+        which.append(f"{later} later")
+    return f"Rewound: {plural(len(known), 'turn')} set aside ({' and '.join(which)})." if known else ""

@@ -1,69 +1,83 @@
-"""The life of something that runs on the worker, a run or a map: it starts, may be halted, and ends exactly once."""
+"""The life of a run, a map or a row on the shared loop: it starts, may be halted, and ends exactly once."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from contextvars import ContextVar, copy_context
+from typing import Any, Generic, NoReturn, TypeVar
 
 from .. import _shared_loop as shared_loop
 from .._engine.contract import Halted
 from .._errors import AgentError, BadInput, Failure
 from .._hosts import errands
-from .._transcript import Transcript
+from .._hosts.host import Host
+from .._hosts.interrupts import holding_interrupts
+from .._live.protocols import Screen
+from .._transcript import Answer, Transcript
 from .questioner import Questioner
 
-Work = Callable[[], Coroutine[Any, Any, None]]
+T = TypeVar("T")
 _log = logging.getLogger("agent_notebook")
+_serving: ContextVar[object] = ContextVar("serving", default=None)  # whose work this task or thread is doing
 
 
-class Lifecycle:
-    def __init__(self, transcript: Transcript) -> None:
-        self.transcript = transcript
-        self.questioner = Questioner(transcript, self, self.stop)
-        self.done: Future[None] = Future()
+class Lifecycle(Generic[T]):
+    """`result` is what the work returned. Unless it says otherwise, a method may be called from any thread."""
+
+    def __init__(self, transcript: Transcript, host: Host, *, may_ask: bool = True) -> None:
+        self.transcript, self.host = transcript, host
+        self.questioner = Questioner(transcript, host, self, self.stop, attended=may_ask and host.someone_can_type())
+        self.result: T | None = None
         self.error: AgentError | None = None
-        self.blocks_a_cell = False
-        self.proposals: list[str] = []
+        self.proposals: list[str] | None = None  # code for new cells; None unless a cell waits to add them
         self.on_halt: Callable[[], None] | None = None
+        self._done: Future[None] = Future()
         self._halted: Failure | None = None
-        self._task: asyncio.Task[None] | None = None
-        self._endings: list[Callable[[], None]] | None = []
+        self._task: asyncio.Future[T] | None = None
+        self._endings: list[Callable[[], object]] | None = []
         self._lock = threading.Lock()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._done.done()
+
+    @property
+    def is_caller(self) -> bool:
+        """Whether the code that asks is part of this work: agent code, a validator or `approve`."""
+        return not self.has_ended and self in (errands.running_owner(), _serving.get())
 
     @contextmanager
     def starting(self) -> Iterator[None]:
         """Launch and wait in here. An interrupt between the two would leave the work running, or its widget live."""
-        with errands.holding_interrupts() as held:
+        with holding_interrupts() as held:
             yield
         if held:
             self._interrupt()
 
-    def launch(self, work: Work, *, display: bool) -> None:
+    def launch(self, work: Callable[[], Awaitable[T]], *, display: bool) -> None:
         if display:
-            from .._widget.display import show
-
-            show(self, start=lambda: shared_loop.submit(self.drive(work)))
+            self.host.show(self, start=lambda: shared_loop.submit(self.drive(work)))
         else:
             shared_loop.submit(self.drive(work))
 
     def stop(self) -> None:
-        """From any thread."""
         shared_loop.call_soon(self.halt, Failure("stopped", "The run was stopped."))
 
-    def halt(self, failure: Failure) -> None:
-        if self._halted is None:
-            self._halted = failure
-            if self._task:
-                self._task.cancel()
-            if self.on_halt:
-                self.on_halt()
+    def answer(self, question_id: str, answer: Answer) -> None:
+        self.questioner.answer(question_id, answer)
 
-    def at_end(self, ending: Callable[[], None]) -> None:
+    def add_screen(self, screen: Screen) -> None:
+        self.questioner.add_screen(screen)
+
+    def remove_screen(self, screen: Screen) -> None:
+        self.questioner.remove_screen(screen)
+
+    def at_end(self, ending: Callable[[], object]) -> None:
         """Call `ending` after the transcript is finished and before any waiter wakes; at once if that is past."""
         with self._lock:
             if self._endings is not None:
@@ -72,28 +86,44 @@ class Lifecycle:
 
     def wait(self) -> None:
         """Block to the end. Interrupt Kernel stops the work, and is then raised without a traceback."""
-        if errands.running_owner() is self:
-            raise BadInput("Agent code cannot wait for the run that it is part of.")
+        if self.is_caller:
+            raise BadInput("Code cannot wait for the run that it is part of.")
         try:
-            errands.wait(self.done, self)
+            self.host.wait(self._done, self)
         except KeyboardInterrupt:
             self._interrupt()
 
-    def _interrupt(self) -> NoReturn:
-        self.stop()
-        errands.wait(self.done, self)
-        interrupt = KeyboardInterrupt()
-        vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: the run was stopped."]
-        raise interrupt from None
+    async def wait_async(self) -> None:
+        try:
+            await self.host.wait_async(self._done, self)
+        except (asyncio.CancelledError, KeyboardInterrupt):
+            self.stop()
+            raise
 
-    async def drive(self, work: Work) -> None:
+    def halt(self, failure: Failure) -> None:
+        """On the shared loop."""
+        if self._halted is None:
+            self._halted = failure
+            if self._task:
+                self._task.cancel()
+            if self.on_halt:
+                self.on_halt()
+
+    def spawn(self, work: Awaitable[Any]) -> asyncio.Future[Any]:
+        """On the shared loop: a task that counts as part of this work."""
+        context = copy_context()
+        context.run(_serving.set, self)
+        return context.run(asyncio.ensure_future, work)
+
+    async def drive(self, work: Callable[[], Awaitable[T]]) -> None:
+        """On the shared loop."""
         failure = self._halted
         if failure is None:
-            self._task = asyncio.create_task(work())
+            self._task = self.spawn(work())
             try:
-                await self._task
+                self.result = await self._task
             except (asyncio.CancelledError, Halted):
-                failure = self._halted
+                failure = self._halted or Failure("process", "The run was cancelled from inside. Run again.")
             except Failure as raised:
                 failure = Failure(raised.cause, raised.message)  # without the traceback, which holds the process
             except Exception as error:
@@ -101,15 +131,24 @@ class Lifecycle:
                 failure = Failure("process", f"agent-notebook failed ({type(error).__name__}: {error}). Run again.")
         self._task = self.on_halt = None
         self.error = failure.to_error() if failure else None
-        await shared_loop.in_thread(self._end, failure)
-
-    def _end(self, failure: Failure | None) -> None:
         self.transcript.finish(failure)
         with self._lock:
             endings, self._endings = self._endings or [], None
-        for ending in endings:
-            try:
-                ending()
-            except Exception:
-                _log.exception("agent-notebook could not show the end of a run")
-        self.done.set_result(None)
+        if endings:
+            await shared_loop.in_thread(_call_each, endings)
+        self._done.set_result(None)
+
+    def _interrupt(self) -> NoReturn:
+        self.stop()
+        self.host.wait(self._done, self)
+        interrupt = KeyboardInterrupt()
+        vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: the run was stopped."]
+        raise interrupt from None
+
+
+def _call_each(endings: list[Callable[[], object]]) -> None:
+    for ending in endings:
+        try:
+            ending()
+        except BaseException:  # or nobody who waits would ever wake
+            _log.exception("agent-notebook could not show the end of a run")

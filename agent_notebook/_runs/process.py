@@ -28,22 +28,29 @@ async def import_sdk() -> type[Session]:
     return await shared_loop.in_thread(_session_class)
 
 
-class Process:
+class WarmProcess:
     def __init__(self) -> None:
         self._session: Session | None = None
         self._retired: list[Session] = []
-        self.knows: list[Turn] | None = None  # the turns in its memory; None before the first start
+        self._knows: list[Turn] = []
 
     async def ready(self, setup: Setup, turns: list[Turn]) -> Session:
         start = await import_sdk()
         session = self._session
         # The CLI counts a budget over its whole life, so a run with one needs a process that has spent nothing.
         budget_used = session and session.spent and "max_budget_usd" in setup.options
-        if not (session and session.alive and session.setup == setup and self.knows == turns and not budget_used):
+        if not (session and session.alive and session.setup == setup and self._knows == turns and not budget_used):
             self.retire()
             session = self._session = start(setup, [entry for turn in turns for entry in turn.entries])
-            self.knows = turns
+            self._knows = turns
         return session
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self._session or self._retired)
+
+    def heard(self, turn: Turn) -> None:
+        self._knows = [*self._knows, turn]
 
     def retire(self) -> None:
         if self._session:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Callable
-from typing import Protocol
 
 from .. import _shared_loop as shared_loop
-from .._hosts import errands, private_ipykernel
-from .._hosts.cells import current_kernel
+from .._hosts import errands
+from .._hosts.host import Host
+from .._live.protocols import Screen
 from .._render.safe import visible
 from .._transcript import Answer, Question, Transcript
 
@@ -17,19 +17,18 @@ _HELLO_SECONDS = 4.0
 _POLL_SECONDS = 0.05
 
 
-class Screen(Protocol):
-    """A widget that shows the questions. It is live once a page has answered for it."""
-
-    is_live: bool
-
-
 class Questioner:
-    def __init__(self, transcript: Transcript, owner: object, interrupted: Callable[[], None]) -> None:
-        self.screens: list[Screen] = []
-        self.attended = private_ipykernel.someone_can_type()
-        self._transcript, self._owner, self._interrupted = transcript, owner, interrupted
+    """Asks on behalf of `owner`, which `stop` stops. Unless it is `attended`, only a live widget is asked."""
+
+    def __init__(
+        self, transcript: Transcript, host: Host, owner: object, stop: Callable[[], None], *, attended: bool
+    ) -> None:
+        self.attended = attended
+        self._transcript, self._host, self._owner, self._stop = transcript, host, owner, stop
+        self._screens: list[Screen] = []
+        self._lost_a_screen = False
         self._pending: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
-        self._patience = _HELLO_SECONDS if current_kernel() else 0.0
+        self._patience = _HELLO_SECONDS if host.has_page else 0.0
 
     async def ask(self, asked: Question) -> Answer | None:
         """None where nobody can answer."""
@@ -41,12 +40,27 @@ class Questioner:
             finally:
                 del self._pending[asked.id]
                 self._transcript.remove(asked)
+        if self._lost_a_screen:
+            self._stop()
+            await asyncio.Future()  # the stop cancels this
         if self.attended and errands.is_awaited(self._owner):
-            answer: Answer | None = await errands.perform(
-                errands.Errand(lambda: _prompt(asked), self._owner, self._interrupted)
-            )
+            typing = errands.Errand(lambda: _prompt(asked, self._host), self._owner, self._stop)
+            answer: Answer | None = await errands.perform(typing, self._host.submit)
             return answer
         return None
+
+    def add_screen(self, screen: Screen) -> None:
+        self._screens.append(screen)
+
+    def remove_screen(self, screen: Screen) -> None:
+        """From any thread. A question that nobody can see any more would block the agent, so it stops the run."""
+
+        def remove() -> None:
+            self._screens, self._lost_a_screen = [kept for kept in self._screens if kept is not screen], True
+            if self._pending and not any(kept.is_live for kept in self._screens):
+                self._stop()
+
+        shared_loop.call_soon(remove)
 
     def answer(self, question_id: str, answer: Answer) -> None:
         """From any thread. An answer that is late, empty or not on offer is ignored."""
@@ -61,21 +75,22 @@ class Questioner:
         shared_loop.call_soon(deliver)
 
     async def _widget_is_live(self) -> bool:
-        while not any(screen.is_live for screen in self.screens):
-            if not self.attended or self._patience <= 0 or (not self.screens and errands.is_blocked()):
+        while not any(screen.is_live for screen in self._screens):
+            if not self.attended or self._patience <= 0 or (not self._screens and errands.is_blocked()):
                 return False
             await asyncio.sleep(_POLL_SECONDS)
-            self._patience -= _POLL_SECONDS * errands.can_receive_clicks()
+            if self._host.can_receive_clicks():
+                self._patience -= _POLL_SECONDS
         return True
 
 
-def _prompt(asked: Question) -> Answer | None:
+def _prompt(asked: Question, host: Host) -> Answer | None:
     lines = [asked.title]
     for name, value in asked.call.input.items() if asked.call else ():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         lines.append(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}")
     lines += [asked.detail, "  ".join(f"[{i}] {choice.label}" for i, choice in enumerate(asked.choices, 1))]
-    print(visible("\n".join(filter(None, lines))), flush=True)
+    host.print_question(visible("\n".join(filter(None, lines))))
     hint = " or your own answer" if asked.text_is_answer else ", and a reason if you like" if asked.text_label else ""
     try:
         while (answer := _understood(input(f"Type a number{hint}: ").strip(), asked)) is None:
@@ -98,5 +113,5 @@ def _understood(typed: str, asked: Question) -> Answer | None:
         by_word |= {"y": "allow", "yes": "allow", "n": "deny", "no": "deny"}
     word, _, rest = typed.partition(" ")
     value = by_word.get(word.lower().strip("[].,:'\""))
-    # Words after a yes may be a condition, which we cannot honour.
+    # "yes but keep column a" sets a condition that we cannot enforce, so only a denial may have words after it.
     return Answer((value,), rest.strip()) if value and (value == "deny" or not rest) else None

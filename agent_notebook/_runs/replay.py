@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
@@ -28,7 +29,7 @@ class _AskAgain(Exception):
 
 
 class Replay:
-    def __init__(self, found: TurnFile, settings: Settings, lifecycle: Lifecycle, toolbox: Toolbox) -> None:
+    def __init__(self, found: TurnFile, settings: Settings, lifecycle: Lifecycle[Any], toolbox: Toolbox) -> None:
         self._found, self._settings, self._lifecycle, self._toolbox = found, settings, lifecycle, toolbox
         self._transcript, self._record = lifecycle.transcript, found.record
         self._trusted = found.trusted

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import os
+import math
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
@@ -13,11 +13,11 @@ from .._hosts import errands
 from .._hosts.execution import Execution
 from .._limits import RESULT_CHARS, RESULT_IMAGES, cut
 from .._render.safe import encodable, without_colours
-from .._settings import Settings
 from .._tools.tool import Decision, Screening, ToolResult
 from .._transcript import Call, Json, Output
 from .approvals import Approvals
 from .lifecycle import Lifecycle
+from .request import Request
 
 T = TypeVar("T")
 _UNATTENDED_CODE_SECONDS = 600
@@ -27,10 +27,11 @@ _OUTPUT_SECONDS = 0.2  # between looks at what running code has shown
 class Toolbox:
     """Use it in `async with`, for the length of the run. Leaving it waits until no code of the run is going on."""
 
-    def __init__(self, lifecycle: Lifecycle, settings: Settings, always_allowed: set[str]) -> None:
-        self._lifecycle, self._transcript, self._settings = lifecycle, lifecycle.transcript, settings
-        self._approvals = Approvals(lifecycle, settings, always_allowed)
-        self._tasks: set[asyncio.Task[Any]] = set()
+    def __init__(self, request: Request, lifecycle: Lifecycle[Any], always_allowed: set[str]) -> None:
+        self._lifecycle, self._transcript, self._settings = lifecycle, lifecycle.transcript, request.settings
+        self._code_seconds = request.code_seconds
+        self._approvals = Approvals(lifecycle, request.settings, always_allowed)
+        self._tasks: set[asyncio.Future[Any]] = set()
         self._halted = False
         self.after_call: Callable[[Call], None] | None = None
 
@@ -58,20 +59,21 @@ class Toolbox:
             await shared_loop.in_thread(self.after_call, call)
 
     async def run_code(self, call: Call, code: str) -> ToolResult:
-        execution, namespace = Execution(), self._settings.namespace
+        execution, namespace = Execution(self._lifecycle.host), self._settings.namespace
         assert namespace is not None
         return await self._carry_out(call, execution, lambda: execution.run_code(code, namespace), code)
 
     async def run_function(
         self, call: Call, function: Callable[[], Any], as_text: Callable[[Any], str | None]
     ) -> ToolResult:
-        execution = Execution()
+        execution = Execution(self._lifecycle.host)
         return await self._carry_out(call, execution, lambda: execution.run_function(function, as_text), None)
 
     def propose_cell(self, code: str) -> bool:
-        if self._lifecycle.blocks_a_cell:
-            self._lifecycle.proposals.append(code)
-        return self._lifecycle.blocks_a_cell
+        if self._lifecycle.proposals is None:
+            return False
+        self._lifecycle.proposals.append(code)
+        return True
 
     def _halt(self) -> None:
         """Withdraw any question, interrupt any code, and start no more."""
@@ -85,14 +87,15 @@ class Toolbox:
         if self._halted:
             work.close()
             raise Halted
-        self._tasks.add(task := asyncio.create_task(work))
+        self._tasks.add(task := self._lifecycle.spawn(work))
         task.add_done_callback(self._forget)
         await asyncio.wait([task])
         if self._halted or task.cancelled():
             raise Halted
-        return task.result()
+        result: T = task.result()
+        return result
 
-    def _forget(self, task: asyncio.Task[Any]) -> None:
+    def _forget(self, task: asyncio.Future[Any]) -> None:
         self._tasks.remove(task)
         if not task.cancelled():
             task.exception()  # or asyncio would print it, where the caller has been cancelled
@@ -106,7 +109,8 @@ class Toolbox:
 
         limit, elapsed = self._time_limit(), 0.0
         notes: list[Output] = []
-        running = asyncio.create_task(errands.perform(errands.Errand(begin, self._lifecycle, self._lifecycle.stop)))
+        errand = errands.Errand(begin, self._lifecycle, self._lifecycle.stop)
+        running = asyncio.create_task(errands.perform(errand, self._lifecycle.host.submit))
         try:
             while not (await asyncio.wait([running], timeout=_OUTPUT_SECONDS))[0]:
                 self._show(call, execution, notes)
@@ -131,8 +135,7 @@ class Toolbox:
 
     def _time_limit(self) -> float:
         """Where somebody is watching, they decide how long is too long."""
-        default = "inf" if self._lifecycle.questioner.attended else _UNATTENDED_CODE_SECONDS
-        return float(os.environ.get("AGENT_NOTEBOOK_CODE_SECONDS") or default)
+        return self._code_seconds or (math.inf if self._lifecycle.questioner.attended else _UNATTENDED_CODE_SECONDS)
 
 
 def _for_model(outputs: list[Output], *, failed: bool) -> ToolResult:

@@ -4,43 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from .._errors import AgentError
-from .._hosts.cells import AGENT_CELL, Cell
-from .._hosts.errors import error_text
-from .._limits import INPUT_CHARS, cut, plural
+from .._limits import plural
 from .._transcript import Context, Json
 from .describe import describe
 from .outline import listing, user_variables
 
 
-@dataclass
-class _Sent:
-    cell_id: str | None = None
-    error: str = ""
-
-
-_last_sent = _Sent()
-
-
 def words_in(prompt: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", prompt))
-
-
-def previous_error(cell: Cell | None) -> str:
-    """The source and error of the cell that ran just before, if it failed."""
-    if cell is None:
-        return ""
-    # A re-run replaces its turn, so it needs the error that the first attempt had.
-    if not (cell.repeated and _last_sent.cell_id == cell.id):
-        error = cell.previous_error
-        ours = isinstance(error, AgentError | KeyboardInterrupt) or AGENT_CELL.match(cell.previous_source)
-        source = cut(cell.previous_source.strip(), INPUT_CHARS)
-        _last_sent.error = f"{source}\n\nIt raised:\n{error_text(error)}" if error and not ours else ""
-        _last_sent.cell_id = cell.id
-    return _last_sent.error
 
 
 def gather(prompt: str, namespace: Mapping[str, Any], inputs: Mapping[str, Any], error: str) -> Context | None:

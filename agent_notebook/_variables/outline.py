@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._hosts.cells import current_shell
 from .._limits import LISTING_CHARS, one_line, plural
 
 _SHOWN_COLUMNS = 60
@@ -87,15 +86,10 @@ def _dtype_name(dtype: object) -> str:
 
 
 def user_variables(namespace: Mapping[str, Any]) -> dict[str, Any]:
-    shell = current_shell()
-    hidden = shell.user_ns_hidden if shell else {}
     return {
         name: value
         for name, value in list(namespace.items())
-        if isinstance(name, str)
-        and not name.startswith("_")
-        and not (name in hidden and hidden[name] is value)
-        and not issubclass(type(value), type(inspect))
+        if isinstance(name, str) and not name.startswith("_") and not issubclass(type(value), type(inspect))
     }
 
 

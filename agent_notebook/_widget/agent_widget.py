@@ -6,13 +6,13 @@ from typing import Any
 
 from IPython.display import DisplayHandle, display
 
-from .._agent import Agent
+from .._agent import Agent, runner_of
 from .._errors import BadInput
-from .._hosts.cells import current_kernel
+from .._live.mirror import Mirror
 from .._live.output import SwappedOutput, widget_bundle
 from .._live.panels import RunPanel
 from .._live.widget import LiveWidget
-from .._run import Run
+from .._run import Run, lifecycle_of
 from .._transcript import Json
 from .chat import ChatPanel
 
@@ -22,13 +22,18 @@ class AgentWidget(LiveWidget):
 
     def __init__(self, subject: Run | Agent, **traits: Any) -> None:
         self._copies: list[DisplayHandle] = []
+        self._subject: Run | Agent
+        self._panel: RunPanel | ChatPanel
         if isinstance(subject, Run):
-            super().__init__(RunPanel(subject._lifecycle), subject._lifecycle, **traits)
-            subject._lifecycle.at_end(self._save)
+            lifecycle = lifecycle_of(subject)
+            self._subject, self._host, self._panel = subject, lifecycle.host, RunPanel(lifecycle, lifecycle.host)
+            super().__init__(Mirror(self._panel, lifecycle), self._host, **traits)
+            lifecycle.at_end(self._save)
         elif isinstance(subject, Agent):
-            panel = ChatPanel(subject)
-            super().__init__(panel, None, _chat_id=panel.id, **traits)
-            subject._watchers.append(self._follow)
+            runner = runner_of(subject)
+            self._subject, self._host, self._panel = subject, runner.host, ChatPanel(runner)
+            super().__init__(Mirror(self._panel, None), self._host, _chat_id=self._panel.id, **traits)
+            runner.watchers.append(self._follow)
             for run in subject.runs:
                 if run.status == "running":
                     self._follow(run)
@@ -41,18 +46,17 @@ class AgentWidget(LiveWidget):
 
     def retry(self) -> Run:
         """Replace the last turn with a new attempt at it. Returns at once."""
-        return self._chat().agent._retry()
+        return self._chat().retry()
 
     def stop(self) -> None:
         """Stop what is running, as the Stop button does. Returns at once."""
         self._panel.act({"action": "stop"})
 
     def close(self) -> None:
-        panel = vars(self).get("_panel")
-        if isinstance(panel, ChatPanel) and self._follow in panel.agent._watchers:
-            panel.agent._watchers.remove(self._follow)
-        if panel:
-            super().close()
+        subject = vars(self).get("_subject")
+        if isinstance(subject, Agent) and self._follow in runner_of(subject).watchers:
+            runner_of(subject).watchers.remove(self._follow)
+        super().close()
 
     def _chat(self) -> ChatPanel:
         if not isinstance(self._panel, ChatPanel):
@@ -60,28 +64,30 @@ class AgentWidget(LiveWidget):
         return self._panel
 
     def _follow(self, run: Run) -> None:
-        run._lifecycle.questioner.screens.append(self)
-        run._lifecycle.at_end(self._save)
-        self._changed()
+        lifecycle_of(run).add_screen(self._mirror)
+        lifecycle_of(run).at_end(self._save)
+        self._mirror.changed()
 
     def _save(self) -> None:
-        self._saved = self._static_bundle(self._saved_key())["text/html"]
+        self._saved = self._mirror.static_bundle(self._saved_key())["text/html"]
         for copy in self._copies:
             copy.update(self._copy_bundle(), raw=True)
-        self._changed()
+        self._mirror.changed()
 
     def _saved_key(self) -> str:
         return "turns" if self._chat_id else ""
 
     def _copy_bundle(self) -> Json:
-        bundle = self._static_bundle(self._saved_key())
+        bundle = self._mirror.static_bundle(self._saved_key())
         return bundle | {"text/html": f'<div class="{self._chat_id}">{bundle["text/html"]}</div>'}
 
     def _ipython_display_(self) -> None:
-        if current_kernel() is None:
+        if not self._host.has_page:
             print(self._panel.text())
-        elif self._lifecycle:
-            SwappedOutput(self, self._lifecycle)
+        elif isinstance(self._subject, Run):
+            cell = self._host.current_cell()
+            expects_page = bool(cell and cell.id) and self._host.someone_can_type()
+            SwappedOutput(self._mirror, self._host, expects_page=expects_page).show(self, lifecycle_of(self._subject))
         else:
             # A conversation never ends, so it cannot be swapped. A static copy stands beside it, hidden while it lives.
             self._copies.append(copy := DisplayHandle())

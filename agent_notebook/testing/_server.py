@@ -78,7 +78,7 @@ class ScriptedModel:
         self._replies: deque[Reply] = deque()
         self._config = tempfile.TemporaryDirectory(prefix="scripted-model-", ignore_cleanup_errors=True)
         self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.model = self
+        self._server.model, self._server.reply_to = self, self._reply
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -129,6 +129,7 @@ def _set_environ(environ: dict[str, str]) -> None:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
     model: ScriptedModel
+    reply_to: Callable[[Request], Reply]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -148,7 +149,7 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if path != "/v1/messages":
             return self._whole(200 if path.endswith("count_tokens") else 404, {"input_tokens": 100})
-        reply = self.server.model._reply(Request(body))
+        reply = self.server.reply_to(Request(body))
         if isinstance(reply, HttpError):
             return self._whole(reply.status, reply.body())
         if isinstance(reply, bytes):

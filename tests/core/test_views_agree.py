@@ -97,7 +97,7 @@ def test_live_saved_and_replayed_views_agree(turn, random):
     messages, confirmed = turn
     transcript, mirror, terminal = Transcript(), Mirror(), io.StringIO()
     translator, view = Translator(transcript, {}, None), RunView(transcript)
-    TextStream(transcript, terminal)
+    TextStream(transcript, terminal.write)
     every = random.randint(1, 12)
     for number, message in enumerate(messages):
         translator.feed(message)

@@ -1,0 +1,98 @@
+"""The host in a Jupyter kernel: IPython, with a page that shows widgets and sends clicks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from .._live.protocols import Controls, Screen
+from .._transcript import Json
+from . import errands, private_ipykernel, private_ipython
+from .capture import Capture
+from .errands import Errand
+from .interrupts import on_main_thread
+from .ipython import IPythonHost
+from .private_matplotlib import own_figures
+
+_RETRY_SECONDS = 0.05
+
+
+class KernelHost(IPythonHost):
+    has_page = True
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self._kernel = shell.kernel
+        self.clicks_arrive_while_busy = private_ipykernel.reads_on_another_thread(self._kernel)
+        self._live_outputs: dict[Screen, tuple[str, Controls]] = {}  # with the id of the cell that holds each
+        shell.events.register("pre_run_cell", self._before_cell)
+
+    @contextmanager
+    def capturing(self, capture: Capture) -> Iterator[None]:
+        publisher = self.shell.display_pub
+        with super().capturing(capture), ExitStack() as stack:
+            if hasattr(publisher, "register_hook"):  # not inside %%capture
+                publisher.register_hook(capture.take_message)
+                stack.callback(publisher.unregister_hook, capture.take_message)
+                if on_main_thread():
+                    stack.enter_context(own_figures(self.shell))
+                    stack.enter_context(private_ipython.cell_kept_running(self.shell))
+            yield
+
+    def submit(self, errand: Errand) -> None:
+        errands.enqueue(errand)
+        self._kernel.io_loop.add_callback(self._run_between_cells)
+
+    def show(self, controls: Controls, start: Callable[[], object]) -> None:
+        start()
+        try:
+            from .._live.output import show_live
+
+            cell = self.current_cell()
+            cell_id = cell.id if cell else None
+            screen = show_live(controls, self, expects_page=bool(cell_id) and self.someone_can_type())
+            if cell_id:
+                self._live_outputs[screen] = cell_id, controls
+                controls.at_end(lambda: self._live_outputs.pop(screen, None))
+        except BaseException:
+            controls.stop()
+            raise
+
+    def someone_can_type(self) -> bool:
+        return private_ipykernel.allows_input(self._kernel)
+
+    def listen(self, comm_id: str, handler: Callable[[Json], None] | None) -> bool:
+        return private_ipykernel.listen(self._kernel, comm_id, handler, errands.is_blocked)
+
+    def read_clicks(self) -> None:
+        private_ipykernel.pump(self._kernel)
+
+    def can_receive_clicks(self) -> bool:
+        return self.clicks_arrive_while_busy or errands.is_blocked() or not self.cell_is_running()
+
+    def _display(self, controls: Controls) -> None:
+        if controls.has_ended:
+            super()._display(controls)
+        else:
+            self.show(controls, start=lambda: None)
+
+    def _cell_id(self) -> str | None:
+        cell_id: str | None = self._kernel.get_parent().get("metadata", {}).get("cellId")
+        return cell_id
+
+    def _before_cell(self, info: Any) -> None:
+        """Running a cell clears its output, with any buttons that a run still needs."""
+        for screen, (cell_id, controls) in self._live_outputs.copy().items():
+            if cell_id == info.cell_id:
+                controls.remove_screen(screen)
+
+    def _run_waiting_errands(self) -> None:
+        pass  # the kernel's loop does, once the cell's reply has gone
+
+    def _run_between_cells(self) -> None:
+        # The loop also turns in the middle of a cell that awaits, and of an errand that does.
+        if errands.are_waiting() and (self.cell_is_running() or errands.running_owner() is not None):
+            self._kernel.io_loop.call_later(_RETRY_SECONDS, self._run_between_cells)
+        else:
+            errands.run_all()

@@ -1,0 +1,94 @@
+"""The kernel's half of a live view: it draws a panel on a `Page`, and sends numbered batches of patches."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from typing import ClassVar
+
+from .._render.page import Page
+from .._render.saved import with_style
+from .._transcript import Json
+from . import painter
+from .panels import Panel
+from .protocols import Controls
+
+_BATCH_SECONDS = 0.05
+_CLOCK_SECONDS = 1.0
+
+
+class Mirror:
+    any_is_live: ClassVar[bool] = False
+
+    def __init__(self, panel: Panel, controls: Controls | None) -> None:
+        """`controls` are of what the panel shows, if that is one thing with an end."""
+        self.is_live = False
+        self._panel, self._controls = panel, controls
+        self._drawing = threading.RLock()
+        self._open: tuple[Page, Callable[[], bool]] | None = None
+        self._send: Callable[[Json], None] | None = None
+        self._number = 0
+        self._next_batch = 0.0
+        self._snapshot_wanted = False
+        self._toggled: set[str] = set()
+        self._offer_at: float | None = None
+        self._began = time.monotonic()
+
+    def connect(self, send: Callable[[Json], None], *, hears_while_blocked: bool) -> None:
+        # A kernel that hears no request to catch up offers instead, less and less often.
+        self._send, self._offer_at = send, None if hears_while_blocked else 0.5
+        if self._controls:
+            self._controls.add_screen(self)
+        self.changed()
+
+    def changed(self, urgent: bool = False) -> None:
+        painter.schedule(self._paint, 0 if urgent else self._next_batch)
+
+    def _paint(self) -> None:
+        with self._drawing:
+            if self._send is None or (self._open is None and self._number and not self._snapshot_wanted):
+                return
+            started = time.monotonic()
+            self._next_batch = started + _BATCH_SECONDS
+            page, running = self._refresh()
+            self._send_patches(page, ended=not running)
+            # A slow render is followed by a longer rest, so that drawing never takes over the kernel.
+            self._next_batch = max(self._next_batch, started + min(4 * (time.monotonic() - started), 0.5))
+            if running:
+                painter.schedule(self._paint, started + _CLOCK_SECONDS)
+            elif self._controls and self._controls.has_ended:
+                self._open = None  # it is drawn again if a page asks, so only the transcript need stay in memory
+            elif self._controls:
+                self.changed()
+
+    def _refresh(self) -> tuple[Page, bool]:
+        if self._open is None:
+            page = Page()
+            self._open, self._snapshot_wanted = (page, self._panel.open(page, self.changed)), True
+        return self._open[0], self._open[1]()
+
+    def _send_patches(self, page: Page, *, ended: bool) -> None:
+        if self._offer_at and time.monotonic() - self._began > self._offer_at:
+            self._offer_at, self._snapshot_wanted = self._offer_at * 2, True
+        patches, whole, self._snapshot_wanted = page.take_patches(), self._snapshot_wanted, False
+        if self._send and (patches or whole):
+            self._number += 1
+            patches = page.snapshot() if whole else patches
+            self._send({"n": self._number, "whole": whole, "ended": ended, "patches": patches})
+
+    def static_bundle(self, key: str = "") -> Json:
+        with self._drawing:
+            page, _ = self._refresh()
+            return {"text/html": with_style(page.html(self._toggled, key)), "text/plain": self._panel.text()}
+
+    def receive(self, message: Json) -> None:
+        action = message.get("action")
+        self.is_live = Mirror.any_is_live = True
+        if action == "catch-up":
+            self._snapshot_wanted = True
+            self.changed(urgent=True)
+        elif action == "toggle":
+            self._toggled ^= {message["key"]}
+        elif action != "hello":
+            self._panel.act(message)

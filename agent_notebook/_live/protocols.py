@@ -1,0 +1,43 @@
+"""What a live view needs of a run, and of the host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Protocol
+
+from .._transcript import Answer, Json, Transcript
+
+
+class Screen(Protocol):
+    """A view that can show a run's questions. It is live once a page has answered for it."""
+
+    is_live: bool
+
+
+class Controls(Protocol):
+    """A run or a map, as a view sees it. Everything may be called from any thread."""
+
+    transcript: Transcript
+
+    @property
+    def has_ended(self) -> bool: ...
+
+    def stop(self) -> None: ...
+
+    def answer(self, question_id: str, answer: Answer) -> None: ...
+
+    def at_end(self, ending: Callable[[], object]) -> None: ...
+
+    def add_screen(self, screen: Screen) -> None: ...
+
+    def remove_screen(self, screen: Screen) -> None: ...
+
+
+class PageLink(Protocol):
+    """How the page's messages reach this process."""
+
+    clicks_arrive_while_busy: bool
+
+    def listen(self, comm_id: str, handler: Callable[[Json], None] | None) -> bool: ...
+
+    def can_receive_clicks(self) -> bool: ...

@@ -1,0 +1,198 @@
+"""`Runner`: what stands behind an `Agent`. It turns arguments into requests, starts them, and keeps the runs."""
+
+from __future__ import annotations
+
+import asyncio
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from . import _shared_loop as shared_loop
+from ._errors import BadInput, did_you_mean
+from ._hosts.host import Host
+from ._limits import INPUTS
+from ._records.dependencies import Dependencies
+from ._run import Run, lifecycle_of
+from ._runs.conversation import Turn
+from ._runs.lifecycle import Lifecycle
+from ._runs.process import WarmProcess, import_sdk
+from ._runs.request import Outcome, Request
+from ._runs.turn import AgentMemory, take_turn
+from ._settings import Settings, check_prompt, read_settings
+from ._transcript import Json, Summary, Transcript
+from ._variables.context import gather
+
+if TYPE_CHECKING:
+    from ._map.job import MapArguments
+    from ._tables.schema import Schema
+
+Inputs = Mapping[str, Any] | Iterable[str] | None
+_REPLAYS_FIRST_SECONDS = 2  # importing the SDK would slow down a Run All that only replays
+
+
+@dataclass(frozen=True)
+class RunArguments:
+    """A run as it was asked for, before anything is checked."""
+
+    prompt: str
+    inputs: Inputs = None
+    schema: Any = None
+    display: bool = True
+    overrides: Json = field(default_factory=dict)
+    fresh: bool = False  # begin a new conversation
+    in_cell: bool = True  # it belongs to the cell that is running, if one is
+    out: str | None = None  # the name that its result will be bound to
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """What a retry needs to know of a run."""
+
+    arguments: RunArguments
+    turn: Turn
+    error_sent: str
+
+
+class Runner:
+    def __init__(self, options: Json, host: Host) -> None:
+        self.options, self.host = options, host
+        self.settings({})
+        self.memory = AgentMemory()
+        self.runs: dict[Run, Turn] = {}
+        self.watchers: list[Callable[[Run], None]] = []  # told of each run, on the thread that starts it
+        self._maps: list[Summary] = []
+        self._last: _Attempt | None = None
+        weakref.finalize(self, _release, self.memory.process).atexit = False
+
+    @property
+    def cost_usd(self) -> float:
+        spenders: list[Run | Summary] = [*self.runs, *self._maps]
+        return sum(spender.cost_usd or 0.0 for spender in spenders)
+
+    def settings(self, overrides: Json) -> Settings:
+        return read_settings(self.options | overrides, self.host)
+
+    def start(self, arguments: RunArguments, then: Callable[[Run], object] = lambda run: None) -> Run:
+        """`then` is called before any interrupt can land, so it is the place to wait."""
+        return self._start(arguments, None, then)
+
+    def retry(self) -> Run:
+        if self._last is None:
+            raise BadInput("There is no turn to retry yet. Ask something first.")
+        arguments = self._last.arguments
+        overrides = arguments.overrides
+        if self.settings(overrides).cache == "auto":
+            overrides = overrides | {"cache": "refresh"}
+        return self._start(replace(arguments, overrides=overrides, display=False, in_cell=False), self._last)
+
+    def map(self, arguments: MapArguments) -> Any:
+        from ._map.job import MapJob
+
+        job, cell = MapJob(arguments, self.options, self.host), self.host.current_cell()
+        self._maps.append(job.transcript.summary)
+
+        async def give_up_turn() -> None:
+            # A cell that tried the prompt on one example often becomes the map, and then has no turn any more.
+            if cell:
+                stand_in = Turn(cell.id, cell.execution, rewinds=self.options.get("rewind", True))
+                await self.memory.conversation.vacate(stand_in, job.transcript)
+
+        return job.run(job.engine(), first=give_up_turn)
+
+    def warm_up(self, overrides: Json) -> None:
+        """Start the process that a run with these options would use, unless that run may well be a replay."""
+        settings = self.settings(overrides)
+        may_replay = settings.cache == "auto" and settings.cache_dir.exists()
+
+        async def warm_up() -> None:
+            if may_replay:
+                await asyncio.sleep(_REPLAYS_FIRST_SECONDS)
+            await import_sdk()
+            if not self.runs and not may_replay:
+                await self.memory.process.ready(settings.setup(), [])
+
+        if settings.cache != "only":
+            shared_loop.submit(warm_up())
+
+    def close(self) -> None:
+        for run in reversed(list(self.runs)):
+            if run.status == "running":
+                run.stop()
+        shared_loop.submit(self.memory.process.close()).result()
+
+    def _start(
+        self, arguments: RunArguments, retried: _Attempt | None, then: Callable[[Run], object] = lambda run: None
+    ) -> Run:
+        settings, prompt = self.settings(arguments.overrides), check_prompt(arguments.prompt)
+        if any(lifecycle_of(run).is_caller for run in list(self.runs)):
+            raise BadInput("Code that is part of a run cannot start another on the same agent. Use another Agent.")
+        schema = _parsed(arguments.schema)
+        cell = self.host.current_cell() if arguments.in_cell else None
+        attached = _attached(arguments.inputs, settings.namespace or {})
+        if retried:
+            error = retried.error_sent
+            turn = Turn(retried.turn.cell_id, retried.turn.execution, retried.turn.fresh, replaces=retried.turn)
+        else:
+            error = self.host.error_before(cell) if cell and settings.context else ""
+            turn = Turn(cell.id if cell else None, cell.execution if cell else None, arguments.fresh, settings.rewind)
+        context = gather(prompt, settings.variables if settings.context else {}, attached, error)
+        request = Request(prompt, settings, schema, context)
+        dependencies = Dependencies.take(settings, attached, error, cell, arguments.out)
+        lifecycle: Lifecycle[Outcome] = Lifecycle(Transcript(prompt), self.host)
+        run = Run(lifecycle, schema, cell if arguments.display else None)
+
+        async def work() -> Outcome:
+            return await take_turn(turn, request, dependencies, self.memory, lifecycle)
+
+        with lifecycle.starting():
+            self.runs[run], self._last = turn, _Attempt(arguments, turn, error)
+            self.memory.conversation.enrol(turn, lifecycle)
+            for watcher in self.watchers:
+                watcher(run)
+            lifecycle.launch(work, display=arguments.display)
+            then(run)
+        return run
+
+
+def wait_in_cell(run: Run) -> Run:
+    """Wait for `run` as the work of the current cell, which lets it add a cell below."""
+    lifecycle = lifecycle_of(run)
+    if lifecycle.host.current_cell():
+        lifecycle.proposals = []
+    try:
+        return run.wait()
+    finally:
+        for code in lifecycle.proposals or ():
+            lifecycle.host.add_cell(code)
+
+
+def _parsed(schema: Any) -> Schema | None:
+    if schema is None:
+        return None
+    from ._tables.schema import parse_schema
+
+    return parse_schema(schema)
+
+
+def _attached(inputs: Inputs, namespace: Mapping[str, Any]) -> Json:
+    if not isinstance(inputs, Mapping):
+        names = [] if inputs is None else [inputs] if isinstance(inputs, str) else inputs
+        if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
+            raise BadInput("inputs takes names, or a dict of names and values, as in inputs={'sales': sales}.")
+        inputs = {name: variable(name, namespace) for name in names}
+    if len(inputs) > INPUTS:
+        raise BadInput(f"There are {len(inputs):,} inputs, and the limit is {INPUTS}. Put them in one container.")
+    return {str(name): value for name, value in inputs.items()}
+
+
+def variable(name: str, namespace: Mapping[str, Any]) -> Any:
+    if name not in namespace:
+        hint = did_you_mean(name, map(str, namespace)) or " Run the cell that makes it."
+        raise BadInput(f"There is no variable {name!r}.{hint}")
+    return namespace[name]
+
+
+def _release(process: WarmProcess) -> None:
+    if process.is_running:
+        shared_loop.submit(process.close())

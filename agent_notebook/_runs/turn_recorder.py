@@ -1,0 +1,50 @@
+"""A turn's part of the request path that replays its record, or writes one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .. import _shared_loop as shared_loop
+from .._errors import Failure
+from .._records.recording import Recording
+from .conversation import Conversation, Turn
+from .execute import validated
+from .lifecycle import Lifecycle
+from .replay import Replay
+from .request import Outcome, Reply, Request
+from .toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class TurnRecorder:
+    recording: Recording
+    request: Request
+    lifecycle: Lifecycle[Outcome]
+    toolbox: Toolbox
+    conversation: Conversation
+    turn: Turn
+
+    async def replay(self) -> Outcome | None:
+        outcome = await self._replayed()
+        if outcome is None:
+            self.recording.begin()
+            self.toolbox.after_call = self.recording.note_read
+        return outcome
+
+    def save(self, reply: Reply) -> None:
+        self.recording.save(self.turn.digest, self.turn.entries, reply.structured, saw_secrets=reply.saw_secrets)
+
+    async def _replayed(self) -> Outcome | None:
+        found = await shared_loop.in_thread(self.recording.find)
+        if found is None:
+            return None
+        try:
+            outcome = await validated(self.request, Reply(found.record.answer, found.record.structured))
+        except Failure:
+            self.recording.miss("The recorded answer no longer fits the schema.", warning=True)
+            return None
+        if not await Replay(found, self.request.settings, self.lifecycle, self.toolbox).play():
+            return None
+        self.recording.note_resized(found.record)
+        self.conversation.settle(self.turn, found.record.entries, found.record.digest)
+        return outcome
