@@ -3,9 +3,20 @@
 from __future__ import annotations
 
 import uuid
+from datetime import datetime, timezone
 from typing import Any
 
+import claude_agent_sdk as sdk
+
+from .. import _shared_loop as shared_loop
 from .._transcript import Json
+
+_BLOCK_TYPES = {
+    sdk.TextBlock: "text",
+    sdk.ThinkingBlock: "thinking",
+    sdk.ToolUseBlock: "tool_use",
+    sdk.ToolResultBlock: "tool_result",
+}
 
 
 class ConversationLog:
@@ -16,6 +27,7 @@ class ConversationLog:
         self._theirs = theirs  # the user's own store, which is kept up to date too
         self._seen = {entry["uuid"] for entry in history}
         self._new: list[Json] = []
+        self._heard: list[Json] = []  # the same turn, made from the messages that went by
 
     def resume_options(self) -> Json:
         messages = [entry for entry in self._history if entry["type"] in ("user", "assistant")]
@@ -24,9 +36,30 @@ class ConversationLog:
         tip = messages[-1]["uuid"]
         return {"resume": str(uuid.uuid4()), "resume_session_at": tip, "fork_session": True, "session_id": None}
 
+    def note_prompt(self, prompt_id: str, content: str | list[Json]) -> None:
+        self._note(prompt_id, {"role": "user", "content": content})
+
+    def note_message(self, message: sdk.AssistantMessage | sdk.UserMessage) -> None:
+        if message.parent_tool_use_id or not message.uuid:
+            return
+        content = message.content if isinstance(message.content, str) else _as_json(message.content)
+        if isinstance(message, sdk.UserMessage):
+            self._note(message.uuid, {"role": "user", "content": content})
+        elif message.model != "<synthetic>":
+            about = {"id": message.message_id, "type": "message", "model": message.model, "usage": message.usage}
+            self._note(message.uuid, {"role": "assistant", "content": content, **about})
+
     def take_turn(self) -> list[Json]:
-        entries, self._new = self._new, []
-        return entries
+        """The CLI hands over only what it could write to its own folder. If that lacks a reply, our copy serves."""
+        logged, heard, self._new, self._heard = self._new, self._heard, [], []
+        complete = all(entry["uuid"] in self._seen for entry in heard if entry["type"] == "assistant")
+        self._seen.update(entry["uuid"] for entry in heard)
+        return logged if complete else heard
+
+    def _note(self, message_id: str, message: Json) -> None:
+        entry = {"type": message["role"], "uuid": message_id, "message": message, "isSidechain": False}
+        parent = self._heard[-1]["uuid"] if self._heard else None
+        self._heard.append(entry | {"parentUuid": parent, "timestamp": datetime.now(timezone.utc).isoformat()})
 
     async def append(self, key: Json, entries: list[Json]) -> None:
         for entry in entries if not key.get("subpath") else ():
@@ -35,12 +68,19 @@ class ConversationLog:
                 self._seen.add(entry["uuid"])
                 self._new.append(entry)
         if self._theirs:
-            await self._theirs.append(key, entries)
+            await shared_loop.call_users(self._theirs.append, key, entries)
 
     async def load(self, key: Json) -> list[Json] | None:
         if self._history:
             return [{**entry, "sessionId": key["session_id"]} for entry in self._history]
-        return await self._theirs.load(key) if self._theirs else None
+        entries: list[Json] | None = await shared_loop.call_users(self._theirs.load, key) if self._theirs else None
+        return entries
+
+
+def _as_json(blocks: list[Any]) -> list[Json]:
+    known = (block for block in blocks if type(block) in _BLOCK_TYPES)
+    fields = ({"type": _BLOCK_TYPES[type(block)], **vars(block)} for block in known)
+    return [{key: value for key, value in block.items() if value is not None} for block in fields]
 
 
 def _linked(entries: list[Json]) -> list[Json]:

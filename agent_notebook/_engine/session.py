@@ -13,6 +13,7 @@ from contextlib import suppress
 
 import claude_agent_sdk as sdk
 
+from .. import _shared_loop as shared_loop
 from .._errors import Failure
 from .._limits import one_line
 from .._transcript import Json
@@ -132,7 +133,10 @@ class Session:
         if isinstance(message, sdk.StreamEvent):
             return
         self._bridge.heard_message()
-        if isinstance(message, sdk.ResultMessage):
+        if isinstance(message, sdk.AssistantMessage | sdk.UserMessage):
+            if self.setup.remember:
+                self._log.note_message(message)
+        elif isinstance(message, sdk.ResultMessage):
             if self._prompt_id in (message.user_message_uuids or [self._prompt_id]):
                 self._end(message)
         elif isinstance(message, sdk.SystemMessage):
@@ -150,6 +154,8 @@ class Session:
     async def _send(self, content: str | list[Json], *, verbatim: bool) -> None:
         self._prompt_id, self._result, self._heard_at = str(uuid.uuid4()), asyncio.Future(), time.monotonic()
         self._turn_began.clear()
+        if self.setup.remember:
+            self._log.note_prompt(self._prompt_id, content)
 
         async def messages() -> AsyncIterator[Json]:
             # Without client_composed, "@path" in a prompt inlines that file and "/word" is a command.
@@ -212,7 +218,7 @@ class Session:
     def _heard_stderr(self, line: str) -> None:
         self._stderr.append(line)
         if theirs := self.setup.options.get("stderr"):
-            theirs(line)
+            shared_loop.tell_user(theirs, line)
 
     def _startup_message(self, error: Exception) -> str:
         if sys.version_info >= (3, 14) and "nest_asyncio" in sys.modules and asyncio.current_task() is None:
