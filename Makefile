@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 LAB := --notebook-dir=notebooks notebooks/1-quickstart.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
 
-.PHONY: demo lab test lint test-live bench
+.PHONY: demo lab test test-quick lint test-live bench
 
 demo: $(VENV)/.demo  ## JupyterLab with a scripted model; needs no key
 	$(BIN)/python -m agent_notebook.testing $(LAB)
@@ -13,6 +13,9 @@ lab: $(VENV)/.demo  ## JupyterLab with your own credentials
 
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n 3 --dist worksteal $(ARGS)
+
+test-quick: $(VENV)/.dev
+	$(BIN)/python -m pytest -n 2 tests/core $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,86 @@
+"""A whole map, with no CLI process."""
+
+import asyncio
+from collections import Counter
+
+import pandas as pd
+import pytest
+from support.canned import CannedEngine, run_map
+
+from agent_notebook import AgentError, CredentialsError, LimitError
+from agent_notebook._errors import Failure
+
+
+def failing(cause, when=lambda prompt: True):
+    def respond(prompt):
+        if when(prompt):
+            raise Failure(cause, "It broke.")
+        return f"<{prompt}>"
+
+    return respond
+
+
+def test_results_keep_their_rows_across_chunks_and_copies():
+    values = [n % 1100 for n in range(2500)]
+    result = run_map(engine := CannedEngine(lambda prompt: f"<{prompt}>"), values)
+    assert result["answer"].tolist() == [f"<{value}>" for value in values]
+    assert (engine.prompts, engine.closed) == ([str(n) for n in range(1100)], True)
+
+
+def test_as_many_rows_are_in_flight_as_asked_for_and_no_more():
+    full = asyncio.Event()
+
+    async def respond(prompt):
+        if engine.in_flight == 7:
+            full.set()
+        await full.wait()
+        return prompt
+
+    run_map(engine := CannedEngine(respond), range(50), concurrency=7)
+    assert engine.most_in_flight == 7
+
+
+def test_a_failed_row_fails_with_its_copies_and_no_others():
+    result = run_map(CannedEngine(failing("api", lambda prompt: prompt == "b")), list("abcb"))
+    assert result["agent_error"].fillna("").tolist() == ["", "It broke.", "", "It broke."]
+
+
+def test_a_row_whose_process_dies_is_tried_once_more():
+    run_map(engine := CannedEngine(failing("process", lambda prompt: prompt == "1")), range(3))
+    assert Counter(engine.prompts) == {"0": 1, "1": 2, "2": 1}
+
+
+def test_a_cause_that_would_fail_every_row_stops_at_once():
+    with pytest.raises(CredentialsError) as caught:
+        run_map(engine := CannedEngine(failing("credentials")), range(100), concurrency=2)
+    assert (len(engine.prompts), set(caught.value.frame["agent_error"]), engine.closed) == (2, {"not run"}, True)
+
+
+def test_a_hopeless_job_stops():
+    with pytest.raises(AgentError, match="20 rows in a row failed"):
+        run_map(engine := CannedEngine(failing("output")), range(100), concurrency=1)
+    assert len(engine.prompts) == 20
+
+
+def test_a_job_that_ran_out_of_budget_resumes_where_it_was():
+    with pytest.raises(LimitError) as caught:
+        run_map(CannedEngine(str, cost_usd=1.0), range(9), concurrency=1, max_budget_usd=3, cache="auto")
+    assert caught.value.frame["answer"].count() == 3
+    result = run_map(engine := CannedEngine(str), range(9), cache="auto")
+    assert (engine.prompts, result["answer"].tolist()) == (list("345678"), list("012345678"))
+
+
+@pytest.mark.parametrize(
+    ("column", "prompts"),
+    [
+        (pd.Series([1, True, 1.0, "1 ", -0.0, 0.0], dtype=object), ["1", "True", "1.0", "1 ", "-0.0", "0.0"]),
+        (pd.Series([4.3, None], dtype="float32").astype("category"), ["4.3", "null"]),
+        (pd.Series([4.3, None], dtype="Float32"), ["4.3", "null"]),
+        (pd.Series([2, None], dtype="Int64").astype("category"), ["2", "null"]),
+        (pd.Series(pd.to_datetime(["2024-01-02", None], utc=True)), ["2024-01-02 00:00:00+00:00", "null"]),
+        (pd.Series(pd.to_timedelta(["1h"])), ["0 days 01:00:00"]),
+    ],
+)
+def test_values_that_compare_equal_or_share_a_dtype_keep_their_own_text(column, prompts):
+    run_map(engine := CannedEngine(str), column)
+    assert engine.prompts == prompts

@@ -1,0 +1,41 @@
+"""An engine that answers from a function, for tests of what lies above the engines. It starts no process."""
+
+import inspect
+
+from agent_notebook._hosts.current import current_host
+from agent_notebook._map.job import MapArguments, MapJob
+from agent_notebook._runs.request import Reply
+
+
+class CannedEngine:
+    """`respond(prompt)`, sync or async, gives text or a structured answer, or raises a `Failure`."""
+
+    can_stop_rows = True
+
+    def __init__(self, respond, cost_usd=0.0):
+        self.respond, self.cost_usd = respond, cost_usd
+        self.prompts, self.in_flight, self.most_in_flight, self.closed = [], 0, 0, False
+
+    async def ask(self, request, lifecycle):
+        self.prompts.append(request.prompt)
+        self.in_flight += 1
+        self.most_in_flight = max(self.most_in_flight, self.in_flight)
+        lifecycle.transcript.set_scripted(True)
+        lifecycle.transcript.set_spent(self.cost_usd, {})
+        try:
+            answer = self.respond(request.prompt)
+            answer = await answer if inspect.isawaitable(answer) else answer
+        finally:
+            self.in_flight -= 1
+        return Reply(answer) if isinstance(answer, str) else Reply(structured=answer)
+
+    def withdraw(self):
+        pass
+
+    def close(self):
+        self.closed = True
+
+
+def run_map(engine, frame, prompt="{value}", schema=None, concurrency=4, **options):
+    arguments = MapArguments(frame, prompt, schema, concurrency, display=False, overrides=options)
+    return MapJob(arguments, {}, current_host()).run(engine)
