@@ -22,6 +22,16 @@ from .kinds import ANY, Kind, Mismatch, convert, kind_of, time_zone_clashes
 from .shorthand import parse_shorthand
 from .table import Table
 
+_MOST_PROBLEMS = 20
+
+
+class InvalidAnswer(Failure):
+    """An answer that does not fit. `problems` are lines for the model; `valid_rows` are a table's rows that passed."""
+
+    def __init__(self, message: str, problems: list[str], valid_rows: Table | None = None) -> None:
+        super().__init__("output", message)
+        self.problems, self.valid_rows = problems, valid_rows
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -53,21 +63,34 @@ class Schema:
                 _refuse_overflow(raw_json)
             if self.wrapper and not (isinstance(output, dict) and self.wrapper in output):
                 raise Mismatch(f"{self.wrapper!r} is missing")
-            own = plain = output[self.wrapper] if self.wrapper else output
-            if self.check:
-                self.check(plain)
-            if self.adapter:
-                convert(plain, self.asked)  # pydantic would round what this refuses
-                own = self._validated(self.adapter, plain)
-                plain = self.adapter.dump_python(own, mode="json", by_alias=False)
-            plain = convert(plain, self.kind)
-            if self.columns is None:
-                return own if self.adapter else plain, plain
-            table = self._table(plain, self.columns)
-            return table, table
+            return self._accept(output[self.wrapper] if self.wrapper else output)
         except Mismatch as error:
-            problem = str(error)
-        raise Failure("output", f"The answer does not fit the schema: {problem}. Adjust the prompt or the schema.")
+            first = error
+        problems, valid_rows = [], None
+        rows = output.get(self.wrapper) if isinstance(output, dict) else None
+        if self.columns is not None and isinstance(rows, list):
+            valid_rows = Table([], self.columns)
+            for i, row in enumerate(rows):
+                try:
+                    valid_rows += self._accept([row])[0]
+                except Mismatch as error:
+                    problems.append(str(Mismatch(error.problem, [i, *error.path[1:]])))
+        message = f"The answer does not fit the schema: {first}. Adjust the prompt or the schema."
+        raise InvalidAnswer(message, problems[:_MOST_PROBLEMS] or [str(first)], valid_rows)
+
+    def _accept(self, value: Any) -> tuple[Any, Any]:
+        own = plain = value
+        if self.check:
+            self.check(plain)
+        if self.adapter:
+            convert(plain, self.asked)  # pydantic would round what this refuses
+            own = self._validated(self.adapter, plain)
+            plain = self.adapter.dump_python(own, mode="json", by_alias=False)
+        plain = convert(plain, self.kind)
+        if self.columns is None:
+            return own if self.adapter else plain, plain
+        table = self._table(plain, self.columns)
+        return table, table
 
     @staticmethod
     def _validated(adapter: pydantic.TypeAdapter[Any], value: Any) -> Any:
