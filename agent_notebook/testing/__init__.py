@@ -7,7 +7,7 @@ The SDK's real CLI talks to it, so tools really run; only the model's replies ar
         Agent().run("Any CSV files?")
 """
 
-from ._replies import HttpError, structured, text, thinking, tool
+from ._replies import HttpError, spend_limit, structured, text, thinking, tool
 from ._server import Request, ScriptedModel
 
-__all__ = ["HttpError", "Request", "ScriptedModel", "structured", "text", "thinking", "tool"]
+__all__ = ["HttpError", "Request", "ScriptedModel", "spend_limit", "structured", "text", "thinking", "tool"]

@@ -15,10 +15,14 @@ from .._transcript import Json
 _USAGE = {"input_tokens": 100, "output_tokens": 50}
 _ERROR_TYPES = {
     401: "authentication_error",
+    402: "billing_error",
     403: "permission_error",
     404: "not_found_error",
+    413: "request_too_large",
     429: "rate_limit_error",
     500: "api_error",
+    503: "api_error",
+    504: "timeout_error",
     529: "overloaded_error",
 }
 
@@ -29,10 +33,31 @@ class HttpError(Exception):
 
     status: int
     message: str = "Scripted error"
+    retry_after: float | None = None  # seconds
+    details: Json | None = None
+
+    def headers(self) -> dict[str, str]:
+        return {} if self.retry_after is None else {"retry-after": f"{self.retry_after:g}"}
 
     def body(self) -> Json:
         kind = _ERROR_TYPES.get(self.status, "invalid_request_error")
-        return {"type": "error", "error": {"type": kind, "message": self.message}}
+        details = {"details": self.details} if self.details else {}
+        error = {"type": kind, "message": self.message, **details}
+        return {"type": "error", "error": error, "request_id": f"req_{uuid.uuid4().hex}"}
+
+
+def spend_limit(kind: Literal["monthly", "user"] = "monthly", resets: str = "2030-01-01") -> HttpError:
+    """The "monthly" cap of the account's tier, or a limit that the "user" set. Neither says when to retry."""
+    regain = f"You will regain access on {resets} at 00:00 UTC."
+    if kind == "user":
+        return HttpError(400, f"You have reached your specified API usage limits. {regain}")
+    if kind != "monthly":
+        raise ValueError(f'A spend limit is "monthly" or "user", not {kind!r}.')
+    message = (
+        "You have reached your API usage limits: your organization has crossed its monthly API usage threshold, "
+        f"set based on your organization's API tier. {regain}"
+    )
+    return HttpError(429, message, details={"error_code": "enforced_spend_limit_reached"})
 
 
 @dataclass(frozen=True)
@@ -45,6 +70,7 @@ class Block:
     at: int | None = None  # where in the body `gate` or `fault` applies
     gate: threading.Event | None = None
     fault: Literal["cut", "eof", "error", "max_tokens", "refusal"] | None = None
+    stop: Json | None = None  # how the reply ends, if it ends with this block
 
     def paced(self, pause: float = 0.0, chunk: int = 8) -> Block:
         """Send `chunk` characters at a time, `pause` seconds apart."""
@@ -56,7 +82,15 @@ class Block:
 
     def broken(self, fault: Any = "cut", at: int | None = None) -> Block:
         """End the reply after `at` characters, or halfway: by "cut", "eof", "error", "max_tokens" or "refusal"."""
-        return replace(self, fault=fault, at=len(self.body) // 2 if at is None else at)
+        broken = replace(self, fault=fault, at=len(self.body) // 2 if at is None else at)
+        return broken if fault in ("cut", "eof", "error") else broken.ending(fault)
+
+    def ending(self, stop_reason: str, *, stop_sequence: str | None = None, **stop_details: Any) -> Block:
+        """End the reply after this block, as in `ending("refusal", category="bio", explanation="...")`."""
+        if stop_reason == "refusal":
+            stop_details = {"category": None, "explanation": None, **stop_details}
+        details = {"type": stop_reason, **stop_details} if stop_details else None
+        return replace(self, stop={"stop_reason": stop_reason, "stop_sequence": stop_sequence, "stop_details": details})
 
     def content(self, *, empty: bool = False) -> Json:
         if self.kind == "tool_use":
@@ -92,20 +126,30 @@ def structured(value: Any) -> Block:
     return Block("tool_use", value if isinstance(value, str) else json.dumps(wrapped), "StructuredOutput")
 
 
+def _until_stop(blocks: list[Block]) -> tuple[list[Block], Json]:
+    """The blocks that are sent, and how the reply ends. An empty text carries only its ending."""
+    last = next((index for index, block in enumerate(blocks) if block.stop), len(blocks))
+    sent = [block for block in blocks[: last + 1] if block.body or block.kind != "text" or not block.stop]
+    reason = "tool_use" if any(block.name for block in sent) else "end_turn"
+    usual = {"stop_reason": reason, "stop_sequence": None, "stop_details": None}
+    return sent, next((block.stop for block in blocks if block.stop), usual)
+
+
 def whole_message(model: str, blocks: list[Block]) -> Json:
+    blocks, stop = _until_stop(blocks)
     return {
         "id": f"msg_{uuid.uuid4().hex}",
         "type": "message",
         "role": "assistant",
         "model": model,
         "content": [block.content() for block in blocks],
-        "stop_reason": "tool_use" if any(block.name for block in blocks) else "end_turn",
+        **stop,
         "usage": _USAGE,
     }
 
 
 def stream_events(model: str, blocks: list[Block]) -> Iterator[Json]:
-    stop_reason = "tool_use" if any(block.name for block in blocks) else "end_turn"
+    blocks, stop = _until_stop(blocks)
     yield {"type": "message_start", "message": {**whole_message(model, []), "stop_reason": None}}
     for index, block in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block.content(empty=True)}
@@ -122,8 +166,5 @@ def stream_events(model: str, blocks: list[Block]) -> Iterator[Json]:
         rest = "" if block.fault else block.body[len(sent) :]
         yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in block.deltas(rest))
         yield {"type": "content_block_stop", "index": index}
-        if block.fault:
-            stop_reason = block.fault
-            break
-    yield {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": _USAGE}
+    yield {"type": "message_delta", "delta": stop, "usage": _USAGE}
     yield {"type": "message_stop"}

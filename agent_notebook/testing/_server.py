@@ -151,7 +151,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._whole(200 if path.endswith("count_tokens") else 404, {"input_tokens": 100})
         reply = self.server.reply_to(Request(body))
         if isinstance(reply, HttpError):
-            return self._whole(reply.status, reply.body())
+            return self._whole(reply.status, reply.body(), reply.headers())
         if isinstance(reply, bytes):
             return self._whole(200, reply)
         blocks = reply if isinstance(reply, list) else [text(reply) if isinstance(reply, str) else reply]
@@ -165,10 +165,10 @@ class _Handler(BaseHTTPRequestHandler):
                 self.server.model.last_delta_at = time.time()
         self.wfile.write(b"0\r\n\r\n")
 
-    def _whole(self, status: int, body: Json | bytes) -> None:
+    def _whole(self, status: int, body: Json | bytes, headers: Mapping[str, str] = {}) -> None:
         kind = "text/event-stream" if isinstance(body, bytes) else "application/json"
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self._head(status, {"content-type": kind, "content-length": str(len(data))})
+        self._head(status, {"content-type": kind, "content-length": str(len(data)), **headers})
         self.wfile.write(data)
 
     def _head(self, status: int, headers: dict[str, str]) -> None:
