@@ -8,6 +8,18 @@ The SDK's real CLI talks to it, so tools really run; only the model's replies ar
 """
 
 from ._replies import HttpError, spend_limit, structured, text, thinking, tool
+from ._rules import check_request, check_tools
 from ._server import Request, ScriptedModel
 
-__all__ = ["HttpError", "Request", "ScriptedModel", "spend_limit", "structured", "text", "thinking", "tool"]
+__all__ = [
+    "HttpError",
+    "Request",
+    "ScriptedModel",
+    "check_request",
+    "check_tools",
+    "spend_limit",
+    "structured",
+    "text",
+    "thinking",
+    "tool",
+]

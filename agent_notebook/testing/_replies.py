@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from .._transcript import Json
 
-_USAGE = {"input_tokens": 100, "output_tokens": 50}
+FIXED_USAGE = {"input_tokens": 100, "output_tokens": 50}
 _ERROR_TYPES = {
     401: "authentication_error",
     402: "billing_error",
@@ -71,6 +71,7 @@ class Block:
     gate: threading.Event | None = None
     fault: Literal["cut", "eof", "error", "max_tokens", "refusal"] | None = None
     stop: Json | None = None  # how the reply ends, if it ends with this block
+    signature: str = ""  # of thinking; the server fills it in
 
     def paced(self, pause: float = 0.0, chunk: int = 8) -> Block:
         """Send `chunk` characters at a time, `pause` seconds apart."""
@@ -96,7 +97,7 @@ class Block:
         if self.kind == "tool_use":
             arguments = {} if empty else json.loads(self.body)
             return {"type": self.kind, "id": f"toolu_{uuid.uuid4().hex}", "name": self.name, "input": arguments}
-        signature = {"signature": "c2NyaXB0ZWQ="} if self.kind == "thinking" else {}
+        signature = {"signature": "" if empty else self.signature} if self.kind == "thinking" else {}
         return {"type": self.kind, self.kind: "" if empty else self.body, **signature}
 
     def deltas(self, body: str) -> Iterator[Json]:
@@ -135,7 +136,7 @@ def _until_stop(blocks: list[Block]) -> tuple[list[Block], Json]:
     return sent, next((block.stop for block in blocks if block.stop), usual)
 
 
-def whole_message(model: str, blocks: list[Block]) -> Json:
+def whole_message(model: str, blocks: list[Block], usage: Json) -> Json:
     blocks, stop = _until_stop(blocks)
     return {
         "id": f"msg_{uuid.uuid4().hex}",
@@ -144,13 +145,13 @@ def whole_message(model: str, blocks: list[Block]) -> Json:
         "model": model,
         "content": [block.content() for block in blocks],
         **stop,
-        "usage": _USAGE,
+        "usage": usage,
     }
 
 
-def stream_events(model: str, blocks: list[Block]) -> Iterator[Json]:
+def stream_events(model: str, blocks: list[Block], usage: Json) -> Iterator[Json]:
     blocks, stop = _until_stop(blocks)
-    yield {"type": "message_start", "message": {**whole_message(model, []), "stop_reason": None}}
+    yield {"type": "message_start", "message": {**whole_message(model, [], usage), "stop_reason": None}}
     for index, block in enumerate(blocks):
         yield {"type": "content_block_start", "index": index, "content_block": block.content(empty=True)}
         sent = block.body[: block.at]
@@ -165,6 +166,9 @@ def stream_events(model: str, blocks: list[Block]) -> Iterator[Json]:
             block.gate.wait(120)
         rest = "" if block.fault else block.body[len(sent) :]
         yield from ({"type": "content_block_delta", "index": index, "delta": d} for d in block.deltas(rest))
+        if block.signature:
+            signed = {"type": "signature_delta", "signature": block.signature}
+            yield {"type": "content_block_delta", "index": index, "delta": signed}
         yield {"type": "content_block_stop", "index": index}
-    yield {"type": "message_delta", "delta": stop, "usage": _USAGE}
+    yield {"type": "message_delta", "delta": stop, "usage": usage}
     yield {"type": "message_stop"}

@@ -10,13 +10,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from .._engine.endpoint import SCRIPTED_URL
 from .._transcript import Json
-from ._replies import Block, HttpError, stream_events, text, whole_message
+from ._prefix import PromptCache, Signer, blocks_of, pieces_of
+from ._replies import FIXED_USAGE, Block, HttpError, stream_events, text, whole_message
+from ._rules import check_request, read_request
 
 Reply = str | Block | list[Block] | bytes | HttpError  # bytes are a recorded event stream
 _INHERITED = ("ANTHROPIC_", "CLAUDE", "AGENT_NOTEBOOK_")
@@ -27,6 +29,7 @@ class Request:
     """One request that the CLI made."""
 
     body: Json
+    usage: Json = field(default_factory=dict)  # its input tokens: uncached, read from the cache and written to it
 
     @property
     def prompt(self) -> str:
@@ -41,7 +44,7 @@ class Request:
             if _is_prompt(block):
                 results = []
             elif block["type"] == "tool_result":
-                results.append("\n".join(part.get("text", "") for part in _blocks(block.get("content", ""))))
+                results.append("\n".join(part.get("text", "") for part in blocks_of(block.get("content", ""))))
         return results
 
     @property
@@ -54,11 +57,7 @@ class Request:
         return json.dumps(self.body, ensure_ascii=False)
 
     def _user_blocks(self) -> list[Json]:
-        return [block for m in self.body["messages"] if m["role"] == "user" for block in _blocks(m["content"])]
-
-
-def _blocks(content: str | list[Json]) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+        return [block for m in self.body["messages"] if m["role"] == "user" for block in blocks_of(m["content"])]
 
 
 def _is_prompt(block: Json) -> bool:
@@ -68,17 +67,29 @@ def _is_prompt(block: Json) -> bool:
 class ScriptedModel:
     """Answers with the replies given to `script`, in order, and after those with `respond(request)`.
 
+    A request that the service would refuse gets that error, takes no reply, and is listed only in `refused`.
+    Each reply reports the same usage, unless `count_tokens` is set.
+
     As a context manager it also points this process's environment at itself, and restores it afterwards.
     """
 
-    def __init__(self, respond: Callable[[Request], Reply] = lambda request: "The script has run out.") -> None:
+    def __init__(
+        self,
+        respond: Callable[[Request], Reply] = lambda request: "The script has run out.",
+        *,
+        count_tokens: bool = False,
+    ) -> None:
         self.respond = respond
+        self.count_tokens = count_tokens
+        self.refused: list[HttpError] = []
+        self._cache = PromptCache()
+        self._signer = Signer()
         self.requests: list[Request] = []
         self.last_delta_at = 0.0
         self._replies: deque[Reply] = deque()
         self._config = tempfile.TemporaryDirectory(prefix="scripted-model-", ignore_cleanup_errors=True)
         self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.model, self._server.reply_to = self, self._reply
+        self._server.model, self._server.answer = self, self._answer
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
 
@@ -110,14 +121,35 @@ class ScriptedModel:
         _set_environ(self._before)
         self.close()
 
+    def _answer(self, data: bytes, has_key: bool) -> tuple[Json, list[Block] | bytes, Json]:
+        """The request's body, its reply and the usage to report; or an `HttpError` is raised."""
+        try:
+            body = read_request(data, has_key=has_key)
+            check_request(body)
+            pieces = pieces_of(body)
+            self._signer.check(body, pieces)
+        except HttpError as error:
+            self.refused.append(error)
+            raise
+        usage, to_cache = self._cache.look_up(body, pieces)
+        reply = self._reply(Request(body, usage))
+        if isinstance(reply, HttpError):
+            raise replace(reply)  # a copy, since one scripted error may answer many requests at once
+        self._cache.keep(to_cache)
+        if isinstance(reply, bytes):
+            self._signer.adopt(reply, pieces)
+            return body, reply, usage
+        blocks = reply if isinstance(reply, list) else [text(reply) if isinstance(reply, str) else reply]
+        signatures = self._signer.signatures(pieces)
+        blocks = [replace(block, signature=next(signatures)) if block.kind == "thinking" else block for block in blocks]
+        written = {"output_tokens": sum(len(block.body) for block in blocks) // 4 + 1}
+        return body, blocks, usage | written if self.count_tokens else FIXED_USAGE
+
     def _reply(self, request: Request) -> Reply:
         self.requests.append(request)
         with suppress(IndexError):
             return self._replies.popleft()
-        try:
-            return self.respond(request)
-        except HttpError as error:
-            return error
+        return self.respond(request)
 
 
 def _set_environ(environ: dict[str, str]) -> None:
@@ -129,7 +161,7 @@ def _set_environ(environ: dict[str, str]) -> None:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
     model: ScriptedModel
-    reply_to: Callable[[Request], Reply]
+    answer: Callable[[bytes, bool], tuple[Json, list[Block] | bytes, Json]]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -145,20 +177,22 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self) -> None:
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        data = self.rfile.read(int(self.headers["content-length"]))
         path = self.path.partition("?")[0]
         if path != "/v1/messages":
             return self._whole(200 if path.endswith("count_tokens") else 404, {"input_tokens": 100})
-        reply = self.server.reply_to(Request(body))
-        if isinstance(reply, HttpError):
-            return self._whole(reply.status, reply.body(), reply.headers())
+        try:
+            body, reply, usage = self.server.answer(
+                data, bool(self.headers["x-api-key"] or self.headers["authorization"])
+            )
+        except HttpError as error:
+            return self._whole(error.status, error.body(), error.headers())
         if isinstance(reply, bytes):
             return self._whole(200, reply)
-        blocks = reply if isinstance(reply, list) else [text(reply) if isinstance(reply, str) else reply]
         if not body.get("stream"):
-            return self._whole(200, whole_message(body["model"], blocks))
+            return self._whole(200, whole_message(body["model"], reply, usage))
         self._head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
-        for event in stream_events(body["model"], blocks):
+        for event in stream_events(body["model"], reply, usage):
             chunk = f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
             self.wfile.write(f"{len(chunk):x}\r\n".encode() + chunk + b"\r\n")
             if event["type"] == "content_block_delta":

@@ -1,6 +1,8 @@
-"""`make test-live`: a few real requests with your own credentials. The file's name keeps it out of `make test`."""
+"""`make test-live`: real requests with your own credentials. The file's name keeps it out of `make test`."""
 
+import anthropic
 import pytest
+from live.service_rules import ServiceRules
 
 from agent_notebook import Agent, CredentialsError
 
@@ -9,6 +11,16 @@ from agent_notebook import Agent, CredentialsError
 def agent(tmp_path):
     with Agent(cwd=tmp_path, namespace={"numbers": [17, 25]}, max_budget_usd=0.25) as agent:
         yield agent
+
+
+@pytest.fixture
+def client():
+    with anthropic.Anthropic() as client:
+        yield client
+
+
+class TestService(ServiceRules):
+    pass
 
 
 def test_a_conversation_survives_a_change_of_schema(agent):
