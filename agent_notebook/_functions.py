@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
 import re
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -20,6 +19,9 @@ class FunctionTool(Tool):
     def __init__(self, function: Callable[..., Any]) -> None:
         import pydantic
 
+        from ._tables.python_types import PythonType
+        from ._tables.wire import wire_for
+
         name = getattr(function, "__name__", "")
         if not callable(function) or not re.fullmatch(r"[A-Za-z_]\w{0,47}", name, re.ASCII) or name in TOOLS:
             raise BadInput(f"{name or function!r} cannot be a tool. Use a def with a short ASCII name of its own.")
@@ -27,8 +29,9 @@ class FunctionTool(Tool):
         try:
             self._parameters = list(inspect.signature(function, eval_str=True).parameters.values())
             fields: Any = {f"p{i}": _field(parameter) for i, parameter in enumerate(self._parameters)}
-            self._arguments = pydantic.create_model(name, __config__={"extra": "forbid"}, **fields)
-            schema = {"properties": {}, **self._arguments.model_json_schema()}
+            self._arguments = PythonType(pydantic.create_model(name, __config__={"extra": "forbid"}, **fields))
+            self._wire = wire_for(self._arguments.normal, None)
+            schema = {"properties": {}, **self._wire.request}
         except (pydantic.PydanticUserError, NameError, ValueError) as error:
             reason = str(error).splitlines()[0].partition(". ")[0]
             raise BadInput(f"The function {name} cannot be a tool ({reason}). Give it JSON-like arguments.") from None
@@ -37,13 +40,16 @@ class FunctionTool(Tool):
     async def run(self, call: Call, bench: Workbench) -> ToolResult:
         return await bench.run_function(call, lambda: self._call(call.input), _result_text)
 
-    def _call(self, arguments: Json) -> Any:
+    def _call(self, sent: Json) -> Any:
         from pydantic.fields import FieldInfo
 
-        from ._tables.kinds import convert, kind_of
+        from ._tables.kinds import Mismatches
 
-        convert(arguments, kind_of(self.spec.schema, self.spec.schema))  # refuses numbers that lost digits on the way
-        checked = self._arguments.model_validate_json(json.dumps(arguments))
+        arguments = self._wire.restore(sent)
+        try:
+            checked = self._arguments.validate(arguments)
+        except Mismatches as mismatches:
+            raise ValueError("; ".join(map(self._wire.line_for_model, mismatches.found))) from None
         positional, named = [], {}
         for i, parameter in enumerate(self._parameters):
             # Pydantic would hand over a copy of a default, where the function may count on its very own.

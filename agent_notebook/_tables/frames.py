@@ -98,10 +98,12 @@ def _dtype(values: list[Any], kind: Kind, types: _Types) -> Any:
         item = _dtype([item for value in present for item in value], kind.item, types)
         return None if item is None else types.list(item)
     if kind.fields and all(value.keys() <= kind.fields.keys() for value in present):
-        fields = {
-            key: _dtype([value.get(key) for value in present], child, types) for key, child in kind.fields.items()
-        }
-        return None if any(dtype is None for dtype in fields.values()) else types.struct(fields)
+        fields = {}
+        for key, child in kind.fields.items():
+            fields[key] = _dtype([value.get(key) for value in present], child, types)
+            if fields[key] is None:
+                return None  # at once, since a recursive kind has very many branches
+        return types.struct(fields)
     return types.scalars.get(kind.name)
 
 

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from .._limits import one_line
 from .._transcript import Json
-from .draft7 import resolve
+from .normal_form import resolve
 
 # The CLI is JavaScript, which rounds whole numbers past this one before Python sees them.
 _LARGEST_EXACT = 2**53 - 1
@@ -20,6 +20,7 @@ _NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool
 _FORMATS = {"date": "date", "date-time": "datetime"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DATETIME = re.compile(r"\d{4}-\d\d-\d\d([Tt ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?([Zz]|[+-]\d\d:?\d\d)?)?")
+_HINTS = {"date": " (a real day, as YYYY-MM-DD)", "datetime": " (a real time, as YYYY-MM-DDTHH:MM:SS on a 24-hour clock)"}
 _parse_datetime = TypeAdapter(datetime).validate_python
 _DEEPEST = 6  # a recursive schema is followed this far
 
@@ -34,6 +35,19 @@ class Mismatch(ValueError):
         steps = [f"row {step + 1}" if isinstance(step, int) else repr(step) for step in self.path[:1]]
         steps += [f"item {step + 1}" if isinstance(step, int) else repr(step) for step in self.path[1:]]
         return f"{', '.join(steps)}: {self.problem}" if steps else self.problem
+
+
+class Mismatches(ValueError):
+    """All that one check found."""
+
+    def __init__(self, found: list[Mismatch]) -> None:
+        super().__init__("; ".join(map(str, found[:5])))
+        self.found = found
+
+    @classmethod
+    def raise_any(cls, mismatches: Iterable[Mismatch]) -> None:
+        if found := list(mismatches):
+            raise cls(found)
 
 
 @dataclass(frozen=True)
@@ -52,14 +66,54 @@ class Kind:
 ANY = Kind("any", nullable=True)
 
 
-def kind_of(node: Any, root: Json, depth: int = 0) -> Kind:
+def table_kind_of(root: Json) -> Kind:
+    """The kind of a whole answer. In a list of several sorts of object, a row has the fields of them all."""
+    known: dict[tuple[int, int], Kind] = {}
+    kind = _kind_of(root, root, 0, known)
+    if kind.item != ANY:
+        return kind
+    lists = [node for node in _choices(root, root) if node.get("type") != "null"]
+    if len(lists) != 1 or "prefixItems" in lists[0]:
+        return kind
+    sorts = [_kind_of(node, root, 1, known) for node in _choices(lists[0].get("items"), root)]
+    if not all(sort.fields for sort in sorts):
+        return kind
+    names = dict.fromkeys(name for sort in sorts for name in sort.fields)
+    fields = {name: _shared_column([sort.fields.get(name) for sort in sorts]) for name in names}
+    return replace(kind, item=Kind("object", fields=fields))
+
+
+def _choices(node: Any, root: Json, depth: int = 0) -> list[Json]:
     node = resolve(node, root)
-    if depth > _DEEPEST:
+    branches = node.get("anyOf") or node.get("oneOf")
+    if not branches or depth > _DEEPEST:
+        return [node]
+    return [choice for branch in branches for choice in _choices(branch, root, depth + 1)]
+
+
+def _shared_column(kinds: list[Kind | None]) -> Kind:
+    present = [replace(kind, nullable=False) for kind in kinds if kind]
+    nullable = any(kind is None or kind.nullable for kind in kinds)
+    if all(kind.choices for kind in present):
+        return Kind("enum", nullable, tuple(dict.fromkeys(choice for kind in present for choice in kind.choices)))
+    return replace(present[0], nullable=nullable) if all(kind == present[0] for kind in present) else ANY
+
+
+def _kind_of(node: Any, root: Json, depth: int, known: dict[tuple[int, int], Kind]) -> Kind:
+    """Without `known`, a schema that refers to itself in n places would cost n to the power of the depth."""
+    node = resolve(node, root)
+    if depth > _DEEPEST or not node:
         return ANY
+    if (id(node), depth) not in known:
+        known[id(node), depth] = _read_kind(node, root, lambda child: _kind_of(child, root, depth + 1, known))
+    return known[id(node), depth]
+
+
+def _read_kind(node: Json, root: Json, kind_of: Callable[[Any], Kind]) -> Kind:
     if branches := node.get("anyOf") or node.get("oneOf") or node.get("allOf"):
         real = [branch for branch in branches if resolve(branch, root).get("type") != "null"]
         if len(real) == 1 and "properties" not in node:
-            kind = kind_of(real[0], root, depth + 1)
+            kind = kind_of(real[0])
             return replace(kind, nullable=kind.nullable or len(real) < len(branches))
     if values := node.get("enum", [node["const"]] if "const" in node else None):
         choices = [value for value in values if value is not None]
@@ -73,8 +127,8 @@ def kind_of(node: Any, root: Json, depth: int = 0) -> Kind:
     name = _NAMES[types.pop()]
     if name == "list":
         items = None if "prefixItems" in node else node.get("items")
-        return Kind(name, nullable, item=kind_of(items, root, depth + 1))
-    fields = {key: kind_of(child, root, depth + 1) for key, child in node.get("properties", {}).items()}
+        return Kind(name, nullable, item=kind_of(items))
+    fields = {key: kind_of(child) for key, child in node.get("properties", {}).items()}
     for key in fields.keys() - node.get("required", ()):
         fields[key] = replace(fields[key], nullable=True)
     return Kind(_FORMATS.get(node.get("format", ""), name) if name == "str" else name, nullable, fields=fields)
@@ -89,7 +143,7 @@ def convert(value: Any, kind: Kind) -> Any:
     except Mismatch:
         raise
     except (TypeError, ValueError, OverflowError):
-        expected = " | ".join(kind.choices) or f"a valid {kind.name}"
+        expected = " | ".join(kind.choices) or f"a valid {kind.name}{_HINTS.get(kind.name, '')}"
         raise Mismatch(f"{one_line(repr(value), 60)} is not {expected}") from None
 
 

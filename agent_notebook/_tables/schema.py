@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import json
-import math
 import os
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
 import pydantic
-import typing_extensions
 
 from .._errors import BadInput, Failure
-from .._limits import SCHEMA_BYTES, one_line
+from .._limits import SCHEMA_BYTES
 from .._transcript import Json
-from .draft7 import for_cli, resolve
-from .kinds import ANY, Kind, Mismatch, convert, kind_of, time_zone_clashes
+from .exactness import lost_digits, misplaced_keys
+from .kinds import ANY, Kind, Mismatch, Mismatches, convert, table_kind_of, time_zone_clashes
+from .normal_form import TOO_DEEP, normal_form, resolve
+from .python_types import PythonType, item_of
 from .shorthand import parse_shorthand
 from .table import Table
+from .wire import Wire, wire_for
 
 _MOST_PROBLEMS = 20
 
@@ -35,13 +38,17 @@ class InvalidAnswer(Failure):
 
 @dataclass(frozen=True)
 class Schema:
-    source: Json  # as the user gave it
-    request: Json  # as the CLI takes it
-    wrapper: str | None
+    source: Json  # as the user gave it; the keys of records depend on it
+    normal: Json
+    wire: Wire
     kind: Kind  # of the value, or for a Python type of the value that it dumps
-    asked: Kind
-    adapter: pydantic.TypeAdapter[Any] | None = None
-    check: Callable[[Any], None] | None = None
+    python_type: PythonType | None = None
+    rows_type: PythonType | None = None  # a table's type, less any constraints on the list as a whole
+    check: Callable[[Any], Iterable[Mismatch]] | None = None
+
+    @property
+    def request(self) -> Json:
+        return self.wire.request
 
     @property
     def columns(self) -> dict[str, Kind] | None:
@@ -54,65 +61,102 @@ class Schema:
         return None if self.columns is None else {name: str(kind) for name, kind in self.columns.items()}
 
     def read(self, output: Any, raw_json: str = "") -> tuple[Any, Any]:
-        """The checked answer as the user's own type, and as plain Python values.
+        """The checked answer as the user's own type, and as plain Python values. Raises `InvalidAnswer`.
 
         `raw_json` is the model's own text, where it is known: it shows what JavaScript lost.
         """
+        value, lost = None, []
         try:
-            if raw_json:
-                _refuse_overflow(raw_json)
-            if self.wrapper and not (isinstance(output, dict) and self.wrapper in output):
-                raise Mismatch(f"{self.wrapper!r} is missing")
-            return self._accept(output[self.wrapper] if self.wrapper else output)
-        except Mismatch as error:
-            first = error
-        problems, valid_rows = [], None
-        rows = output.get(self.wrapper) if isinstance(output, dict) else None
-        if self.columns is not None and isinstance(rows, list):
-            valid_rows = Table([], self.columns)
-            for i, row in enumerate(rows):
-                try:
-                    valid_rows += self._accept([row])[0]
-                except Mismatch as error:
-                    problems.append(str(Mismatch(error.problem, [i, *error.path[1:]])))
-        message = f"The answer does not fit the schema: {first}. Adjust the prompt or the schema."
-        raise InvalidAnswer(message, problems[:_MOST_PROBLEMS] or [str(first)], valid_rows)
+            value = self.wire.restore(output)
+            lost = self._lost_in_javascript(raw_json)
+            Mismatches.raise_any(lost)
+            return self._accept(value)
+        except Mismatch as mismatch:
+            found = [mismatch]
+        except Mismatches as mismatches:
+            found = mismatches.found
+        except RecursionError:
+            value, found = None, [Mismatch("it is nested too deeply")]
+        valid_rows = None
+        if self.columns is not None and isinstance(value, list):
+            valid_rows, in_rows = self._sift(value, self.columns, lost)
+            said = {mismatch.problem for mismatch in in_rows}
+            found = [*(each for each in found if not each.path and each.problem not in said), *in_rows] or found
+        problems = list(dict.fromkeys(map(self.wire.line_for_model, found)))
+        if len(problems) > _MOST_PROBLEMS:
+            problems[_MOST_PROBLEMS:] = [f"and {len(problems) - _MOST_PROBLEMS:,} more"]
+        message = f"The answer does not fit the schema: {found[0]}. Adjust the prompt or the schema."
+        raise InvalidAnswer(message, problems, valid_rows)
+
+    def _lost_in_javascript(self, raw_json: str) -> list[Mismatch]:
+        try:
+            exact = json.loads(raw_json, parse_float=Decimal, parse_int=Decimal)
+        except json.JSONDecodeError:
+            return []
+        with suppress(Mismatch):
+            exact = self.wire.restore(exact)
+        if isinstance(exact, str) and self.kind.name == "list":  # the CLI takes a list's JSON text for the list
+            with suppress(json.JSONDecodeError):
+                exact = json.loads(exact, parse_float=Decimal, parse_int=Decimal)
+        return list(lost_digits(exact, self.normal))
 
     def _accept(self, value: Any) -> tuple[Any, Any]:
-        own = plain = value
         if self.check:
-            self.check(plain)
-        if self.adapter:
-            convert(plain, self.asked)  # pydantic would round what this refuses
-            own = self._validated(self.adapter, plain)
-            plain = self.adapter.dump_python(own, mode="json", by_alias=False)
-        plain = convert(plain, self.kind)
+            Mismatches.raise_any(self.check(value))
+        own, plain = self._converted(value, self.python_type)
         if self.columns is None:
-            return own if self.adapter else plain, plain
-        table = self._table(plain, self.columns)
+            return own, plain
+        if plain is None:
+            return None, Table([], self.columns)
+        Mismatches.raise_any(Mismatch(clash, [i]) for i, clash in time_zone_clashes(plain, self.columns).items())
+        table = _table(plain, self.columns)
         return table, table
 
-    @staticmethod
-    def _validated(adapter: pydantic.TypeAdapter[Any], value: Any) -> Any:
-        try:
-            return adapter.validate_json(json.dumps(value))
-        except pydantic.ValidationError as error:
-            raise Mismatch(error.errors()[0]["msg"], error.errors()[0]["loc"]) from None
-        except Exception as error:
-            raise Mismatch(f"its validator raised {error!r}") from None
+    def _converted(self, value: Any, python_type: PythonType | None) -> tuple[Any, Any]:
+        if python_type:
+            own = python_type.validate(value)
+            plain = convert(python_type.adapter.dump_python(own, mode="json", by_alias=False), self.kind)
+        else:
+            Mismatches.raise_any(misplaced_keys(value, self.normal, others_are_dropped=False))
+            own = plain = convert(value, self.kind)
+        if self.columns is not None and plain and None in plain:
+            raise Mismatch("a row is null", [plain.index(None)])
+        return own, plain
 
-    @staticmethod
-    def _table(rows: list[Json], declared: dict[str, Kind]) -> Table:
-        if None in rows:
-            raise Mismatch("a row is null")
-        columns = declared | {key: ANY for row in rows for key in row if key not in declared}
-        for clash in time_zone_clashes(rows, columns).values():
-            raise Mismatch(clash)
-        return Table(({name: row.get(name) for name in columns} for row in rows), columns)
+    def _sift(self, rows: list[Any], columns: dict[str, Kind], lost: list[Mismatch]) -> tuple[Table, list[Mismatch]]:
+        """The rows that pass by themselves, and what is wrong with the others."""
+        found = [mismatch for mismatch in (*lost, *(self.check(rows) if self.check else ())) if mismatch.path]
+        refused = {mismatch.path[0] for mismatch in found}
+        passed: list[tuple[int, Json]] = []
+        for i, row in enumerate(rows):
+            if i in refused:
+                continue
+            try:
+                passed += [(i, plain) for plain in self._converted([row], self.rows_type)[1]]
+            except Mismatch as mismatch:
+                found.append(Mismatch(mismatch.problem, [i, *mismatch.path[1:]]))
+            except Mismatches as mismatches:
+                found += [Mismatch(each.problem, [i, *each.path[1:]]) for each in mismatches.found]
+        clashes = time_zone_clashes([row for _, row in passed], columns)
+        found += [Mismatch(clash, [passed[place][0]]) for place, clash in clashes.items()]
+        valid = [row for place, (_, row) in enumerate(passed) if place not in clashes]
+        return _table(valid, columns), sorted(found, key=lambda mismatch: str(mismatch.path[0]).zfill(12))
+
+
+def _table(rows: list[Json], declared: dict[str, Kind]) -> Table:
+    columns = declared | {key: ANY for row in rows for key in row if key not in declared}
+    return Table(({name: row.get(name) for name in columns} for row in rows), columns)
 
 
 def parse_schema(spec: Any, *, one_row: bool = False) -> Schema:
     """With `one_row`, a table's schema stands for one of its rows."""
+    try:
+        return _parse(spec, one_row)
+    except RecursionError:
+        raise BadInput(TOO_DEEP) from None
+
+
+def _parse(spec: Any, one_row: bool) -> Schema:
     if isinstance(spec, os.PathLike) or (isinstance(spec, str) and re.fullmatch(r"(?i)[^\n{]+\.json", spec.strip())):
         spec = _load(Path(spec.strip() if isinstance(spec, str) else spec).expanduser())
     elif isinstance(spec, str) and spec.lstrip().startswith("{"):
@@ -120,7 +164,8 @@ def parse_schema(spec: Any, *, one_row: bool = False) -> Schema:
     if isinstance(spec, str):
         _check_size(spec)
         row = parse_shorthand(spec)
-        return _build(row if one_row else {"type": "array", "items": row})
+        source = row if one_row else {"type": "array", "items": row}
+        return _build(source, normal_form(source, source))
     if isinstance(spec, Mapping):
         return _from_json_schema(dict(spec), one_row)
     if isinstance(spec, type) or get_origin(spec):
@@ -152,71 +197,41 @@ def _from_json_schema(source: Json, one_row: bool) -> Schema:
         raise BadInput(f'The schema is not JSON: {error}. For columns, write "name: str, age: int".') from None
     if source and not source.keys() & {"type", "properties", "$ref", "anyOf", "oneOf", "allOf", "enum", "const"}:
         raise BadInput('The schema has no "type", so it is not a JSON Schema. For columns, write "name: str".')
+    start = source
     if one_row and isinstance(source.get("items"), dict):
-        source = {key: source[key] for key in ("$defs", "definitions") if key in source} | source["items"]
-    return _build(source, check=checker_for(source))
+        start = source["items"]
+        row = {key: source[key] for key in ("$defs", "definitions") if key in source} | start
+        with suppress(BadInput):  # then the row needs more of the whole than its definitions
+            normal = normal_form(row, row)
+            return _build(row, normal, check=checker_for(normal, row))
+    normal = normal_form(start, source)
+    return _build(source, normal, check=checker_for(normal, source))
 
 
 def _from_type(annotation: Any) -> Schema:
     try:
-        adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(_for_pydantic(annotation))
-        source, dumped = adapter.json_schema(), adapter.json_schema(mode="serialization", by_alias=False)
+        python_type = rows_type = PythonType(annotation)
+        source, kind = python_type.adapter.json_schema(), python_type.dumped_kind()
+        if (item := item_of(annotation)) and get_origin(annotation) is not list:
+            rows_type = PythonType(list[item])  # type: ignore[valid-type]
     except (pydantic.PydanticUserError, NameError) as error:
         raise BadInput(f"{annotation!r} cannot be a schema: {str(error).splitlines()[0]}") from None
-    if '"writeOnly": true' in json.dumps(dumped):
-        raise BadInput(f"{annotation!r} has a secret field, which would arrive as asterisks. Make it a str.")
-    _require_every_field(dumped)
-    return _build(source, adapter=adapter, kind=kind_of(dumped, dumped))
+    return _build(source, python_type.normal, kind, python_type=python_type, rows_type=rows_type)
 
 
-def _require_every_field(dumped: Json) -> None:
-    """A field with a default is optional to ask for, but always there afterwards."""
-    for node in (dumped, *dumped.get("$defs", {}).values()):
-        filled = [name for name, child in node.get("properties", {}).items() if _has_real_default(child)]
-        node["required"] = [*node.get("required", ()), *filled]
-
-
-def _has_real_default(field: Json) -> bool:
-    default = field.get("default")
-    return default is not None and not (isinstance(default, float) and not math.isfinite(default))
-
-
-def _for_pydantic(annotation: Any, inside: tuple[Any, ...] = ()) -> Any:
-    """Before Python 3.12, pydantic takes only the TypedDict of typing_extensions."""
-    if get_origin(annotation) is list and get_args(annotation):
-        return list[_for_pydantic(get_args(annotation)[0], inside)]  # type: ignore[misc]
-    if not typing_extensions.is_typeddict(annotation) or annotation in inside:
-        return annotation
-    fields = {
-        name: hint if name in annotation.__required_keys__ else typing_extensions.NotRequired[hint]
-        for name, declared in typing_extensions.get_type_hints(annotation, include_extras=True).items()
-        for hint in [_for_pydantic(declared, (*inside, annotation))]
-    }
-    return typing_extensions.TypedDict(annotation.__name__, fields)  # type: ignore[operator]
-
-
-def _build(source: Json, kind: Kind | None = None, **checks: Any) -> Schema:
-    asked = kind_of(source, source)
-    kind = kind or asked
-    is_object = not source or (resolve(source, source).get("type", "object") == "object" and kind.name == "object")
-    wrapper = None if is_object else "rows" if kind.name == "list" else "value"
-    request = for_cli(source, wrapper)
-    _check_size(json.dumps(request))
-    return Schema(source, request, wrapper, kind, asked, **checks)
+def _build(source: Json, normal: Json, kind: Kind | None = None, **checks: Any) -> Schema:
+    kind = kind or table_kind_of(normal)
+    declared = resolve(normal, normal).get("type", "object")
+    # OpenAPI's nullable object has its type as a list only in the normal form.
+    is_object = kind.name == "object" and (declared == "object" or resolve(source, source).get("type") == "object")
+    wire = wire_for(normal, None if is_object or not source else "rows" if kind.name == "list" else "value")
+    _check_size(json.dumps(wire.request))
+    if kind.nullable:  # as a row, null is null in every column
+        kind = replace(kind, fields={name: replace(field, nullable=True) for name, field in kind.fields.items()})
+    return Schema(source, normal, wire, kind, **checks)
 
 
 def _check_size(text: str) -> str:
     if len(text) > SCHEMA_BYTES:
         raise BadInput(f"The schema takes {len(text):,} bytes, and the limit is {SCHEMA_BYTES:,}. Shorten it.")
     return text
-
-
-def _refuse_overflow(raw_json: str) -> None:
-    def finite(literal: str) -> None:
-        if abs(float(literal)) == float("inf"):
-            raise Mismatch(f"{one_line(literal, 30)} is too large for a float")
-
-    try:
-        json.loads(raw_json, parse_float=finite, parse_int=finite)
-    except json.JSONDecodeError:
-        return
