@@ -120,7 +120,8 @@ class Run:
         if isinstance(self.structured_output, Table):
             return self.structured_output
         if self._schema and self._schema.kind.fields and self._transcript.data:
-            return Table([self._transcript.data.value], self._schema.kind.fields)
+            row = self._transcript.data.value
+            return Table([] if row is None else [row], self._schema.kind.fields)
         raise ValueError('This run has no table. Ask for one with a schema, such as "name: str, age: int".')
 
 

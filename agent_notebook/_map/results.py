@@ -129,7 +129,7 @@ class Results:
         schema = self._request.schema
         if schema is None:
             return {"answer": encodable(outcome.plain)}
-        return dict(outcome.plain) if schema.kind.fields else {"answer": outcome.plain}
+        return dict(outcome.plain or {}) if schema.kind.fields else {"answer": outcome.plain}
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,10 @@ _NAMES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool
 _FORMATS = {"date": "date", "date-time": "datetime"}
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DATETIME = re.compile(r"\d{4}-\d\d-\d\d([Tt ]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?([Zz]|[+-]\d\d:?\d\d)?)?")
-_HINTS = {"date": " (a real day, as YYYY-MM-DD)", "datetime": " (a real time, as YYYY-MM-DDTHH:MM:SS on a 24-hour clock)"}
+_HINTS = {
+    "date": " (a real day, as YYYY-MM-DD)",
+    "datetime": " (a real time, as YYYY-MM-DDTHH:MM:SS on a 24-hour clock)",
+}
 _parse_datetime = TypeAdapter(datetime).validate_python
 _DEEPEST = 6  # a recursive schema is followed this far
 

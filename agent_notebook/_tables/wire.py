@@ -1,8 +1,8 @@
 """A schema in a form that both the CLI and the API take, and the way back from an answer in that form.
 
-The CLI reads draft-07 with JavaScript's patterns and arithmetic. The API reads draft 2020-12, and wants a plain object at
-the top, with plain keys. So the request has only keywords that mean the same to both and to Python. It may let through
-more than the user's schema, never less: what is left out is put into words for the model, and is checked in Python.
+The CLI reads draft-07 with JavaScript's patterns and arithmetic. The API reads draft 2020-12, and wants a plain object
+at the top, with plain keys. So the request has only keywords that mean the same to both and to Python. It may let
+through more than the user's schema, never less: what is left out is put into words for the model, and checked here.
 """
 
 from __future__ import annotations
@@ -137,7 +137,9 @@ def _portable(node: Any, explain: bool) -> Any:
         kept.pop("additionalProperties", None)
     if left_out := {key: value for key, value in node.items() if key in _LEFT_OUT}:
         if "patternProperties" in node and "additionalProperties" in node:
-            sentences.append(f"Keys that no name or pattern covers must fit {json.dumps(node['additionalProperties'])}.")
+            sentences.append(
+                f"Keys that no name or pattern covers must fit {json.dumps(node['additionalProperties'])}."
+            )
         sentences.append(f"It must also fit this JSON Schema: {json.dumps(left_out, ensure_ascii=False)}.")
     for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
         if isinstance(kept.get(exclusive), bool) and kept.pop(exclusive) and bound in kept:  # as draft-04 has it

@@ -1,9 +1,11 @@
 import dataclasses
 import json
+import math
 from datetime import date, datetime, timezone
+from decimal import Decimal
 from enum import Enum
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Annotated, Literal, TypedDict
 
 import pandas as pd
 import polars as pl
@@ -13,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent_notebook._errors import BadInput, Failure
-from agent_notebook._tables.schema import parse_schema
+from agent_notebook._tables.schema import InvalidAnswer, parse_schema
 
 CLEAN = "name: str, age: int?, tags: list[str], mood: happy|sad (how they feel)"
 
@@ -199,3 +201,188 @@ def test_a_table_displays_a_bounded_preview():
     markup = table("v: str", [{"v": "<b>"}] * 10_000)._repr_html_()
     assert markup.count("&lt;b&gt;") == 10
     assert "10,000 rows" in markup
+
+
+def refusal(spec, output, raw="", **options):
+    with pytest.raises(InvalidAnswer) as caught:
+        parse_schema(spec, **options).read(output, raw)
+    return caught.value
+
+
+class Place(pydantic.BaseModel):
+    city: str | None = None
+    post_code: str | None = pydantic.Field(None, validation_alias=pydantic.AliasChoices("post_code", "postcode"))
+
+
+@dataclasses.dataclass
+class Spot:
+    city: str | None = None
+
+
+@pytest.mark.parametrize(
+    ("spec", "output"),
+    [
+        (Place, {"output": {"city": "Oslo"}}),
+        (Place, {"town": "Oslo"}),
+        (Place, {"City": "Oslo", "post_code": "1"}),
+        (Place | None, {"value": {"output": {"city": "Oslo"}}}),
+        (list[Place], {"rows": [{"place": {"city": "Oslo"}}]}),
+        (dict[str, Place], {"a": {"place": {"city": "Oslo"}}}),
+        (Spot, {"output": {"city": "Oslo"}}),
+        ({"properties": {"city": {"type": "string"}}}, {"output": {"city": "Oslo"}}),
+    ],
+)
+def test_an_answer_under_the_wrong_key_is_not_an_empty_one(spec, output):
+    assert "no such field" in refusal(spec, output).problems[0]
+
+
+def test_empty_answers_spare_keys_and_other_aliases_pass():
+    assert parse_schema(Place).read({})[0] == Place()
+    assert parse_schema(Place).read({"city": "Oslo", "note": "cold"})[0] == Place(city="Oslo")
+    assert parse_schema(Place).read({"postcode": "1"})[0] == Place(post_code="1")
+
+
+class Visit(pydantic.BaseModel):
+    n: int
+    day: date
+
+    @pydantic.field_validator("n")
+    @classmethod
+    def lucky(cls, n):
+        if n == 13:
+            raise KeyError(n)
+        return n
+
+
+VISIT = {"properties": {"n": {"type": "integer", "not": {"const": 13}}, "day": {"type": "string", "format": "date"}}}
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        list[Visit],
+        Annotated[list[Visit], pydantic.Field(min_length=300)],
+        {"type": "array", "items": VISIT, "minItems": 300},
+    ],
+)
+def test_every_bad_row_is_named_and_the_others_are_kept(spec):
+    rows = [{"n": n, "day": "2026-02-30" if n == 250 else "2026-02-03"} for n in range(1, 301)]
+    error = refusal(spec, {"rows": rows})
+    assert [problem.partition(":")[0].partition(",")[0] for problem in error.problems] == ["row 13", "row 250"]
+    assert error.valid_rows.to_pandas()["n"].tolist() == [n for n in range(1, 301) if n not in (13, 250)]
+
+
+def test_problems_are_bounded_and_in_the_names_that_the_model_saw():
+    error = refusal("at: datetime", {"rows": [{"at": "2024-03-03 02:30 PM"}] * 50})
+    assert (len(error.problems), error.problems[-1], error.valid_rows) == (21, "and 30 more", [])
+    error = refusal("'first seen': date", {"first_seen": "2026-02-30"}, one_row=True)
+    assert error.problems[0].startswith("'first_seen': ") and "'first seen': " in error.message
+    assert error.valid_rows is None
+
+
+def test_a_row_that_javascript_changed_is_not_among_the_valid():
+    error = refusal("x: float?", {"rows": [{"x": 1}, {"x": None}]}, '{"rows": [{"x": 1}, {"x": 1e999}]}')
+    assert error.valid_rows == [{"x": 1}]
+
+
+@pytest.mark.parametrize(
+    ("literal", "known"),
+    [("1.123456789012345678", True), ("1.123456789012345678", False), ("0.1" + "0" * 20 + "1", True)],
+)
+@pytest.mark.parametrize(
+    ("spec", "shape"), [(Decimal, '{"value": %s}'), (dict[str, list[Decimal | None]], '{"a": [%s]}')]
+)
+def test_a_decimal_is_never_rounded(spec, shape, literal, known):
+    raw = shape % literal
+    assert "as a string" in refusal(spec, json.loads(raw), raw if known else "").problems[0]
+    for exact in (f'"{literal}"', "19.99"):
+        assert exact.strip('"') in repr(parse_schema(spec).read(json.loads(shape % exact), shape % exact)[0])
+
+
+def test_a_time_inside_a_tuple_is_not_rounded():
+    assert "microseconds" in refusal(tuple[int, datetime], {"rows": [1, "2024-01-01T00:00:00.123456789"]}).message
+
+
+def test_a_pattern_that_pydantic_only_declares_is_still_checked():
+    code = Annotated[str, pydantic.Field(json_schema_extra={"pattern": "^a"})]
+    assert "does not match" in refusal(list[code], {"rows": ["b"]}).message
+
+
+def test_the_model_is_told_what_the_request_leaves_out():
+    code = (str, pydantic.Field(pattern=r"^\p{L}+$", description="Its code."))
+    told = parse_schema(pydantic.create_model("M", code=code)).request["properties"]["code"]
+    assert "pattern" not in told and told["description"].startswith("Its code.") and r"^\p{L}+$" in told["description"]
+
+
+class Cat(pydantic.BaseModel):
+    kind: Literal["cat"]
+    name: str
+    lives: int
+
+
+class Dog(pydantic.BaseModel):
+    kind: Literal["dog"]
+    name: str
+    born: date
+
+
+@pytest.mark.parametrize("pet", [Cat | Dog, Annotated[Cat | Dog, pydantic.Field(discriminator="kind")]])
+def test_a_list_of_several_models_is_a_table(pet):
+    rows = [{"kind": "cat", "name": "Tom", "lives": 9}, {"kind": "dog", "name": "Rex", "born": "2020-01-02"}]
+    pets = table(list[pet], rows)
+    assert pets == [rows[0] | {"born": None}, rows[1] | {"lives": None, "born": date(2020, 1, 2)}]
+    assert pets.to_pandas().dtypes.astype(str).tolist() == ["category", "string", "Int64", "datetime64[s]"]
+
+
+def test_a_model_that_refers_to_itself_many_times():
+    fields = {f"f{i}": {"$ref": "#/$defs/Node"} for i in range(40)}  # 40 ** 6 paths, if each were followed
+    spec = {"type": "array", "items": {"$ref": "#/$defs/Node"}, "$defs": {"Node": {"properties": fields}}}
+    assert table(spec, [{"f1": {"f2": {}}}]).to_polars()["f1"].to_list() == [{"f2": {}}]
+
+
+def nested(levels):
+    spec, answer = {"type": "integer"}, 1
+    for _ in range(levels):
+        spec, answer = {"type": "object", "properties": {"a": spec}}, {"a": answer}
+    return spec, answer
+
+
+def test_depth_has_a_stated_limit():
+    spec, answer = nested(100)
+    assert parse_schema(spec).read(answer)[0] == answer
+    for too_deep in (nested(150)[0], nested(5000)[0], "a: " + "list[" * 2000 + "int" + "]" * 2000):
+        with pytest.raises(BadInput, match="the limit is 100 levels"):
+            parse_schema(too_deep)
+
+
+def test_a_row_of_a_table_keeps_its_components():
+    def spec(kind):
+        row = {"properties": {"n": {"type": kind}}}
+        return {"type": "array", "items": {"$ref": "#/components/Row"}, "components": {"Row": row}}
+
+    whole, text = (parse_schema(spec(kind), one_row=True) for kind in ("integer", "string"))
+    assert whole.read({"n": 1})[0] == {"n": 1}
+    assert whole.source != text.source  # or they would share their records
+
+
+def test_a_default_of_infinity_arrives():
+    bounded = pydantic.create_model("Bounded", most=(float, math.inf))
+    assert table(list[bounded], [{}]) == [{"most": math.inf}]
+
+
+class Reading(pydantic.BaseModel):
+    value: int
+
+
+@pytest.mark.parametrize(
+    ("spec", "recorded", "expected"),
+    [
+        ("'first seen': str, first_seen: str", {"first seen": "a", "first_seen": "b"}, None),
+        (Reading | None, {"value": 3}, Reading(value=3)),
+        ({"type": "object", "nullable": True}, {"a": 1}, None),
+        ({"type": "object", "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}, {"a": 1}, None),
+        (tuple[int, str], {"rows": [1, "a"]}, (1, "a")),
+    ],
+)
+def test_a_recorded_answer_with_the_users_keys_and_no_wrapper_is_read(spec, recorded, expected):
+    assert parse_schema(spec, one_row=True).read(recorded)[0] == (expected or recorded)
