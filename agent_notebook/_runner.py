@@ -143,6 +143,7 @@ class Runner:
         run = Run(lifecycle, schema, cell if arguments.display else None)
 
         async def work() -> Outcome:
+            settings.warn_of_sandbox_gaps(lifecycle.transcript)
             return await take_turn(turn, request, dependencies, self.memory, lifecycle)
 
         with lifecycle.starting():

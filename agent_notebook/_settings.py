@@ -12,16 +12,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ._engine.cli_settings import loaded_layers
 from ._engine.contract import Setup
+from ._engine.sandbox import Sandbox, read_sandbox
 from ._errors import BadInput, did_you_mean
 from ._functions import FunctionTool
 from ._hosts.host import Host
 from ._limits import PROMPT_CHARS, SYSTEM_PROMPT_BYTES
-from ._tools.catalog import DEFAULT_TOOLS, SUBAGENT, TOOLS, tool_list, tool_named
+from ._tools.catalog import DEFAULT_TOOLS, SUBAGENT, TOOLS, tool_list, tool_named, with_local_shell
 from ._tools.propose_cell import PROPOSE_CELL
 from ._tools.python import PYTHON
+from ._tools.shell import Shell
 from ._tools.tool import Scope, Tool, ToolSpec
-from ._transcript import Call, Json
+from ._transcript import Call, Json, Notice, Transcript
 
 _CODE_SECONDS = "AGENT_NOTEBOOK_CODE_SECONDS"
 CACHE_MODES = ("auto", "refresh", "only", "off")
@@ -52,6 +55,7 @@ class Settings:
     cache_dir: Path
     rewind: bool
     environ: dict[str, str] = dataclasses.field(repr=False)
+    sandbox: Sandbox | None = None
 
     @property
     def cwd(self) -> Path:
@@ -68,11 +72,17 @@ class Settings:
         done = (call for call in calls if call.status == "done")
         return any(self.tool(call.name).touches_secrets(call.input, self.scope) for call in done)
 
+    def warn_of_sandbox_gaps(self, transcript: Transcript) -> None:
+        if self.sandbox and self.sandbox.gaps:
+            transcript.add(Notice(" ".join(self.sandbox.gaps), warning=True))
+
     def setup(self, schema: Json | None = None, *, remember: bool = True) -> Setup:
         options: Json = {key: _copied(value) for key, value in self.sdk.items() if key != "env"}
         # Plain names are answered by our own hook, so that a change of --allow needs no new process.
         options["allowed_tools"] = [rule for rule in self.scope.allowed if "(" in rule]
         options["cwd"] = str(self.cwd)
+        if self.sandbox:
+            options["sandbox"] = self.sandbox.option
         if self.tools is not None:
             options["tools"] = [name for name in self.tools if self.tool(name).spec is None]
         return Setup(options, self.environ, schema, self._specs(), remember)
@@ -107,9 +117,11 @@ def read_settings(options: Json, host: Host) -> Settings:
             raise BadInput("The python tool needs variables to work on. Outside IPython, pass namespace=globals().")
     if "disallowed_tools" in sdk:
         sdk["disallowed_tools"] = tool_list(sdk["disallowed_tools"], functions, "disallowed_tools")
+    if tools is not None:
+        tools = with_local_shell(tools, sdk.get("disallowed_tools", ()))
     if options.get("approve") is not None and not callable(options["approve"]):
         raise BadInput("approve must be a function that takes a ToolCall and returns True or False.")
-    return Settings(
+    settings = Settings(
         host=host,
         sdk=sdk,
         tools=tools,
@@ -123,6 +135,7 @@ def read_settings(options: Json, host: Host) -> Settings:
         rewind=options.get("rewind", True),
         environ={name: value for name, value in os.environ.items() if name != "CLAUDECODE"} | sdk.get("env", {}),
     )
+    return dataclasses.replace(settings, sandbox=_sandbox(settings)) if "sandbox" in sdk else settings
 
 
 def read_code_seconds() -> float | None:
@@ -196,6 +209,24 @@ def _scope(sdk: Json, allowed: list[str]) -> Scope:
     except OSError:
         raise BadInput(f"The working folder {str(cwd or '.')!r} does not exist. Change to one that does.") from None
     return Scope(folder, tuple((folder / extra).resolve() for extra in sdk.get("add_dirs", ())), tuple(allowed))
+
+
+def _sandbox(settings: Settings) -> Sandbox:
+    sdk = settings.sdk
+    offered = map(settings.tool, [tool.name for tool in DEFAULT_TOOLS] if settings.tools is None else settings.tools)
+    outside = [
+        tool.name
+        for tool in offered
+        if not isinstance(tool, Shell)
+        and tool.asks not in ("never", "its own question")
+        and tool is not SUBAGENT
+        and tool.name not in sdk.get("disallowed_tools", ())
+        and (settings.namespace is not None or not tool.needs_namespace)
+    ]
+    outside += settings.functions
+    if sdk.get("mcp_servers"):
+        outside.append("MCP servers")
+    return read_sandbox(sdk["sandbox"], loaded_layers(sdk, settings.environ, settings.cwd), settings.environ, outside)
 
 
 def _copied(value: Any) -> Any:

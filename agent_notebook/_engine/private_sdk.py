@@ -1,12 +1,17 @@
-"""PRIVATE NAMES: every use of what the SDK does not document. None needs the SDK to be imported."""
+"""PRIVATE NAMES: every use of what the SDK does not document. Importing this does not import the SDK."""
 
 from __future__ import annotations
 
+import dataclasses
 import importlib.util
 import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from claude_agent_sdk import ClaudeAgentOptions
 
 
 def supervised_cli(cli_path: str | os.PathLike[str] | None, environ: Mapping[str, str]) -> str | None:
@@ -19,3 +24,10 @@ def supervised_cli(cli_path: str | os.PathLike[str] | None, environ: Mapping[str
     if package and package.origin and (bundled := Path(package.origin).with_name("_bundled") / "claude").exists():
         return str(bundled)
     return shutil.which("claude", path=environ.get("PATH", ""))
+
+
+def command_line(options: ClaudeAgentOptions) -> list[str]:
+    """What the SDK would run, with a bare name for the program."""
+    from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
+
+    return SubprocessCLITransport("", dataclasses.replace(options, cli_path="claude"))._build_command()

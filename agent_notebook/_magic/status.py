@@ -7,7 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from importlib import metadata
 
-from .._engine.endpoint import credential_source, endpoint, is_scripted
+from .._engine.cli_settings import environ_with, loaded_layers, read_object, user_settings_file
+from .._engine.credentials import find_credentials
+from .._engine.endpoint import QUIET, destination, is_scripted, providers_on, quiet_by_default
 from .._engine.private_sdk import supervised_cli
 from .._errors import BadInput
 from .._render.footer import SCRIPTED
@@ -39,22 +41,33 @@ def status_text(runner: Runner, overrides: Callable[[], Json]) -> str:
 
 
 def _setup(runner: Runner, settings: Settings) -> Iterator[tuple[str, str]]:
-    environ = settings.environ
+    layers = loaded_layers(settings.sdk, settings.environ, settings.cwd)
+    environ = environ_with(layers, quiet_by_default(settings.environ))
+    credentials = find_credentials(settings.environ, layers)
     used = list(filter(None, (lifecycle_of(run).transcript.summary.model for run in runner.runs)))
     model = settings.sdk.get("model") or environ.get("ANTHROPIC_MODEL") or "the SDK's default"
     yield "Model", SCRIPTED if is_scripted(environ) else model + (f" (last used: {used[-1]})" if used else "")
-    yield "Endpoint", endpoint(environ)
-    yield "Credentials", credential_source(environ) or "none in the environment"
+    yield "Endpoint", destination(environ)
+    yield "Credentials", " and ".join(credentials.used) or "none found"
+    if outranked := [*(provider.switch for provider in providers_on(environ)[1:]), *credentials.unused]:
+        yield "Outranked", "; ".join(outranked)
+    yield "Telemetry", "off" if environ[QUIET] else "allowed, as are requests for titles"
+    if settings.sandbox:
+        yield "Sandbox", " ".join(settings.sandbox.gaps) or "required for every shell command"
     yield "Tools", "the SDK's preset" if settings.tools is None else ", ".join(settings.tools) or "none"
     yield "Allowed", ", ".join([*settings.scope.allowed, *sorted(runner.memory.always_allowed)]) or "none"
     yield "Cache", settings.cache if settings.cache == "off" else f"{settings.cache}, in {settings.cache_dir}"
 
 
 def _problems(settings: Settings) -> Iterator[str]:
-    environ = settings.environ
+    layers = loaded_layers(settings.sdk, settings.environ, settings.cwd)
+    environ = environ_with(layers, settings.environ)
     key = environ.get("ANTHROPIC_API_KEY", "")
-    if not credential_source(environ) and settings.cache != "only":
-        yield "No credentials are in the environment. Set ANTHROPIC_API_KEY, unless the SDK has a sign-in of its own."
+    if not find_credentials(settings.environ, layers).used and settings.cache != "only":
+        yield "No credentials were found. Set ANTHROPIC_API_KEY."
+        path = user_settings_file(environ)
+        if "user" not in settings.sdk.get("setting_sources", ()) and read_object(path).keys() & {"apiKeyHelper", "env"}:
+            yield f"{path} may name some, but it loads only with setting_sources=['user']."
     if key != key.strip().strip("\"'"):
         yield "ANTHROPIC_API_KEY has spaces or quotes around it. Remove them."
     if not environ.get("ANTHROPIC_BASE_URL", "http://").startswith(("http://", "https://")):

@@ -98,6 +98,7 @@ class MapJob:
         return frame
 
     async def _work(self, engine: RowEngine, first: Callable[[], Awaitable[None]] | None) -> None:
+        self._request.settings.warn_of_sandbox_gaps(self.transcript)
         progress = self._progress
         try:
             if first:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import re
 from collections.abc import Iterable
 
@@ -10,7 +11,7 @@ from .ask_user import ASK_USER
 from .propose_cell import PROPOSE_CELL
 from .python import PYTHON
 from .reading import GLOB, GREP, READ
-from .shell import BASH
+from .shell import BASH, POWERSHELL
 from .tool import Tool
 from .writing import EDIT, WRITE
 
@@ -25,7 +26,7 @@ _BOOKKEEPING = ("ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", 
 _OTHER_TOOLS = (
     SUBAGENT,
     Tool("NotebookEdit", asks="if the CLI does"),
-    Tool("PowerShell", may_change="anything"),
+    POWERSHELL,
     *(Tool(name, may_change="nothing") for name in ("Skill", "ListMcpResourcesTool", "ReadMcpResourceTool")),
     *(Tool(name, asks="if the CLI does", may_change="nothing") for name in _BOOKKEEPING),
 )
@@ -37,6 +38,17 @@ _ITEM = re.compile(r"""([^\s,;()'"\[\]]+)\s*(\((?:[^()]|\([^()]*\))*\))?""")
 def tool_named(name: str) -> Tool:
     """Any name gives a tool, since the model and MCP servers bring names of their own."""
     return TOOLS.get(name) or Tool(name, asks="if the CLI does" if name.startswith("mcp__") else "always")
+
+
+def with_local_shell(names: list[str], refused: Iterable[str]) -> list[str]:
+    """Windows has Bash only with Git Bash, so PowerShell goes with it there. The CLI drops a shell that is missing.
+
+    A refusal of Bash, or of some of its commands, must not be got round through the other shell.
+    """
+    restricted = any(rule.partition("(")[0] == BASH.name for rule in refused)
+    if platform.system() != "Windows" or BASH.name not in names or POWERSHELL.name in names or restricted:
+        return names
+    return [*names, POWERSHELL.name]
 
 
 def tool_list(value: str | Iterable[str], functions: Iterable[str], option: str) -> list[str]:

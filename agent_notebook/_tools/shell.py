@@ -1,4 +1,4 @@
-"""`Bash`. The CLI would run commands such as `cat` without asking."""
+"""`Bash` and `PowerShell`. The CLI would run commands such as `cat` without asking."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from fnmatch import fnmatchcase
 
 from .._transcript import Json
-from .tool import ASK, LEAVE_TO_CLI, Scope, Screening, Tool, names_a_secret
+from .tool import ASK, LEAVE_TO_CLI, Code, Diff, Scope, Screening, Tool, names_a_secret
 
 _SHELL_SYNTAX = re.compile(r"[;&|<>$`\\(){}\n\r]")
 
@@ -15,8 +15,31 @@ class Shell(Tool):
     def screen(self, arguments: Json, scope: Scope) -> Screening:
         return LEAVE_TO_CLI if _fits_a_rule(str(arguments.get("command")), scope.rules(self.name)) else ASK
 
+    def concern(self, arguments: Json, scope: Scope) -> str:
+        return "it asks to run outside any sandbox" if arguments.get("dangerouslyDisableSandbox") else ""
+
     def touches_secrets(self, arguments: Json, scope: Scope) -> bool:
         return names_a_secret(re.findall(r"[\w./~-]+", str(arguments.get("command", ""))), scope)
+
+
+class PowerShell(Shell):
+    def screen(self, arguments: Json, scope: Scope) -> Screening:
+        command = str(arguments.get("command"))
+        rules = [_plain(rule) for rule in scope.rules(self.name)]
+        # "@" expands a variable, and PowerShell gives some characters beyond ASCII a meaning of their own.
+        is_simple = command.isascii() and "@" not in command
+        return LEAVE_TO_CLI if is_simple and _fits_a_rule(_plain(command), rules) else ASK
+
+    def touches_secrets(self, arguments: Json, scope: Scope) -> bool:
+        return super().touches_secrets({"command": _plain(str(arguments.get("command", "")))}, scope)
+
+    def body(self, arguments: Json) -> Code | Diff | None:
+        return Code("command", "powershell") if "command" in arguments else None
+
+
+def _plain(command: str) -> str:
+    """PowerShell ignores case, and its backslash only parts a path."""
+    return command.lower().replace("\\", "/")
 
 
 def _fits_a_rule(command: str, rules: list[str]) -> bool:
@@ -27,3 +50,4 @@ def _fits_a_rule(command: str, rules: list[str]) -> bool:
 
 
 BASH = Shell("Bash", "Run this shell command?", may_change="anything")
+POWERSHELL = PowerShell("PowerShell", "Run this PowerShell command?", may_change="anything")
