@@ -5,8 +5,10 @@ from decimal import Decimal
 
 import pydantic
 import pytest
+from support.schemas import as_sent, generated, is_expected
 
 from agent_notebook import AgentError
+from agent_notebook._tables.schema import parse_schema
 from agent_notebook.testing import structured, text, tool
 
 
@@ -76,3 +78,10 @@ def test_a_function_with_odd_parameters(make_agent, model):
     assert "'field', item 1: Input should be a valid integer" in str(model.requests[1].body["messages"]).replace(
         "\\", ""
     )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_generated_schemas_pass_through_the_cli(agent, model, seed):
+    case = generated(seed)
+    model.script([structured(as_sent(parse_schema(case.spec), case.valid))])
+    assert is_expected(agent.run("go", schema=case.spec).structured_output, case)
