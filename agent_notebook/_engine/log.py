@@ -10,6 +10,8 @@ import claude_agent_sdk as sdk
 
 from .. import _shared_loop as shared_loop
 from .._transcript import Json
+from .contract import Setup
+from .thinking import Prefix
 
 _BLOCK_TYPES = {
     sdk.TextBlock: "text",
@@ -22,9 +24,12 @@ _BLOCK_TYPES = {
 class ConversationLog:
     """The SDK's session store for one process. Resuming through a store also starts its cost total from zero."""
 
-    def __init__(self, history: list[Json], theirs: Any) -> None:
-        self._history = _linked(history)
-        self._theirs = theirs  # the user's own store, which is kept up to date too
+    def __init__(self, setup: Setup, history: list[Json]) -> None:
+        self._prefix = Prefix(setup)
+        self._history = _linked(self._prefix.resume(history))
+        if not (setup.options.get("resume") or setup.options.get("continue_conversation")):
+            self._history = [*map(_without_model, self._history)]
+        self._theirs: Any = setup.options.get("session_store")  # the user's own store, which is kept up to date too
         self._seen = {entry["uuid"] for entry in history}
         self._new: list[Json] = []
         self._heard: list[Json] = []  # the same turn, made from the messages that went by
@@ -54,6 +59,8 @@ class ConversationLog:
         logged, heard, self._new, self._heard = self._new, self._heard, [], []
         complete = all(entry["uuid"] in self._seen for entry in heard if entry["type"] == "assistant")
         self._seen.update(entry["uuid"] for entry in heard)
+        if not complete:
+            self._prefix.lose_track()
         return logged if complete else heard
 
     def _note(self, message_id: str, message: Json) -> None:
@@ -66,7 +73,7 @@ class ConversationLog:
             # A fork writes the inherited entries again.
             if entry.get("uuid") and entry["uuid"] not in self._seen:
                 self._seen.add(entry["uuid"])
-                self._new.append(entry)
+                self._new.append(self._prefix.stamp(entry))
         if self._theirs:
             await shared_loop.call_users(self._theirs.append, key, entries)
 
@@ -81,6 +88,14 @@ def _as_json(blocks: list[Any]) -> list[Json]:
     known = (block for block in blocks if type(block) in _BLOCK_TYPES)
     fields = ({"type": _BLOCK_TYPES[type(block)], **vars(block)} for block in known)
     return [{key: value for key, value in block.items() if value is not None} for block in fields]
+
+
+def _without_model(entry: Json) -> Json:
+    """Given no model, the CLI goes on with that of the last reply, so one turn's choice would hold for the next."""
+    message = entry.get("message", {})
+    if message.get("model") in (None, "<synthetic>"):
+        return entry
+    return {**entry, "message": {key: value for key, value in message.items() if key != "model"}}
 
 
 def _linked(entries: list[Json]) -> list[Json]:

@@ -38,7 +38,7 @@ class Session:
         self.setup = setup
         self.alive = True
         self.spent = 0.0  # the CLI reports one running total for its life
-        self._log = ConversationLog(history, setup.options.get("session_store"))
+        self._log = ConversationLog(setup, history)
         self._bridge = ToolBridge(setup)
         self._stderr: deque[str] = deque(maxlen=5)
         self._translator: Translator | None = None

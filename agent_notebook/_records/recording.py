@@ -15,7 +15,7 @@ from .._errors import Failure
 from .._settings import Settings
 from .._transcript import Block, Call, Json, Notice, Transcript, walk_calls
 from .._variables.context import words_in
-from . import turn_files
+from . import local_log, turn_files
 from .dependencies import Dependencies, holds_secret, names_in_code, source_of
 from .folder import SCRIPTED, file_digest
 from .format import Record, StoredFile, portable, stored
@@ -116,6 +116,7 @@ class Recording:
         except (OSError, ValueError) as error:
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__
             return self._transcript.add(Notice(f"This turn could not be recorded ({reason}).", warning=True))
+        local_log.keep(found, self._settings.cwd, entries, self._settings.environ)
         if self._transcript.code:
             found.trust()
 

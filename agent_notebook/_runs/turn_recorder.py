@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
+from .._records import local_log
 from .._records.recording import Recording
 from .conversation import Conversation, Turn
 from .execute import validated
@@ -46,5 +47,6 @@ class TurnRecorder:
         if not await Replay(found, self.request.settings, self.lifecycle, self.toolbox).play():
             return None
         self.recording.note_resized(found.record)
-        self.conversation.settle(self.turn, found.record.entries, found.record.digest)
+        entries = await shared_loop.in_thread(local_log.entries_of, found, self.request.settings.cwd)
+        self.conversation.settle(self.turn, entries, found.record.digest)
         return outcome
