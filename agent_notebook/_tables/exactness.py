@@ -31,7 +31,8 @@ def lost_digits(value: Any, normal: Json) -> Iterator[Mismatch]:
             yield Mismatch(f"{shown} is too large for a float", path)
         elif any(DECIMAL in node for node in nodes):
             arrived = Decimal(repr(rounded)).normalize()
-            is_long = len(arrived.as_tuple().digits) > _FLOAT_DIGITS and not rounded.is_integer()
+            is_exact_whole = rounded.is_integer() and abs(rounded) < 2**53
+            is_long = len(arrived.as_tuple().digits) > _FLOAT_DIGITS and not is_exact_whole
             if is_long or arrived != Decimal(str(number)):
                 yield Mismatch(f"{shown} has too many digits to arrive exactly as a number. Give it as a string", path)
 

@@ -18,14 +18,14 @@ from .normal_form import nodes_of, with_children
 
 def checker_for(normal: Json, source: Json) -> Callable[[Any], Iterator[Mismatch]]:
     """`source` says which draft is meant."""
-    draft = jsonschema.validators.validator_for(source, jsonschema.Draft202012Validator)
-    try:
-        # Node by node, since the check of a deep schema as a whole would overflow the stack.
-        for node in nodes_of(normal):
-            draft.check_schema(with_children(node, _emptied) | {"$defs": {}})
-    except jsonschema.SchemaError as error:
-        problem = f"at {error.json_path.removeprefix('$.')}, {one_line(error.message, 160)}"
-        raise BadInput(f"The schema is not a valid JSON Schema: {problem}. Mend it there.") from None
+    draft = jsonschema.validators.validator_for(
+        {"$schema": str(source.get("$schema"))}, jsonschema.Draft202012Validator
+    )
+    # Node by node, since the check of a deep schema as a whole would overflow the stack.
+    for node in nodes_of(normal):
+        if fault := _fault_in(with_children(node, _emptied) | {"$defs": {}}, draft):
+            located = _fault_in(source, draft) or fault
+            raise BadInput(f"The schema is not a valid JSON Schema: {located}. Mend it there.")
     validator = jsonschema.validators.extend(draft, {"multipleOf": _multiple_of})(normal)  # type: ignore[no-untyped-call]
 
     def check(value: Any) -> Iterator[Mismatch]:
@@ -34,6 +34,14 @@ def checker_for(normal: Json, source: Json) -> Callable[[Any], Iterator[Mismatch
             yield Mismatch(_shortened(closest), closest.absolute_path)
 
     return check
+
+
+def _fault_in(schema: Json, draft: Any) -> str | None:
+    try:
+        draft.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        return f"at {error.json_path}, {one_line(error.message, 160)}"
+    return None
 
 
 def _emptied(child: Any) -> Any:

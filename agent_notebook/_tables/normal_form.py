@@ -11,8 +11,8 @@ from urllib.parse import unquote
 from .._errors import BadInput
 from .._transcript import Json
 
-MOST_LEVELS = 100
-TOO_DEEP = f"The schema is nested too deeply: the limit is {MOST_LEVELS} levels. Flatten it."
+MOST_LEVELS = 120
+TOO_DEEP = f"The schema is nested too deeply: the limit is {MOST_LEVELS} levels, and fewer for models. Flatten it."
 COMBINATORS = ("anyOf", "oneOf", "allOf")
 _SCHEMA_MAPS = {"properties", "patternProperties", "dependentSchemas", "dependencies"}
 _SUBSCHEMAS = {
@@ -95,7 +95,7 @@ def resolve(node: Any, root: Json) -> Json:
 
 def _target(ref: str, root: Json) -> Any:
     anchor, *steps = unquote(ref[1:]).split("/")
-    with suppress(LookupError, TypeError, ValueError):
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
         node: Any = root
         if anchor:
             node = {named.get("$anchor", named.get("$dynamicAnchor")): named for named in nodes_of(root)}[anchor]

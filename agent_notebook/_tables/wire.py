@@ -31,6 +31,8 @@ _LEFT_OUT = {
 }
 # The CLI does not enforce formats. With a pattern it sends a bad date back to the model to be mended.
 _FORMAT_PATTERNS = {"date": r"^\d{4}-\d{2}-\d{2}$", "date-time": r"^\d{4}-\d{2}-\d{2}([Tt ]\d{2}:\d{2}.*)?$"}
+# Every JavaScript object has these, so the CLI would find a function where an optional field was left out.
+_INHERITED = {"constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty", "isPrototypeOf", "__proto__"}
 _PLAIN_KEY = re.compile(r"(?!__proto__$)[a-zA-Z0-9_.-]{1,64}")  # JavaScript loses a key called __proto__
 
 
@@ -147,6 +149,8 @@ def _portable(node: Any, explain: bool) -> Any:
     if pattern := _FORMAT_PATTERNS.get(node.get("format", "")):
         kept["pattern"] = pattern
     kept = with_children(kept, lambda child: _portable(child, explain))
+    for key in _INHERITED.intersection(kept.get("properties", ())).difference(kept.get("required", ())):
+        kept["properties"][key] = {"description": f"It must fit {json.dumps(kept['properties'][key])}."}
     return described(kept, *sentences) if explain else kept
 
 

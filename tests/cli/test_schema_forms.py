@@ -47,6 +47,7 @@ def test_patterns_steps_and_openapi_have_pythons_meaning(agent, model):
         "name": {"type": "string", "pattern": r"^\w+$"},
         "price": {"type": "number", "multipleOf": 0.01, "default": math.inf},
         "age": {"$ref": "#/components/schemas/Age"},
+        "constructor": {"type": "string"},
     }
     components = {"schemas": {"Age": {"type": "integer", "nullable": True}}}
     answer = {"phone": "555-0100", "name": "Zoë", "price": 19.99, "age": None}

@@ -63,6 +63,8 @@ def test_schema_files_as_editors_save_them(encoding, newline):
         ("missing.json", "missing.json cannot be read"),
         ('{"type": ', "not valid JSON"),
         ({"type": "intger"}, "not a valid JSON Schema"),
+        ({"properties": {"a": {"items": {"type": "intger"}}}}, "at $.properties.a.items.type"),
+        ({"properties": {"a": {"$ref": "#gone"}}, "$defs": 3}, "points at nothing"),
         ({"name": "str"}, 'no "type"'),
         ({"name": str}, "not JSON"),
         ({"properties": {"a": {"$ref": "#/$defs/gone"}}}, "points at nothing"),
@@ -348,10 +350,10 @@ def nested(levels):
 
 
 def test_depth_has_a_stated_limit():
-    spec, answer = nested(100)
+    spec, answer = nested(120)
     assert parse_schema(spec).read(answer)[0] == answer
     for too_deep in (nested(150)[0], nested(5000)[0], "a: " + "list[" * 2000 + "int" + "]" * 2000):
-        with pytest.raises(BadInput, match="the limit is 100 levels"):
+        with pytest.raises(BadInput, match="the limit is 120 levels"):
             parse_schema(too_deep)
 
 
