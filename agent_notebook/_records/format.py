@@ -1,4 +1,4 @@
-"""Format 1 of a turn's record. docs/records.md describes it; what it can read today, it must always read."""
+"""A turn's record, in formats 1 and 2. docs/records.md describes it; what it can read today, it must always read."""
 
 from __future__ import annotations
 
@@ -73,13 +73,15 @@ class StoredCall(BaseModel):
     outputs: list[StoredOutput] = []
     duration: float | None = Field(None, ge=0, allow_inf_nan=False)
     ran: bool = False
+    note: str = ""
     children: list[StoredBlock] = []
 
-    def restored(self, note: str = "") -> Call:
+    def restored(self, remark: str = "") -> Call:
         """Without its children, which are replayed one by one."""
         outputs = [output.restored() for output in self.outputs]
         parts = [self.draft] if self.draft else []
         ending: Json = {"result": self.result, "outputs": outputs, "duration": self.duration, "ran": self.ran}
+        note = "; ".join(filter(None, [self.note, remark]))
         return Call(self.id, self.name, self.input, self.status, parts, note=note, **ending)
 
 
@@ -93,7 +95,7 @@ class StoredFile(BaseModel):
 
 
 class Record(BaseModel):
-    format: Literal[1]
+    format: Literal[1, 2]
     key: str
     digest: str
     recorded_at: AwareDatetime

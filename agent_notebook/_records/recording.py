@@ -125,7 +125,7 @@ class Recording:
         read, made = names_in_code(call.code for call in walk_calls(blocks) if call.code is not None)
         named = read | (words_in(prompt) - made - {self._dependencies.out})
         return Record(
-            format=1,
+            format=2,
             key=self.key,
             digest=digest,
             recorded_at=datetime.now(timezone.utc),

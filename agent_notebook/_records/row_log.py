@@ -8,6 +8,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+from .checksum import sealed, verified
 from .folder import ROWS, prepare, usable
 
 
@@ -27,15 +28,13 @@ class RowLog:
                 lines = [b"?"]
             for line in filter(None, lines):
                 try:
-                    entry = json.loads(line)
-                    if entry["format"] != 1:
-                        raise ValueError
+                    entry = verified(line)
                     answers[entry["row"]] = entry["answer"]
-                except (ValueError, LookupError, TypeError):
+                except (ValueError, LookupError, TypeError, RecursionError):
                     damaged += 1
         return answers, damaged
 
     def append(self, source: str, row: str, answer: Any) -> None:
         path = prepare(self._folder, ROWS) / f"{self._key}.{source}.{self._writer}.jsonl"
         with path.open("ab") as file:
-            file.write(json.dumps({"format": 1, "row": row, "answer": answer}).encode() + b"\n")
+            file.write(json.dumps(sealed({"format": 2, "row": row, "answer": answer})).encode() + b"\n")

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import pydantic
 from jupyter_core.paths import jupyter_data_dir
 
+from .checksum import UnknownFormat, sealed, verified
 from .folder import SCRIPTED, TURNS, digest_of, prepare, usable, write_atomically
 from .format import Record, portable
 
@@ -35,12 +35,12 @@ def find(folder: Path, key: str, source: str, *, any_source: bool) -> tuple[list
     ranked, problems = [], []
     for path in usable(folder / TURNS, key, source, any_source=any_source):
         try:
-            record = Record.model_validate(json.loads(data := path.read_bytes()))
+            record = Record.model_validate(verified(data := path.read_bytes()))
             record.entries = portable(record.entries)
             if record.key != key or not record.entries:
                 raise ValueError
         except (OSError, ValueError, RecursionError) as error:
-            newer = isinstance(error, pydantic.ValidationError) and error.errors()[0]["loc"] == ("format",)
+            newer = isinstance(error, UnknownFormat)
             problems.append(f"The record {path.name} {'is in an unknown format' if newer else 'is damaged'}.")
         else:
             if source == SCRIPTED or not record.scripted:
@@ -49,7 +49,7 @@ def find(folder: Path, key: str, source: str, *, any_source: bool) -> tuple[list
 
 
 def encode(record: Record) -> str:
-    return json.dumps(record.model_dump(mode="json"), indent=1)
+    return json.dumps(sealed(record.model_dump(mode="json")), indent=1)
 
 
 def save(folder: Path, record: Record, source: str) -> TurnFile:

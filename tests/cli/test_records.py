@@ -13,6 +13,7 @@ import pytest
 from support.waiting import descendants, until
 
 from agent_notebook import AgentError, ApprovalError, ReplayError
+from agent_notebook._records.checksum import sealed
 from agent_notebook.testing import HttpError, structured, text, tool
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
@@ -164,7 +165,7 @@ def test_code_from_elsewhere_needs_approval_once(restarted, model):
     model.script(tool("python", code="made = 1"))
     restarted(allowed_tools="python").run("go")
     [path] = records()
-    path.write_text(path.read_text().replace("made = 1", "made = 2"))
+    path.write_text(json.dumps(sealed(json.loads(path.read_text().replace("made = 1", "made = 2")))))
     namespace = {}
     with pytest.raises(ApprovalError, match="made elsewhere"):
         restarted(namespace=namespace).run("go")
@@ -226,7 +227,7 @@ def test_a_record_says_nothing_of_the_key_or_the_folder(restarted):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda t: t[:200], lambda t: "[]", lambda t: t.replace('"format": 1', '"format": 9')]
+    "damage", [lambda t: t[:200], lambda t: "[]", lambda t: t.replace('"format": 2', '"format": 9')]
 )
 def test_a_damaged_record_gives_a_warning_and_an_answer(restarted, capsys, damage):
     restarted().run("go")
