@@ -80,7 +80,7 @@ def parse_line(line: str) -> tuple[dict[str, Any], str]:
     at = 0
     while found := _FLAG.match(line, at):
         typed, at = found[1], found.end()
-        flag = SPELLINGS.get(re.sub("^[–—]", "--", typed).lower().replace("_", "-"))
+        flag = _flag_named(typed)
         if flag is None:
             whole = [name for name in FLAGS if name.startswith(typed) and len(typed) > 2]
             hint = f" Did you mean {whole[0]!r}?" if whole else did_you_mean(typed, FLAGS) or " See %agent?"
@@ -96,6 +96,30 @@ def parse_line(line: str) -> tuple[dict[str, Any], str]:
             raise BadInput(f"{typed} is given twice. Keep one.")
         flags[flag.key] = value
     return flags, re.sub(r"^--(\s+|$)", "", line[at:].strip())
+
+
+def refuse_flags_in(cell: str) -> None:
+    """Flags below the first line would go to the model. A sentence that starts with a flag's name is a prompt."""
+    line = cell.lstrip().partition("\n")[0].strip()
+    found = _FLAG.match(line)
+    if found is None or (flag := _flag_named(found[1])) is None:
+        return
+    value = line[found.end() :]
+    plainly_flags = "=" in found[2] or (bool(flag.value) and value.startswith(tuple("\"'“‘")))
+    try:
+        flags, rest = parse_line(line)
+        plainly_flags |= not rest or len(flags) > 1
+    except BadInput:
+        plainly_flags |= bool(re.match(r"\w+:|\S*$|\S+\s+--\w", value))
+    if plainly_flags:
+        raise BadInput(
+            f"Flags go on the first line, after %%agent. Move {found[1]} up there. "
+            "If it is part of the prompt, end the first line with --."
+        )
+
+
+def _flag_named(typed: str) -> Flag | None:
+    return SPELLINGS.get(re.sub("^[–—]", "--", typed).lower().replace("_", "-"))
 
 
 def _value(line: str, at: int, typed: str, flag: Flag) -> tuple[Any, int]:

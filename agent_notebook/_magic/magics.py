@@ -20,7 +20,7 @@ from .._runner import RunArguments, variable, wait_in_cell
 from .._settings import CACHE_MODES, EFFORTS, one_of
 from .._tools.catalog import tool_list
 from .._transcript import Json
-from .flags import FLAGS, flag_help, parse_line
+from .flags import FLAGS, flag_help, parse_line, refuse_flags_in
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
@@ -61,6 +61,8 @@ class AgentMagics(Magics):
             flags, rest = parse_line(line)
             if rest and cell and cell.strip():
                 raise BadInput(f"{rest!r} is not a flag. Put the prompt below the first line, and quote any value.")
+            if cell and line.split()[-1:] != ["--"]:
+                refuse_flags_in(cell)
             prompt = rest or (cell or "").removesuffix("\n").removesuffix("\r")
             agent, overrides, schema = self._agent(flags), self._overrides(flags), self._schema(flags)
             if self.backend == "polars" and not importlib.util.find_spec("polars"):
