@@ -5,32 +5,34 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
 from .._errors import BadInput
 
 # Something in braces that was probably meant as a column: { text }, {'text'}, {row.text}, {price:.2f}, {text!r}.
-_ATTEMPT = re.compile(
-    r"""\{\s*(?:row[.\[])?["'“‘`]?(\w[\w .-]*?)["'”’`]?\]?\s*"""
-    r"(?:![rsa]|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[\d:-]+\]|\.\w+\(\))?\}"
-)
+_OPENING = r"""[{｛]\s*(?:row[.\[])?["'“‘`]?"""
+_CLOSING = r"""["'”’`]?\]?\s*(?:![rsa]|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[\d:-]+\]|\.\w+\(\))?[}｝]"""
+_ATTEMPT = re.compile(rf"{_OPENING}(\w[\w .-]*?){_CLOSING}")
+# The same for a header such as `Price ($)`. Only such headers are held against it, since it also fits JSON and code.
+_ANY_ATTEMPT = re.compile(rf"{_OPENING}([^{{}}｛｝]{{1,1000}}?){_CLOSING}")
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class Template:
     def __init__(self, prompt: str, columns: Sequence[str]) -> None:
-        exact = "|".join(re.escape(column) for column in columns) or "(?!)"
+        spellings = _spellings(columns)
+        exact = "|".join(map(re.escape, spellings)) or "(?!)"
         self._pieces = re.split(rf"\{{({exact})\}}", prompt)  # text, column, text, ...
+        self._pieces[1::2] = [spellings[typed] for typed in self._pieces[1::2]]
         self._whole_row = len(self._pieces) == 1
         self.columns = list(columns) if self._whole_row else list(dict.fromkeys(self._pieces[1::2]))
-        by_folded = {_folded(column): column for column in columns}
-        for attempt in (found for text in self._pieces[::2] for found in _ATTEMPT.finditer(text)):
-            if close := difflib.get_close_matches(_folded(attempt[1]), by_folded, n=1, cutoff=0.74):
-                raise BadInput(
-                    f"The prompt has {attempt[0]}, which is no column. Did you mean {{{by_folded[close[0]]}}}?"
-                )
+        for typed, column in _near_misses(self._pieces[::2], columns):
+            shown = _tidy(column) if spellings.get(_tidy(column)) == column else column
+            raise BadInput(f"The prompt has {typed}, which is no column. Did you mean {{{shown}}}?")
 
     def fill(self, values: Sequence[list[Any]]) -> list[str]:
         """A prompt for each row. `values` has a list for each of `self.columns`, in which a null is None."""
@@ -40,6 +42,48 @@ class Template:
         texts = {column: list(map(_text, held)) for column, held in zip(self.columns, values, strict=True)}
         pieces = (texts[piece] if i % 2 else repeat(piece) for i, piece in enumerate(self._pieces))
         return list(map("".join, zip(*pieces, strict=False)))
+
+
+def _spellings(columns: Sequence[str]) -> dict[str, str]:
+    """Each column by its name, and by how that name looks, where no other column looks the same."""
+    looks = Counter(map(_tidy, columns))
+    by_look = {look: column for column in columns if (look := _tidy(column)) and looks[look] == 1}
+    return by_look | {column: column for column in columns}
+
+
+def _tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", name)).split())
+
+
+def _near_misses(texts: list[str], columns: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """What is in braces and close to a column, with that column."""
+    by_folded = {_folded(column): column for column in columns}
+    punctuated = [column for column in columns if not re.fullmatch(r"\w[\w .-]*", column)]
+    by_part = {_letters(part): column for column in reversed(punctuated) for part in _parts(column)}
+    by_letters = {_letters(column): column for column in punctuated}
+    for text in texts:
+        for attempt in _ATTEMPT.finditer(text):
+            for close in difflib.get_close_matches(_folded(attempt[1]), by_folded, n=1, cutoff=0.74):
+                yield attempt[0], by_folded[close]
+        for attempt in _ANY_ATTEMPT.finditer(text) if punctuated else ():
+            letters = _letters(attempt[1])
+            meant = [by_letters[close] for close in difflib.get_close_matches(letters, by_letters, n=1, cutoff=0.85)]
+            if letters in by_part:
+                meant.append(by_part[letters])
+            for column in meant:
+                if attempt[1].count(":") <= column.count(":"):  # otherwise it is an example of JSON
+                    yield attempt[0], column
+
+
+def _parts(column: str) -> list[str]:
+    """The levels of a name such as `('sales', 'sum')`; of any other, what comes before its unit."""
+    if column.startswith("(") and column.endswith(")"):
+        return [level for level in column[1:-1].split(", ") if level != "''"]
+    return re.findall(r"^([^(\[]+)[(\[]", column)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold()) or name.strip()
 
 
 def _text(value: Any) -> str:
