@@ -1,4 +1,8 @@
-"""Hashes of a value's whole content, which are the same in every process. Nothing is pickled."""
+"""Hashes of a value's whole content, which are the same in every process. Nothing is pickled.
+
+They are part of the keys of records, so a value's hash must never change. A value of up to `_MOST_ITEMS` items is
+hashed item by item. A larger one is hashed in bulk, if it is made of what allows that.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,7 @@ import fractions
 import hashlib
 import inspect
 import json
+import marshal
 import pathlib
 import re
 import sys
@@ -18,7 +23,10 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic_core import to_json
+
 from .._limits import HASHED_BYTES
+from .census import Census, plain_size, unnested
 from .describe import image_of
 from .outline import Outline, is_a
 
@@ -27,6 +35,9 @@ _BY_REPR = (
     *(datetime.date, datetime.time, datetime.timedelta, pathlib.PurePath),
 )
 _MOST_ITEMS = 5_000_000
+_MOST_PLAIN_ITEMS = 50_000_000
+_MOST_ITEMS_BESIDE_BULK = 100_000
+_FLOAT_LABELS = [b"5:float%d:" % length for length in range(32)]
 
 
 class _TooCostly(Exception):
@@ -35,8 +46,11 @@ class _TooCostly(Exception):
 
 def fingerprint(value: Any) -> str | None:
     """None for a value that cannot be hashed cheaply, or not at all."""
-    hasher = _Hasher()
     try:
+        census = Census(value, _MOST_ITEMS)
+        if census.bytes > HASHED_BYTES:
+            return None
+        hasher = _Hasher(_MOST_ITEMS) if census.items <= _MOST_ITEMS else _BulkHasher()
         hasher.add(value)
     except Exception:
         return None
@@ -50,9 +64,9 @@ def signature(shape: Outline) -> str:
 
 
 class _Hasher:
-    def __init__(self) -> None:
+    def __init__(self, most_items: int) -> None:
         self.sha = hashlib.sha256()
-        self._bytes_left, self._items_left = HASHED_BYTES, _MOST_ITEMS
+        self._bytes_left, self._items_left = HASHED_BYTES, most_items
 
     def add(self, value: Any) -> None:
         self._write(type(value).__name__)
@@ -123,6 +137,8 @@ class _Hasher:
         self._array(series.isna().to_numpy())  # or a null and the text "nan" would be the same
         if series.dtype == object and pd.api.types.infer_dtype(series, skipna=False) != "string":
             return self._items(series.tolist())  # pandas' own hash takes 1 and "1" for the same
+        if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.type is list:  # which pandas cannot hash
+            return self._arrow(sys.modules["pyarrow"].array(part))
         self._spend(part.nbytes)
         self._array(pd.util.hash_pandas_object(series, index=False, categorize=False).to_numpy())
 
@@ -133,10 +149,13 @@ class _Hasher:
         self._spend(frame.estimated_size())
         self._write(str(frame.schema))
         for column in frame.cast({pl.Categorical: pl.String}):
-            if column.dtype.is_nested():  # which older versions of Polars cannot hash
-                self._items(column.to_list())
-            else:
-                self._array(column.to_frame().hash_rows(seed=0).to_numpy())
+            self._polars_column(column)
+
+    def _polars_column(self, column: Any) -> None:
+        if column.dtype.is_nested():  # which older versions of Polars cannot hash
+            self._items(column.to_list())
+        else:
+            self._array(column.to_frame().hash_rows(seed=0).to_numpy())
 
     def _arrow(self, value: Any) -> None:
         pa = sys.modules["pyarrow"]
@@ -149,13 +168,19 @@ class _Hasher:
     def _items(self, items: Any, add: Any = None) -> None:
         self._items_left -= len(items)
         self._write(str(len(items)))
-        for item in items:
-            (add or self.add)(item)
+        kinds = set(map(type, items)) if type(items) is list and len(items) > 4 else None
+        if kinds == {float}:
+            self.sha.update(_as_added_floats(items))
+        elif kinds == {int}:
+            self.sha.update("".join([f"3:int{len(text)}:{text}" for text in map(repr, items)]).encode())
+        else:
+            for item in items:
+                (add or self.add)(item)
 
     def _alone(self, value: Any) -> str:
-        if (digest := fingerprint(value)) is None:
-            raise _TooCostly
-        return digest
+        hasher = _Hasher(_MOST_ITEMS)
+        hasher.add(value)
+        return hasher.sha.hexdigest()
 
     def _write(self, data: str | bytes | bytearray) -> None:
         raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else data
@@ -166,6 +191,61 @@ class _Hasher:
         self._bytes_left -= size
         if self._bytes_left < 0 or self._items_left < 0:
             raise _TooCostly
+
+
+class _BulkHasher(_Hasher):
+    def __init__(self) -> None:
+        super().__init__(_MOST_ITEMS_BESIDE_BULK)
+        self._plain_left = _MOST_PLAIN_ITEMS
+        self._write("in bulk")
+
+    def add(self, value: Any) -> None:
+        if isinstance(value, set | frozenset) and len(value) > self._items_left:
+            raise _TooCostly
+        super().add(value)
+
+    def _array(self, array: Any) -> None:
+        if is_a(array, "numpy.ma", "MaskedArray"):
+            return self._items([array.filled(), sys.modules["numpy.ma"].getmaskarray(array)])
+        super()._array(array)
+
+    def _items(self, items: Any, add: Any = None) -> None:
+        if len(items) > self._plain_left:
+            raise _TooCostly
+        size = None if add else plain_size(items := list(items), self._plain_left)
+        if size is None:
+            lists = [item for item in items if type(item) is list and item]
+            if sum(len(one) for one in lists if plain_size(one[:1], self._plain_left) is None) > self._items_left:
+                raise _TooCostly
+            return super()._items(items, add)
+        self._plain_left -= size
+        if self._plain_left < 0:
+            raise _TooCostly
+        self._write(f"plain {len(items)}")
+        for start in range(0, len(items), 1000):
+            # Version 2 is the last that writes equal values alike, whether or not they are one object.
+            self._write(marshal.dumps(items[start : start + 1000], 2))
+
+    def _polars_column(self, column: Any) -> None:
+        pl = sys.modules["polars"]
+        if column.dtype.is_nested():
+            lengths, inner = unnested(column)
+            for part in (lengths, *inner):
+                self._polars_column(part)
+        else:
+            super()._polars_column(column.cast(pl.String) if column.dtype == pl.Categorical else column)
+
+
+def _as_added_floats(values: list[float]) -> bytes:
+    """The bytes that adding them one by one would hash. JSON has the digits of `repr`, and is far quicker to write."""
+    whole = to_json(values)[1:-1]
+    texts = whole.split(b",")
+    if whole.translate(None, b"0123456789.,-") or b"0.0000" in whole:  # exponents and infinities are spelt otherwise
+        pairs = zip(values, texts, strict=True)
+        texts = [text if 1e-4 <= abs(value) < 1e15 else repr(value).encode() for value, text in pairs]
+    pieces = texts * 2
+    pieces[::2], pieces[1::2] = [_FLOAT_LABELS[len(text)] for text in texts], texts
+    return b"".join(pieces)
 
 
 def _is_pandas_null(value: Any) -> bool:
