@@ -7,7 +7,8 @@ import html
 import re
 from collections import deque
 
-from .._limits import IMAGE_BYTES, RESULT_CHARS, cut
+from .._limits import IMAGE_BYTES, RESULT_CHARS, SHOWN_HTML_CHARS, cut
+from .._render.safe import clean_html
 from .._transcript import Image, Json, Output
 from .errors import error_text
 
@@ -108,4 +109,11 @@ def output_of(bundle: Json) -> Output:
         marked = re.sub(r"(?i)</t[dh]>\s*</tr>|</(p|div|li)>", "\ue000\\g<0>", markup)
         plain = html.unescape(nh3.clean(marked, tags=set()))
         text = cut("\n".join(" ".join(line.split()) for line in plain.split("\ue000") if line.strip()), RESULT_CHARS)
-    return Output(text, html=markup)
+    return Output(text, html=_shown_html(markup))
+
+
+def _shown_html(markup: object) -> str | None:
+    if not isinstance(markup, str) or len(markup) > SHOWN_HTML_CHARS:
+        return None
+    # Cleaning drops scripts and styles, but its escapes could also take the rest past the limit.
+    return min(markup, clean_html(markup).strip(), key=len) or None

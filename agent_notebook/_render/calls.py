@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from .._limits import cut, one_line
+from .._limits import SHOWN_HTML_CHARS, SHOWN_OUTPUTS, cut, one_line
 from .._tools.catalog import tool_named
 from .._tools.tool import Diff
 from .._transcript import Call, Json, Output
@@ -19,8 +19,6 @@ from .safe import clean_html, encodable, escape, image_html, without_colours
 _DRAFT_CHARS = 4_000
 _ARGUMENT_CHARS = 10_000
 _RESULT_CHARS = 4_000
-_LARGEST_HTML = 200_000
-_MOST_OUTPUTS = 20
 _ICONS = {"done": "✓", "failed": "✕", "denied": "⊘", "stopped": "■", "incomplete": "…"}
 
 
@@ -85,14 +83,14 @@ def _result_html(call: Call) -> str:
     outputs = [output for output in call.outputs if not output.image]
     if not outputs and call.result and not (call.ran and call.outputs):
         outputs = [Output(call.result, stderr=call.status == "failed")]
-    if len(outputs) > _MOST_OUTPUTS:
-        left_out = Output(f"[… {len(outputs) - _MOST_OUTPUTS:,} outputs cut …]")
-        outputs = [*outputs[: _MOST_OUTPUTS - 1], left_out, outputs[-1]]
+    if len(outputs) > SHOWN_OUTPUTS:
+        left_out = Output(f"[… {len(outputs) - SHOWN_OUTPUTS:,} outputs cut …]")
+        outputs = [*outputs[: SHOWN_OUTPUTS - 1], left_out, outputs[-1]]
     return "".join(map(_output_html, outputs))
 
 
 def _output_html(output: Output) -> str:
-    if output.html and len(output.html) <= _LARGEST_HTML and (cleaned := clean_html(output.html).strip()):
+    if output.html and len(output.html) <= SHOWN_HTML_CHARS and (cleaned := clean_html(output.html).strip()):
         return f"<div class=anb-scroll>{cleaned}</div>"
     text = cut(without_colours(output.text), _RESULT_CHARS).rstrip().replace("\r\n", "\n").replace("\r", "\n")
     return f'<pre class="anb-result{" anb-stderr" * output.stderr}">{escape(text)}</pre>'

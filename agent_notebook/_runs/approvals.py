@@ -11,37 +11,50 @@ from .._engine.contract import Halted
 from .._errors import Failure
 from .._limits import one_line
 from .._settings import Settings
-from .._tools.tool import ALLOW, LEAVE_TO_CLI, Decision, Screening, Tool
+from .._tools.tool import ALLOW, LEAVE_TO_CLI, Decision, Grant, Screening, Tool
 from .._transcript import Answer, Call, Choice, Json, Question
 from .lifecycle import Lifecycle
 from .tool_call import tool_call_of
 
+FROM_ELSEWHERE = "from a record made elsewhere"
+
 
 class Approvals:
-    """`always` holds the tools that the user allowed for good, and is added to."""
+    """`always` holds the names of the grants that the user made for good, and is added to."""
 
     def __init__(self, lifecycle: Lifecycle[Any], settings: Settings, always: set[str]) -> None:
         self._lifecycle, self._settings, self._always = lifecycle, settings, always
         self._one_at_a_time = asyncio.Lock()
 
-    def screen(self, call: Call, arguments: Json) -> Screening:
+    async def screen(self, call: Call, arguments: Json) -> Screening:
         tool = self._settings.tool(call.name)
         if tool.asks == "its own question":
             return LEAVE_TO_CLI
-        if self._is_allowed(tool):
+        if self._settings.scope.allows(tool.name):
             return ALLOW
         if tool.asks != "never" and self._settings.sdk.get("permission_mode") == "bypassPermissions":
             return LEAVE_TO_CLI
-        return tool.screen(arguments, self._settings.scope)
+        granted = self._grant(tool, call, arguments).name in self._always
+        screening = ALLOW if granted else tool.screen(arguments, self._settings.scope)
+        if screening.verdict == "ask":  # the card shows the call as the model wrote it
+            return screening
+        return Screening(screening.verdict, await self._narrowed(tool, call, arguments) or screening.input)
 
     async def decide(self, call: Call) -> Decision:
         tool = self._settings.tool(call.name)
+        if self._settings.scope.allows(tool.name):
+            return Decision(True)
+        decision = await self._decide(tool, call)
+        if decision.allowed and (narrowed := await self._narrowed(tool, call, call.input)):
+            return Decision(True, input=narrowed)
+        return decision
 
+    async def _decide(self, tool: Tool, call: Call) -> Decision:
         async def relay(question: Question) -> Answer:
             return await self._ask(call, question, f"The agent asked {one_line(question.title, 100)!r}")
 
         async with self._one_at_a_time:
-            if self._is_allowed(tool):
+            if self._grant(tool, call, call.input).name in self._always:
                 return Decision(True)
             if self._settings.sdk.get("permission_mode") == "dontAsk":
                 return Decision(False, "This call is not on the allow list.")
@@ -51,17 +64,31 @@ class Approvals:
                 return await self._ask_function(self._settings.approve, call)
             return await self._ask_user(tool, call)
 
-    def _is_allowed(self, tool: Tool) -> bool:
-        return self._settings.scope.allows(tool.name) or tool.name in self._always
+    def _grant(self, tool: Tool, call: Call, arguments: Json) -> Grant:
+        if call.note == FROM_ELSEWHERE:
+            return Grant(name := f"{tool.name} from records", name)
+        return tool.grant(arguments, self._settings.scope)
+
+    async def _narrowed(self, tool: Tool, call: Call, arguments: Json) -> Json | None:
+        narrowed = await tool.narrowed(arguments, self._settings.scope)
+        if narrowed is None:
+            return None
+        if narrowed.note:
+            self._lifecycle.transcript.note_call(call, narrowed.note)
+        return narrowed.input
 
     async def _ask_user(self, tool: Tool, call: Call) -> Decision:
         title, need = tool.title or f"Use {tool.name}?", f"{tool.name} needs approval"
-        if concern := tool.concern(call.input, self._settings.scope) or (call.note and f"it is {call.note}"):
+        concern = (
+            f"it is {call.note}" if call.note == FROM_ELSEWHERE else tool.concern(call.input, self._settings.scope)
+        )
+        if concern:
             title, need = f"{title} {concern.capitalize()}.", f"{need} ({concern})"
-        choices = [Choice("allow", "Allow"), Choice("always", f"Always allow {tool.name}"), Choice("deny", "Deny")]
+        grant = self._grant(tool, call, call.input)
+        choices = [Choice("allow", "Allow"), Choice("always", f"Always allow {grant.label}"), Choice("deny", "Deny")]
         answer = await self._ask(call, Question(title, choices, call, text_label="Reason for denying"), need)
         if answer.values == ("always",):
-            self._always.add(tool.name)
+            self._always.add(grant.name)
         return Decision(answer.values[0] != "deny", f"The user denied this call. {answer.text}".strip())
 
     async def _ask_function(self, approve: Callable[..., Any], call: Call) -> Decision:

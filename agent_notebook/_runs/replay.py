@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,11 +16,12 @@ from .._records.turn_files import TurnFile
 from .._settings import Settings
 from .._tools.catalog import tool_named
 from .._transcript import Call, Choice, Notice, Output, Question, walk_calls
+from .approvals import FROM_ELSEWHERE
 from .lifecycle import Lifecycle
+from .outputs import briefs, findings, kept
 from .toolbox import Toolbox
 
 _UNCHECKED = "not re-checked"
-_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b")
 
 
 class _AskAgain(Exception):
@@ -86,7 +86,7 @@ class Replay:
         if self._settings.namespace is None:
             raise Failure("replay", "The record holds Python, and this agent has no namespace. Pass namespace=.")
         if not self._trusted:
-            self._transcript.note_call(call, "from a record made elsewhere")
+            self._transcript.note_call(call, FROM_ELSEWHERE)
             if not (await self._toolbox.permit(call)).allowed:
                 self._transcript.deny_call(call, None)
                 raise Failure("replay", "The recorded code was denied. To ask the model instead, use --cache refresh.")
@@ -94,8 +94,7 @@ class Replay:
         self._transcript.end_call(call, "failed" if result.failed else "done", result.text)
         self._transcript.note_call(call, "")
         old = recorded.restored()
-        if (then := _findings(old)) != (now := _findings(call)):
-            diff = "\n".join(difflib.unified_diff(then, now, "recorded", "now", lineterm="", n=2))
+        if diff := await shared_loop.in_thread(_difference, old, call):
             self._transcript.note_call(call, "differs from the record")
             await self._differs("Recorded Python now gives another result.", cut(diff, 4000))
         elif _figures(old.outputs) != _figures(call.outputs):
@@ -123,12 +122,12 @@ class Replay:
         return f"This code has already run:\n{self._transcript.code}" if self._transcript.code else ""
 
 
-def _findings(call: Call) -> list[str]:
-    """What the code showed, less what differs from one run to the next: addresses, and warnings on stderr."""
-    texts = [output.text for output in call.outputs if not output.stderr]
-    if call.status == "failed":
-        texts += [f"\nFailed: {output.text}" for output in call.outputs[-1:]]
-    return [line for line in _ADDRESS.sub("0x…", "\n".join(texts)).splitlines() if line]
+def _difference(old: Call, new: Call) -> str:
+    old_failed, new_failed = old.status == "failed", new.status == "failed"
+    if briefs(old.outputs, failed=old_failed) == briefs(new.outputs, failed=new_failed):
+        return ""
+    then, now = findings(kept(old.outputs), failed=old_failed), findings(new.outputs, failed=new_failed)
+    return "\n".join(difflib.unified_diff(then, now, "recorded", "now", lineterm="", n=2))
 
 
 def _figures(outputs: list[Output]) -> list[str]:

@@ -17,6 +17,7 @@ from .._tools.tool import Decision, Screening, ToolResult
 from .._transcript import Call, Json, Output
 from .approvals import Approvals
 from .lifecycle import Lifecycle
+from .outputs import kept
 from .request import Request
 
 T = TypeVar("T")
@@ -46,7 +47,10 @@ class Toolbox:
             await asyncio.wait(self._tasks)
 
     async def screen(self, call: Call, arguments: Json) -> Screening:
-        return self._approvals.screen(call, arguments)
+        screening = await self._approvals.screen(call, arguments)
+        if self._halted:
+            raise Halted
+        return screening
 
     async def permit(self, call: Call) -> Decision:
         return await self._in_own_task(self._approvals.decide(call))
@@ -113,7 +117,7 @@ class Toolbox:
         running = asyncio.create_task(errands.perform(errand, self._lifecycle.host.submit))
         try:
             while not (await asyncio.wait([running], timeout=_OUTPUT_SECONDS))[0]:
-                self._show(call, execution, notes)
+                self._transcript.show_outputs(call, execution.capture.outputs() + notes)
                 if call.ran:
                     elapsed += _OUTPUT_SECONDS
                 if elapsed > limit and not notes:
@@ -125,13 +129,11 @@ class Toolbox:
             await asyncio.wait([running])
             raise
         finally:
-            self._show(call, execution, notes)
+            outputs = execution.capture.outputs() + notes
+            self._transcript.show_outputs(call, kept(outputs))
             self._transcript.show_bindings(call, execution.created, execution.rebound)
         failed = execution.capture.failed or running.cancelled() or bool(running.exception())
-        return _for_model(call.outputs, failed=failed)
-
-    def _show(self, call: Call, execution: Execution, notes: list[Output]) -> None:
-        self._transcript.show_outputs(call, execution.capture.outputs() + notes)
+        return _for_model(outputs, failed=failed)
 
     def _time_limit(self) -> float:
         """Where somebody is watching, they decide how long is too long."""

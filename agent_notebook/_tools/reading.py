@@ -6,9 +6,11 @@ import os
 import re
 from pathlib import Path, PurePath
 
+from .. import _shared_loop as shared_loop
 from .._transcript import Json
-from .secrets import SECRET_NAMES, is_secret, is_secret_file_name
-from .tool import ASK, LEAVE_TO_CLI, Scope, Screening, Tool
+from .search_filter import without_secrets
+from .secrets import is_secret, is_secret_file_name
+from .tool import ASK, LEAVE_TO_CLI, Grant, Narrowed, Scope, Screening, Tool
 
 _SECRET = "it may hold secrets"
 
@@ -23,9 +25,16 @@ class Read(Tool):
     def concern(self, arguments: Json, scope: Scope) -> str:
         if self._asks_for_secret(arguments, scope):
             return _SECRET
-        target = Path(os.path.realpath(scope.cwd / os.path.expanduser(self._reach(arguments))))
-        inside = any(map(target.is_relative_to, (scope.cwd, *scope.extra_folders)))
+        inside = any(map(self._target(arguments, scope).is_relative_to, (scope.cwd, *scope.extra_folders)))
         return "" if inside else "it is outside the folder"
+
+    def grant(self, arguments: Json, scope: Scope) -> Grant:
+        concern = self.concern(arguments, scope)
+        if concern == _SECRET:
+            name = f"{self.name} of {self._target(arguments, scope)} {arguments.get('glob') or ''}".strip()
+            return Grant(name, f"{self.name} of {'this file' if self.file(arguments) else 'these files'}")
+        name = f"{self.name} outside the folder" if concern else self.name
+        return Grant(name, name)
 
     def touches_secrets(self, arguments: Json, scope: Scope) -> bool:
         return self._asks_for_secret(arguments, scope)
@@ -33,17 +42,21 @@ class Read(Tool):
     def _asks_for_secret(self, arguments: Json, scope: Scope) -> bool:
         return is_secret(_path(arguments), scope.cwd)
 
+    def _target(self, arguments: Json, scope: Scope) -> Path:
+        return Path(os.path.realpath(scope.cwd / os.path.expanduser(self._reach(arguments))))
+
     def _reach(self, arguments: Json) -> str:
         return _path(arguments)
 
 
 class Grep(Read):
-    def screen(self, arguments: Json, scope: Scope) -> Screening:
-        if self.concern(arguments, scope):
-            return super().screen(arguments, scope)
-        # A search of a whole folder would read its secrets too. Later globs win, so these leave them out.
-        skipped = map(_in_any_case, SECRET_NAMES)
-        return Screening(None, {**arguments, "glob": " !".join([arguments.get("glob") or "", *skipped]).strip()})
+    async def narrowed(self, arguments: Json, scope: Scope) -> Narrowed | None:
+        """A search of a whole folder would read its secrets too."""
+        if self._asks_for_secret(arguments, scope):
+            return None
+        filters = str(arguments.get("glob") or ""), str(arguments.get("type") or "")
+        glob, note = await shared_loop.in_thread(without_secrets, self._target(arguments, scope), *filters)
+        return Narrowed({**arguments, "glob": glob}, note)
 
     def _asks_for_secret(self, arguments: Json, scope: Scope) -> bool:
         globs = re.split(r"[\s,{}]+", str(arguments.get("glob") or ""))
@@ -63,10 +76,6 @@ class Glob(Read):
 
 def _path(arguments: Json) -> str:
     return str(arguments.get("file_path") or arguments.get("path") or ".")
-
-
-def _in_any_case(glob: str) -> str:
-    return re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", glob)
 
 
 READ = Read("Read", "Read this file?", on_replay="compare its file", may_change="nothing")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
-from fnmatch import fnmatchcase
+import re
 from pathlib import Path
 
 SECRET_NAMES = (
@@ -24,6 +25,22 @@ SECRET_NAMES = (
     ),
     *(f"{start}{word}.{kind}" for start in ("", "*[._-]") for word in ("key", "token") for kind in ("txt", "json")),
 )
+_USUAL = re.compile("|".join(map(fnmatch.translate, SECRET_NAMES)))
+# What editors, file managers and people add to the name of a copy: at its start, at its end, or before a suffix.
+_COPY_WORDS = (
+    *("checkpoint", "copy", "backup", "bak", "bkp", "old", "orig", "original", "prev", "new", "save", "saved"),
+    *("tmp", "temp", "swp", "swo", "autosave", "gz", "bz2", "xz", "zip"),
+)
+_WORD = "|".join(_COPY_WORDS)
+_COPY_MARK = re.compile(
+    rf"^(copy of |({_WORD})[ _-]|\.?#|\._|\.~|~\$?|\.(?=.*\.sw[op]$))"
+    rf"|([ ._-]+({_WORD})\d*|[ ._-]*\([^()]*\)|[ ._-]+\d[\dt]*z?|\.?~(\d+~)?|#)(?=$|\.)"
+)
+# Every name that may have such a mark, for when a folder is too large to look through.
+COPY_GLOBS = (
+    *(glob for word in _COPY_WORDS for glob in (f"*?{word}", f"*?{word}[.0-9]*", f"{word}[_-]*")),
+    *("*~*", "*#*", "._*", "*(*)*", "copy?of?*", "*[._-][0-9]*", "*?[0-9].*"),
+)
 
 
 def is_secret(path: str, cwd: Path) -> bool:
@@ -37,4 +54,16 @@ def is_secret(path: str, cwd: Path) -> bool:
 
 
 def is_secret_file_name(name: str) -> bool:
-    return any(fnmatchcase(name.lower(), pattern) for pattern in SECRET_NAMES)
+    """A copy or a backup of a secret is a secret, and so is a copy of that."""
+    names = {name.lower()}
+    while names:
+        if any(map(_USUAL.match, names)):
+            return True
+        # The first mark and the last are each taken off in turn, since the original's name may seem to have one.
+        marks = [(name, list(_COPY_MARK.finditer(name))) for name in names]
+        names = {name[: mark.start()] + name[mark.end() :] for name, found in marks for mark in found[:1] + found[-1:]}
+    return False
+
+
+def is_usual_secret_name(name: str) -> bool:
+    return bool(_USUAL.match(name.lower()))

@@ -47,6 +47,22 @@ ALLOW, ASK, LEAVE_TO_CLI = Screening("allow"), Screening("ask"), Screening(None)
 
 
 @dataclass(frozen=True)
+class Narrowed:
+    """A call's input, changed to keep it from what its approval does not cover. `note` is for its row."""
+
+    input: Json
+    note: str
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What Always allow would cover: `name` tells it from all others, and `label` is how its button puts it."""
+
+    name: str
+    label: str
+
+
+@dataclass(frozen=True)
 class Decision:
     allowed: bool
     reason: str = ""
@@ -131,6 +147,12 @@ class Tool:
     def concern(self, arguments: Json, scope: Scope) -> str:
         """Why this call is not routine, as a clause for its card; empty if it is."""
         return ""
+
+    def grant(self, arguments: Json, scope: Scope) -> Grant:
+        return Grant(self.name, self.name)
+
+    async def narrowed(self, arguments: Json, scope: Scope) -> Narrowed | None:
+        return None
 
     def touches_secrets(self, arguments: Json, scope: Scope) -> bool:
         """Whether the call may read a file that is likely to hold secrets."""
