@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .._limits import plural
-from .secrets import COPY_GLOBS, SECRET_NAMES, is_secret_file_name, is_usual_secret_name
+from .secrets import LOOSE_NAMES, SECRET_NAMES, is_secret_file_name, is_usual_secret_name
 
 _WALK_SECONDS = 3  # the CLI goes ahead without a hook that takes too long
 _NEVER_SEARCHED = {".git", ".svn", ".hg", ".bzr", ".jj", ".sl"}
@@ -24,7 +24,7 @@ def without_secrets(folder: Path, glob: str, kind: str) -> tuple[str, str]:
     secret_folders: set[str] = set()
     for parent, folders, files in os.walk(folder):
         if time.monotonic() > deadline or len(copies) > _MOST_COPIES:
-            return _excluding(glob, [*map(_in_any_case, COPY_GLOBS)]), "any secrets, copies and backups were skipped"
+            return _excluding(glob, [*map(_in_any_case, LOOSE_NAMES)]), "skipped any names that resemble secrets"
         folders[:] = [name for name in folders if name not in _NEVER_SEARCHED]
         found = set(filter(is_secret_file_name, folders + files))
         copies.update(name for name in found if not is_usual_secret_name(name))

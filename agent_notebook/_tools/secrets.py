@@ -36,11 +36,8 @@ _COPY_MARK = re.compile(
     rf"^(copy of |({_WORD})[ _-]|\.?#|\._|\.~|~\$?|\.(?=.*\.sw[op]$))"
     rf"|([ ._-]+({_WORD})\d*|[ ._-]*\([^()]*\)|[ ._-]+\d[\dt]*z?|\.?~(\d+~)?|#)(?=$|\.)"
 )
-# Every name that may have such a mark, for when a folder is too large to look through.
-COPY_GLOBS = (
-    *(glob for word in _COPY_WORDS for glob in (f"*?{word}", f"*?{word}[.0-9]*", f"{word}[_-]*")),
-    *("*~*", "*#*", "._*", "*(*)*", "copy?of?*", "*[._-][0-9]*", "*?[0-9].*"),
-)
+# Globs that cover every such copy, and some innocent names too, for a folder that is too large to look through.
+LOOSE_NAMES = tuple(re.sub(r"\*+", "*", "*" + re.sub(r"(?<!\[)\.", "*.", name) + "*") for name in SECRET_NAMES)
 
 
 def is_secret(path: str, cwd: Path) -> bool:

@@ -43,9 +43,9 @@ def test_a_search_skips_copies_and_says_so_only_when_it_did(agent, model, capsys
 def test_a_folder_too_large_to_look_through_gives_no_copy_away(agent, model, monkeypatch):
     monkeypatch.setattr(search_filter, "_WALK_SECONDS", -1)
     write(COPIES, "KEY=MARKER")
-    write(["notes.txt"], "KEY=plain")
+    write(["notes_2024 (1).txt"], "KEY=plain")
     model.script(tool("Grep", **SEARCH))
-    assert agent.run("go").tool_calls[0].result == "notes.txt:1:KEY=plain"
+    assert agent.run("go").tool_calls[0].result == "notes_2024 (1).txt:1:KEY=plain"
 
 
 def test_reading_a_copy_asks(agent, model):
