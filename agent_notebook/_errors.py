@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Cause = Literal[
@@ -12,13 +12,16 @@ Cause = Literal[
     "approval",
     "credentials",
     "endpoint",
+    "input",
     "limit",
     "model",
     "output",
     "process",
+    "quota",
     "rate_limit",
     "refusal",
     "replay",
+    "service",
     "startup",
     "stopped",
 ]
@@ -29,7 +32,7 @@ class BadInput(ValueError):
 
 
 class AgentError(Exception):
-    """A run did not finish. `run` holds the partial run; from a map, `frame` holds the rows done so far."""
+    """A run did not finish. `run` holds the partial run, and `frame` a map's rows so far or a table's valid rows."""
 
     run: Any = None
     frame: Any = None
@@ -47,7 +50,7 @@ class CredentialsError(AgentError):
 
 
 class LimitError(AgentError):
-    """The budget or the turn limit was spent."""
+    """A budget, the turn limit, or a limit of the model or the account was reached."""
 
 
 class ReplayError(AgentError):
@@ -62,6 +65,7 @@ _CLASSES: dict[Cause, type[AgentError]] = {
     "approval": ApprovalError,
     "credentials": CredentialsError,
     "limit": LimitError,
+    "quota": LimitError,
     "replay": ReplayError,
     "stopped": StoppedError,
 }
@@ -73,9 +77,12 @@ class Failure(Exception):
 
     cause: Cause
     message: str
+    frame: Any = field(default=None, compare=False)  # what could be saved of a table
 
     def to_error(self) -> AgentError:
-        return _CLASSES.get(self.cause, AgentError)(self.message)
+        error = _CLASSES.get(self.cause, AgentError)(self.message)
+        error.frame = self.frame
+        return error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Failure, (self.cause, self.message)

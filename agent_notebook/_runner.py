@@ -143,7 +143,7 @@ class Runner:
         run = Run(lifecycle, schema, cell if arguments.display else None)
 
         async def work() -> Outcome:
-            settings.warn_of_sandbox_gaps(lifecycle.transcript)
+            settings.warn_of_sandbox_gaps(lifecycle.transcript, displayed=arguments.display)
             return await take_turn(turn, request, dependencies, self.memory, lifecycle)
 
         with lifecycle.starting():
@@ -156,11 +156,13 @@ class Runner:
         return run
 
 
-def wait_in_cell(run: Run) -> Run:
+def wait_in_cell(run: Run, *, raises: bool = True) -> Run:
     """Wait for `run` as the work of the current cell, which lets it add a cell below."""
     lifecycle = lifecycle_of(run)
     if lifecycle.host.current_cell():
         lifecycle.proposals = []
+    if raises:
+        lifecycle.transcript.expect_raise()
     try:
         return run.wait()
     finally:

@@ -6,6 +6,7 @@ import dataclasses
 import math
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -72,9 +73,11 @@ class Settings:
         done = (call for call in calls if call.status == "done")
         return any(self.tool(call.name).touches_secrets(call.input, self.scope) for call in done)
 
-    def warn_of_sandbox_gaps(self, transcript: Transcript) -> None:
-        if self.sandbox and self.sandbox.gaps:
-            transcript.add(Notice(" ".join(self.sandbox.gaps), warning=True))
+    def warn_of_sandbox_gaps(self, transcript: Transcript, *, displayed: bool) -> None:
+        if self.sandbox and (gaps := " ".join(self.sandbox.gaps)):
+            transcript.add(Notice(gaps, warning=True))
+            if not displayed:
+                warnings.warn(gaps, stacklevel=2)
 
     def setup(self, schema: Json | None = None, *, remember: bool = True) -> Setup:
         options: Json = {key: _copied(value) for key, value in self.sdk.items() if key != "env"}

@@ -21,6 +21,7 @@ Json = dict[str, Any]
 RunStatus = Literal["running", "done", "stopped", "failed"]
 CallStatus = Literal["writing", "waiting", "running", "done", "failed", "denied", "stopped", "incomplete"]
 OPEN_STATUSES = ("writing", "waiting", "running")
+SENT_BACK = "The structured answer did not fit the schema, and was sent back."
 LATEST_ROWS, FAILURES_SHOWN = 5, 20
 
 
@@ -133,6 +134,7 @@ class Summary:
     activity: str = "Starting"
     failure: Failure | None = None
     model: str | None = None
+    substitute: str | None = None  # a model that answered in place of the chosen one
     started: float = field(default_factory=time.monotonic)
     duration: float | None = None
     usage: Json = field(default_factory=dict)
@@ -142,6 +144,7 @@ class Summary:
     turn: int | None = None
     recorded_at: str | None = None  # set on a replay
     unchecked: int = 0
+    raises: bool = False  # a failure will also be raised, in the cell that shows this
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,6 +187,7 @@ class Transcript:
         self.questions: list[Question] = []
         self.summary = Summary()
         self.lock = threading.RLock()
+        self._spent = 0.0
         self._watchers: list[Callable[[Change], None]] = []
 
     def watch(self, watcher: Callable[[Change], None]) -> None:
@@ -267,14 +271,28 @@ class Transcript:
     def set_scripted(self, scripted: bool) -> None:
         self._set(self.summary, scripted=scripted)
 
+    def expect_raise(self) -> None:
+        self._set(self.summary, raises=True)
+
     def set_turn(self, number: int) -> None:
         self._set(self.summary, turn=number)
 
     def set_session(self, session_id: str | None) -> None:
         self._set(self.summary, session_id=session_id)
 
-    def set_spent(self, cost_usd: float | None, usage: Json) -> None:
-        self._set(self.summary, cost_usd=cost_usd, usage=usage)
+    def set_substitute(self, model: str) -> None:
+        self._set(self.summary, substitute=model)
+
+    def begin_spending(self) -> None:
+        """The cost is unknown until `add_spent`, which never comes if the process dies."""
+        self._set(self.summary, cost_usd=None)
+
+    def add_spent(self, cost_usd: float, usage: Json) -> None:
+        with self.lock:
+            before = self.summary.usage
+            sums = {name: count + before.get(name, 0) for name, count in usage.items() if type(count) is int}
+            self._spent += cost_usd
+            self._set(self.summary, cost_usd=self._spent, usage=usage | sums)
 
     def mark_replayed(self, recorded_at: str, unchecked: int) -> None:
         self._set(self.summary, recorded_at=recorded_at, unchecked=unchecked)

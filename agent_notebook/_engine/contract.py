@@ -46,6 +46,7 @@ class Exchange:
     tools: ToolHandler
     columns: dict[str, str] | None = None  # of the table that is asked for
     sent: bool = False
+    requests: int = 0
     entries: list[Json] = field(default_factory=list)  # the CLI's own log of this turn
     structured: Any = None
     raw_structured: str = ""

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import re
 import sys
 import time
 import uuid
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from typing import Any
 
 import claude_agent_sdk as sdk
 
@@ -18,9 +20,10 @@ from .._errors import Failure
 from .._limits import one_line
 from .._transcript import Json
 from .contract import Exchange, Setup
-from .endings import failure_of, rejected_credentials
+from .endings import failure_of, out_of_funds, rejected_credentials
 from .log import ConversationLog
 from .options import build_options
+from .refusals import without_refused
 from .tool_bridge import ToolBridge
 from .translate import Translator
 
@@ -29,6 +32,12 @@ logging.getLogger("claude_agent_sdk").addHandler(logging.NullHandler())
 
 _STALL_SECONDS = 15
 _INTERRUPT_SECONDS = 0.7
+_TOKEN_TOTALS = {
+    "input_tokens": "inputTokens",
+    "output_tokens": "outputTokens",
+    "cache_creation_input_tokens": "cacheCreationInputTokens",
+    "cache_read_input_tokens": "cacheReadInputTokens",
+}
 
 
 class Session:
@@ -38,6 +47,7 @@ class Session:
         self.setup = setup
         self.alive = True
         self.spent = 0.0  # the CLI reports one running total for its life
+        self._tokens: dict[str, int] = {}  # likewise
         self._log = ConversationLog(setup, history)
         self._bridge = ToolBridge(setup)
         self._stderr: deque[str] = deque(maxlen=5)
@@ -59,7 +69,7 @@ class Session:
         names = {spec.wire_name: spec.name for spec in self.setup.tools}
         translator = self._translator = Translator(transcript, names, exchange.columns)
         self._bridge.serve(translator, exchange.tools)
-        transcript.set_spent(None, {})
+        transcript.begin_spending()
         transcript.set_activity("Waiting for the model")
         exchange.sent = True
         try:
@@ -70,7 +80,7 @@ class Session:
                 await self._interrupt(translator)
             self._collect(exchange, translator)
         result = self._result.result()
-        if failure := result if isinstance(result, Failure) else failure_of(result, translator.api_error, self.setup):
+        if failure := result if isinstance(result, Failure) else failure_of(result, translator, self.setup):
             raise failure
 
     async def clear(self) -> None:
@@ -79,7 +89,7 @@ class Session:
         await asyncio.wait([self._result], timeout=10)
         if not self._result.done() or getattr(self._result.result(), "is_error", True):
             self.abandon()
-        self.spent = 0.0
+        self.spent, self._tokens = 0.0, {}
 
     @property
     def closed(self) -> bool:
@@ -128,6 +138,8 @@ class Session:
 
     def _heard(self, message: object) -> None:
         self._heard_at = time.monotonic()
+        if isinstance(message, sdk.SystemMessage) and (hopeless := self._needless_fallback(message)):
+            return self._end(hopeless)
         if self._translator:
             self._translator.feed(message)
         if isinstance(message, sdk.StreamEvent):
@@ -146,6 +158,15 @@ class Session:
             # One retry is left alone, since it may follow a refresh of the token.
             elif message.subtype == "api_retry" and data.get("error_status") == 401 and data.get("attempt", 0) > 1:
                 self._end(rejected_credentials(self.setup))
+
+    def _needless_fallback(self, message: sdk.SystemMessage) -> Failure | None:
+        """Out of money, the CLI would try one older model after another."""
+        error = (
+            re.search(r"\((\d{3}) (.*)", message.data.get("content", ""))
+            if message.subtype == "model_fallback"
+            else None
+        )
+        return out_of_funds(int(error[1]), error[2], self.setup) if error else None
 
     def _end(self, result: sdk.ResultMessage | Failure) -> None:
         if not self._result.done():
@@ -210,10 +231,23 @@ class Session:
             return self.abandon()
         total = result.total_cost_usd or self.spent
         cost, self.spent = round(total - self.spent, 10), total
-        exchange.transcript.set_spent(cost, result.usage or {})
+        exchange.transcript.add_spent(cost, (result.usage or {}) | self._tokens_used(result))
         exchange.transcript.set_session(result.session_id)
         exchange.entries = self._log.take_turn()
+        exchange.requests = translator.requests
+        if translator.was_refused:
+            exchange.entries = without_refused(exchange.entries, translator.retracted)
+            self.abandon()  # it remembers those words, and stays on any model that it fell back to
         exchange.structured, exchange.raw_structured = result.structured_output, translator.raw_structured
+
+    def _tokens_used(self, result: sdk.ResultMessage) -> dict[str, int]:
+        """From the totals that the cost comes from. The result's own `usage` lacks stopped and refused requests."""
+        if not result.model_usage:
+            return {}
+        models: list[Any] = list(result.model_usage.values())
+        totals = {name: sum(model.get(key, 0) for model in models) for name, key in _TOKEN_TOTALS.items()}
+        before, self._tokens = self._tokens, totals
+        return {name: total - before.get(name, 0) for name, total in totals.items()}
 
     def _heard_stderr(self, line: str) -> None:
         self._stderr.append(line)

@@ -1,19 +1,21 @@
 """The SDK's messages for one run, turned into changes to its transcript.
 
 Deltas are a draft and whole messages are the record. A draft that no message confirms is taken back when the
-model starts again; if the run ends first, it stays as the partial answer.
+model starts again; if the run ends first, it stays as the partial answer. The words of a reply that ends in a refusal
+are taken back although they were confirmed.
 """
 
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import claude_agent_sdk as sdk
 
 from .._limits import one_line
-from .._transcript import OPEN_STATUSES, Call, Data, Image, Json, Notice, Output, Text, Transcript
+from .._transcript import OPEN_STATUSES, SENT_BACK, Call, Data, Image, Json, Notice, Output, Text, Transcript
 
 STRUCTURED_TOOL = "StructuredOutput"
 _RETRY_REASONS = {
@@ -30,12 +32,24 @@ class _Draft:
     confirmed: int  # how many of the block's parts came before this draft
 
 
+@dataclass(frozen=True)
+class _Confirmed:
+    uuid: str | None
+    message_id: str | None
+    block: Text
+    start: int  # how many of the block's parts came before
+
+
 class Translator:
     def __init__(self, transcript: Transcript, names: dict[str, str], columns: dict[str, str] | None) -> None:
         self.transcript = transcript
         self.calls: dict[str, Call] = {}
         self.api_error: str | None = None
+        self.retries_left = True
         self.stopping = False
+        self.requests = 0  # that the model began to answer
+        self.was_refused = False
+        self.retracted: set[str] = set()  # the ids of messages in the CLI's log
         self.raw_structured = ""
         self._names = names  # the names that users know our own tools by
         self._columns = columns
@@ -43,6 +57,7 @@ class Translator:
         self._streaming: dict[int, Call | Data] = {}
         self._drafts: dict[int, _Draft] = {}
         self._blank = ""
+        self._confirmed: list[_Confirmed] = []
         self._attempts: dict[str, Data] = {}
 
     def feed(self, message: object) -> None:
@@ -74,11 +89,31 @@ class Translator:
         elif kind == "content_block_start":
             self._block_start(event.get("index", 0), event.get("content_block") or {})
         elif kind == "message_start":
-            self._take_back_drafts()
-            self._message_id = event.get("message", {}).get("id")
+            self._begin_message(event.get("message", {}).get("id"))
             self.transcript.set_model(event.get("message", {}).get("model"))
+        elif kind == "message_delta" and event.get("delta", {}).get("stop_reason") == "refusal":
+            self._refused()
         elif kind == "message_stop":
             self._close_cut_calls()
+
+    def _begin_message(self, message_id: str | None) -> None:
+        self._take_back_drafts()
+        self._message_id = message_id
+        self.requests += 1
+        self.retries_left = True
+
+    def _refused(self, also: Iterable[str] = ()) -> None:
+        """Take back the words of the current reply, and of the messages with these ids."""
+        self._take_back_drafts()
+        self.retracted.update(also)
+        for said in reversed(self._confirmed.copy()):
+            if said.message_id == self._message_id or said.uuid in self.retracted:
+                self._confirmed.remove(said)
+                self.retracted.add(said.uuid or "")
+                self._cut_back(said.block, said.start)
+        if not self.was_refused:
+            self._notice("The service refused a reply partway, and its words were taken back.", warning=True)
+        self.was_refused = True
 
     def _block_start(self, index: int, block: Json) -> None:
         kind, self._blank = block.get("type"), ""
@@ -126,27 +161,34 @@ class Translator:
         if parent is None:
             self.transcript.set_model(message.model)
             if message.message_id != self._message_id:
-                self._take_back_drafts()
+                self._begin_message(message.message_id)
         for block in message.content:
             if isinstance(block, sdk.TextBlock):
-                self._confirm_text(block.text, parent, thinking=False)
+                self._confirm_text(message, block.text, parent, thinking=False)
             elif isinstance(block, sdk.ThinkingBlock):
-                self._confirm_text(block.thinking, parent, thinking=True)
+                self._confirm_text(message, block.thinking, parent, thinking=True)
             elif isinstance(block, sdk.ToolUseBlock | sdk.ServerToolUseBlock):
                 self._confirm_call(block, parent)
             elif isinstance(block, sdk.ServerToolResultBlock) and block.tool_use_id in self.calls:
                 self._server_result(block.tool_use_id, block.content)
 
-    def _confirm_text(self, text: str, parent: Call | None, *, thinking: bool) -> None:
+        if parent is None and message.stop_reason == "refusal":  # a reply that was not streamed
+            self._refused()
+
+    def _confirm_text(self, message: sdk.AssistantMessage, text: str, parent: Call | None, *, thinking: bool) -> None:
         if not text:
             return
         if parent:
             return self.transcript.add(Text([text], thinking), parent)
         drafts = [index for index, draft in self._drafts.items() if draft.block.thinking == thinking]
-        if not drafts:
-            return self.transcript.append(self._text_block(thinking=thinking), text)
-        draft = self._drafts.pop(drafts[0])
-        block, start = draft.block, draft.confirmed
+        if drafts:
+            draft = self._drafts.pop(drafts[0])
+            block, start = draft.block, draft.confirmed
+        else:
+            block = self._text_block(thinking=thinking)
+            start = len(block.parts)
+            self.transcript.append(block, text)
+        self._confirmed.append(_Confirmed(message.uuid, message.message_id, block, start))
         if "".join(block.parts[start:]) != text:
             self.transcript.replace_text(block, [*block.parts[:start], text])
 
@@ -178,7 +220,7 @@ class Translator:
             if not block.is_error:
                 self.raw_structured = "".join(attempt.parts)
             elif not self.stopping:
-                self._notice("The structured answer did not fit the schema, and was sent back.", detail=text)
+                self._notice(SENT_BACK, detail=text)
         elif (call := self.calls.get(block.tool_use_id)) and call.status in OPEN_STATUSES:
             if block.is_error and self.stopping:
                 return self.transcript.end_call(call, "stopped")
@@ -203,6 +245,7 @@ class Translator:
         elif subtype == "status" and data.get("status") in ("requesting", "compacting"):
             self.transcript.set_activity("Compacting" if data["status"] == "compacting" else "Waiting for the model")
         elif subtype == "api_retry":
+            self.retries_left = data.get("attempt", 0) < data.get("max_retries", 0)
             fallback = f"The API answered {data['error_status']}" if data.get("error_status") else None
             reason = _RETRY_REASONS.get(data.get("error", ""), fallback) if fallback else "The connection failed"
             seconds = data.get("retry_delay_ms", 0) / 1000
@@ -210,9 +253,21 @@ class Translator:
         elif subtype == "compact_boundary":
             self._notice("The earlier conversation was summarised to make room.")
         elif subtype == "model_fallback":
-            self._notice(f"Switched to {data.get('fallback_model', 'another model')}.", warning=True)
+            self._fell_back(data, "failed")
+        elif subtype == "model_refusal_fallback":
+            self._refused(data.get("retracted_message_uuids") or ())
+            self._fell_back(data, "refused")
+        elif subtype == "model_refusal_no_fallback":
+            self._refused()
         elif subtype == "permission_denied":
             self._denied(data.get("tool_use_id"), one_line(str(data.get("message", "")), 300))
+
+    def _fell_back(self, data: Json, why: str) -> None:
+        chosen, substitute = data.get("original_model", "The model"), data.get("fallback_model", "another model")
+        self.transcript.set_substitute(substitute)
+        self._notice(
+            f"{chosen} {why}, so {substitute} was asked instead.", warning=True, detail=data.get("content", "")
+        )
 
     def _result(self, result: sdk.ResultMessage) -> None:
         if not result.is_error:
@@ -228,11 +283,14 @@ class Translator:
     def _take_back_drafts(self) -> None:
         self._close_cut_calls()
         for draft in reversed(self._drafts.values()):
-            if draft.confirmed:
-                self.transcript.replace_text(draft.block, draft.block.parts[: draft.confirmed])
-            else:
-                self.transcript.remove(draft.block)
+            self._cut_back(draft.block, draft.confirmed)
         self._drafts.clear()
+
+    def _cut_back(self, block: Text, parts: int) -> None:
+        if parts:
+            self.transcript.replace_text(block, block.parts[:parts])
+        else:
+            self.transcript.remove(block)
 
     def _close_cut_calls(self) -> None:
         for part in self._streaming.values():

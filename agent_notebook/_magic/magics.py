@@ -148,7 +148,7 @@ class AgentMagics(Magics):
         if "bg" not in flags:
             try:
                 with _tolerated("no_raise_error" in flags):
-                    wait_in_cell(run)
+                    wait_in_cell(run, raises="no_raise_error" not in flags)
             finally:
                 if name and "no_raise_error" in flags:
                     self._namespace[name] = None

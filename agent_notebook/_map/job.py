@@ -83,6 +83,7 @@ class MapJob:
 
     def run(self, engine: RowEngine, first: Callable[[], Awaitable[None]] | None = None) -> Any:
         """Block, and return the frame. If the job ends early, its error holds the frame."""
+        self.transcript.expect_raise()
         error: BaseException | None
         try:
             with self._lifecycle.starting():
@@ -98,7 +99,7 @@ class MapJob:
         return frame
 
     async def _work(self, engine: RowEngine, first: Callable[[], Awaitable[None]] | None) -> None:
-        self._request.settings.warn_of_sandbox_gaps(self.transcript)
+        self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)
         progress = self._progress
         try:
             if first:

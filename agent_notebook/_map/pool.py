@@ -32,7 +32,7 @@ class Pool:
         session = await self._take()
         try:
             async with Toolbox(request, lifecycle, set()) as toolbox:
-                await session.ask(exchange := exchange_for(request, lifecycle.transcript, toolbox))
+                await session.ask(exchange := exchange_for(request, lifecycle.transcript, toolbox, remembers=False))
         finally:
             self._idle.append(session)
         return reply_to(request, exchange)

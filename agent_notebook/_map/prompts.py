@@ -43,11 +43,13 @@ class Prompts:
             self.place_of_row.extend(found)
             yield
 
-    def batches(self, places: Iterable[int]) -> Iterator[list[Prompt]]:
-        """The prompts at these places, which are in order, a chunk of the frame at a time."""
+    def texts(self, places: Iterable[int]) -> list[Prompt]:
+        """The prompts at these places, which are in order."""
+        prompts = []
         for chunk, wanted in groupby(places, lambda place: self.first_rows[place] // CHUNK_ROWS):
             texts = self._chunk(chunk * CHUNK_ROWS)
-            yield [Prompt(place, texts[self.first_rows[place] % CHUNK_ROWS]) for place in wanted]
+            prompts += [Prompt(place, texts[self.first_rows[place] % CHUNK_ROWS]) for place in wanted]
+        return prompts
 
     def _chunk(self, start: int) -> list[str]:
         return self._template.fill([self._source.values(column, start) for column in self._template.columns])

@@ -16,7 +16,7 @@ from .._errors import BadInput, Failure
 from .._hosts.current import current_host
 from .._limits import one_line
 from .._runs.lifecycle import Lifecycle
-from .._runs.request import Reply, Request
+from .._runs.request import Correction, Reply, Request
 from .._settings import Settings, read_settings
 from .._transcript import Block, Json, Summary, Transcript
 from .pool import Pool
@@ -44,12 +44,14 @@ class ExecutorEngine:
         self._withdrawn = False
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
-        report, transcript = await self._report_on(request.prompt), lifecycle.transcript
+        report, transcript = await self._report_on(request), lifecycle.transcript
         for block in report.blocks:
             transcript.add(block)
         transcript.set_model(report.summary.model)
         transcript.set_scripted(report.summary.scripted)
-        transcript.set_spent(report.summary.cost_usd, report.summary.usage)
+        transcript.add_spent(report.summary.cost_usd or 0.0, report.summary.usage)
+        if report.summary.substitute:
+            transcript.set_substitute(report.summary.substitute)
         if report.summary.failure:
             raise report.summary.failure
         assert report.reply
@@ -63,11 +65,11 @@ class ExecutorEngine:
     def close(self) -> None:
         """The executor is the user's."""
 
-    async def _report_on(self, prompt: str) -> WorkerReport:
+    async def _report_on(self, request: Request) -> WorkerReport:
         future: Future[WorkerReport] | None = None
         try:
             future = await shared_loop.in_thread(
-                lambda: self._executor.submit(self._task.ask, prompt, uuid.uuid4().hex)
+                lambda: self._executor.submit(self._task.ask, request.prompt, request.correction, uuid.uuid4().hex)
             )
             self._submitted.add(future)
             if self._withdrawn:
@@ -110,18 +112,18 @@ class WorkerTask:
         env = {name: value for name, value in (self.options.get("env") or {}).items() if not is_secret_name(name)}
         return {**vars(self), "options": {**self.options, "env": env}}
 
-    def ask(self, prompt: str, _attempt: str) -> WorkerReport:
+    def ask(self, prompt: str, correction: Correction | None, _attempt: str) -> WorkerReport:
         """`_attempt` keeps Dask from answering a retry with the result that it already has."""
-        return shared_loop.submit(self._ask(prompt)).result()
+        return shared_loop.submit(self._ask(prompt, correction)).result()
 
-    async def _ask(self, prompt: str) -> WorkerReport:
+    async def _ask(self, prompt: str, correction: Correction | None) -> WorkerReport:
         key = os.getpid(), self.job
         try:
             if key not in _pools:
                 settings = read_settings(self.options, current_host())
                 _pools[key] = _WorkerPool(settings, Pool(settings.setup(self.schema, remember=False)))
             held = _pools[key]
-            request = Request(prompt, held.settings)
+            request = Request(prompt, held.settings, correction=correction)
         except BadInput as error:
             return WorkerReport(Summary(failure=Failure("startup", f"A worker cannot take these options. {error}")))
         if held.closing:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -24,6 +25,7 @@ from .._tables.kinds import ANY, Kind, time_zone_clashes
 from .._tables.schema import Schema
 from .._transcript import LATEST_ROWS, Json, Notice, Progress, Transcript
 from .prompts import Prompt, Prompts
+from .source import CHUNK_ROWS
 
 ERROR_COLUMN = "agent_error"
 _NOT_RUN = {ERROR_COLUMN: "not run"}
@@ -47,6 +49,7 @@ class Results:
         self._source = source_of(settings.environ)
         self._saving = settings.cache in ("auto", "refresh")
         self._by_place: dict[int, Json] = {}
+        self._to_ask: deque[int] = deque()
         self._prepared = False
 
     async def prepare(self) -> None:
@@ -65,14 +68,21 @@ class Results:
             raise
         self._prepared = True
 
-    def batches_to_ask(self) -> Iterator[list[Prompt]]:
-        return self._prompts.batches(place for place in range(len(self._prompts.places)) if place not in self._by_place)
+    def take_next(self) -> list[Prompt]:
+        """The next prompts to ask. This and `take_last` read the frame, so they are not for the shared loop."""
+        return self._prompts.texts([self._to_ask.popleft() for _ in range(min(len(self._to_ask), CHUNK_ROWS))])
+
+    def take_last(self) -> Prompt:
+        return self._prompts.texts([self._to_ask.pop()])[0]
+
+    def row_of(self, prompt: Prompt) -> int:
+        return self._prompts.first_rows[prompt.place]
 
     def recorder(self, row: Transcript) -> Recorder | None:
         return _RowRecorder(self, row) if self._saving else None
 
     def settle(self, prompt: Prompt, row: Lifecycle[Outcome]) -> None:
-        number, copies = self._prompts.first_rows[prompt.place], self._prompts.copies[prompt.place]
+        number, copies = self.row_of(prompt), self._prompts.copies[prompt.place]
         if row.result:
             self._by_place[prompt.place] = values = self._values(row.result)
             self._transcript.count_done(self._progress, number, copies, values)
@@ -82,7 +92,11 @@ class Results:
 
     def save(self, row: Transcript, reply: Reply) -> None:
         answer = reply.structured if self._request.schema else reply.text
-        if reply.saw_secrets or holds_secret(json.dumps(answer), self._request.settings.environ):
+        if (
+            reply.saw_secrets
+            or row.summary.substitute
+            or holds_secret(json.dumps(answer), self._request.settings.environ)
+        ):
             return
         try:
             self._log.append(SCRIPTED if row.summary.scripted else self._source, digest_of(row.prompt), answer)
@@ -122,8 +136,9 @@ class Results:
             self._transcript.add(Notice(f"{damaged:,} of the recorded rows could not be used.", warning=True))
         known = (row for row in reversed(range(prompts.row_count)) if prompts.place_of_row[row] in self._by_place)
         latest = [(row, self._by_place[prompts.place_of_row[row]]) for row in sorted(islice(known, LATEST_ROWS))]
+        self._to_ask.extend(place for place in range(len(prompts.places)) if place not in self._by_place)
         replayed = sum(prompts.copies[place] for place in self._by_place)
-        self._transcript.count_replayed(self._progress, replayed, len(prompts.places) - len(self._by_place), latest)
+        self._transcript.count_replayed(self._progress, replayed, len(self._to_ask), latest)
 
     def _values(self, outcome: Outcome) -> Json:
         schema = self._request.schema

@@ -10,21 +10,21 @@ from typing import Any, Protocol
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
-from .._limits import PROMPT_CHARS
+from .._limits import PROMPT_CHARS, plural
 from .._render.parts import dollars
 from .._runs.execute import Engine, execute
 from .._runs.lifecycle import Lifecycle
 from .._runs.request import Outcome, Reply, Request
-from .._transcript import Choice, Progress, Question, Summary, Transcript
+from .._transcript import Choice, Notice, Progress, Question, Summary, Transcript
+from .breaker import OF_THE_ROWS, Breaker
 from .pace import Pace
 from .prompts import Prompt
 from .results import Results
 
-_FAILS_EVERY_ROW = ("credentials", "model", "endpoint", "startup")
+_FAILS_EVERY_ROW = ("credentials", "model", "endpoint", "startup", "quota")
 _TRIES = {"rate_limit": 5, "process": 2}
-_HOPELESS_AFTER = {"rate_limit": 3, "refusal": float("inf")}  # failures in a row
-_HOPELESS_AT_START = 20
 _ROWS_TO_PROJECT = 3
+_ROWS_NAMED = 10
 _LAST_ROWS_SECONDS = 0.7  # how long a stopped job waits for rows that it cannot stop
 
 
@@ -59,13 +59,15 @@ class Scheduler:
         self._job, self._transcript, self._progress = job, job.transcript, progress
         self._request, self._results, self._rules, self._engine = request, results, rules, engine
         self._pace = Pace(rules.concurrency)
-        self._batches = results.batches_to_ask()
         self._queue: deque[Prompt] = deque()
         self._unread = progress.to_ask  # prompts that have not been in the queue yet
         self._tries: Counter[int] = Counter()
         self._flying: set[asyncio.Task[None]] = set()
         self._asking: set[Lifecycle[Any]] = set()  # the rows whose reply has not come yet
-        self._streak: tuple[str, int] = ("", 0)
+        self._breaker = Breaker()
+        self._wants_probe = False
+        self._probe: Prompt | None = None
+        self._substituted: dict[str, list[int]] = {}  # rows, by the model that stood in
         self._fatal: Failure | None = None
         self._confirmed = rules.budget_usd is not None or rules.confirm_usd is None
 
@@ -74,13 +76,14 @@ class Scheduler:
             await self._send_all()
         finally:
             await self._wind_down()
+            self._say_who_answered()
         if self._fatal:
-            raise self._fatal
+            raise self._with_advice(self._fatal)
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         """The engine's `ask`, watched, so that a stop never costs a reply that has been paid for."""
         if not request.prompt.strip() or len(request.prompt) > PROMPT_CHARS:
-            raise Failure("refusal", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
+            raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
         self._asking.add(lifecycle)
         try:
             return await self._engine.ask(request, lifecycle)
@@ -98,8 +101,10 @@ class Scheduler:
                 await asyncio.wait(self._flying, return_when=asyncio.FIRST_COMPLETED)
             elif pause:
                 await asyncio.sleep(pause)
+            elif self._wants_probe:
+                await self._queue_probe()
             elif not self._queue:
-                batch = await shared_loop.in_thread(next, self._batches)
+                batch = await shared_loop.in_thread(self._results.take_next)
                 self._queue.extend(batch)
                 self._unread -= len(batch)
             elif await self._may_spend():
@@ -146,24 +151,59 @@ class Scheduler:
             if self._tries[prompt.place] < _TRIES[failure.cause]:
                 return self._queue.appendleft(prompt)
         self._results.settle(prompt, row)
-        self._judge(failure)
+        if row.result and (model := row.transcript.summary.substitute):
+            self._substituted.setdefault(model, []).append(self._results.row_of(prompt))
+        self._judge(prompt, failure)
 
     def _account_for(self, row: Summary) -> None:
-        self._transcript.set_spent((self._transcript.summary.cost_usd or 0.0) + (row.cost_usd or 0.0), {})
-        self._transcript.set_model(row.model)
+        self._transcript.add_spent(row.cost_usd or 0.0, {})
+        if not row.substitute:
+            self._transcript.set_model(row.model)
         if row.scripted:
             self._transcript.set_scripted(True)
 
-    def _judge(self, failure: Failure | None) -> None:
-        """Stop a job in which every row fails in the same way."""
+    def _judge(self, prompt: Prompt, failure: Failure | None) -> None:
+        verdict = self._breaker.verdict(failure, len(self._queue) + self._unread)
+        is_probe = prompt == self._probe
+        if is_probe:
+            self._probe = None
         if failure is None:
-            self._streak = "", 0
-            return self._pace.succeeded()
-        count = self._streak[1] + 1 if self._streak[0] == failure.message else 1
-        self._streak = failure.message, count
-        limit = _HOPELESS_AFTER.get(failure.cause, float("inf") if self._progress.done else _HOPELESS_AT_START)
-        if count >= limit and self._progress.asked + len(self._flying) <= self._progress.to_ask:
-            self._fatal = self._fatal or Failure(failure.cause, f"{count} rows in a row failed. {failure.message}")
+            self._pace.succeeded()
+        elif verdict == "stop":
+            self._give_up(f"{self._breaker.streak} rows in a row failed.", failure)
+        elif verdict == "try elsewhere" and is_probe:
+            self._give_up(f"{OF_THE_ROWS} rows in a row failed, and then one from the end.", failure)
+        elif verdict == "try elsewhere" and self._probe is None:
+            self._wants_probe = True
+
+    def _give_up(self, why: str, last: Failure) -> None:
+        self._fatal = self._fatal or Failure(last.cause, f"{why} {last.message}")
+
+    async def _queue_probe(self) -> None:
+        """The last row goes next. If it works, the failures belong to a stretch of rows, and the job can pass it."""
+        self._wants_probe = False
+        if self._unread:
+            self._probe = await shared_loop.in_thread(self._results.take_last)
+            self._unread -= 1
+        else:
+            self._probe = self._queue.pop()
+        self._queue.appendleft(self._probe)
+
+    def _say_who_answered(self) -> None:
+        for model, rows in self._substituted.items():
+            listed = ", ".join(map(str, sorted(rows)[:_ROWS_NAMED])) + (", …" if len(rows) > _ROWS_NAMED else "")
+            text = f"{model} answered {plural(len(rows), 'prompt')} in place of the chosen model (position {listed})."
+            self._transcript.add(Notice(f"{text} Such answers are not recorded.", warning=True))
+
+    def _with_advice(self, failure: Failure) -> Failure:
+        if failure.cause == "stopped" or not self._progress.done:
+            return failure
+        advice = "The rows done so far are recorded: run it again to resume."
+        if self._request.settings.cache == "refresh":
+            advice = "The rows done so far are recorded: to resume, run it with --cache auto."
+        elif self._request.settings.cache == "off":
+            advice = "The rows done so far are in the error's frame; with the cache on, a re-run would resume."
+        return Failure(failure.cause, f"{failure.message} {advice}")
 
     async def _wind_down(self) -> None:
         self._engine.withdraw()

@@ -52,7 +52,6 @@ def run_facts(summary: Summary) -> list[str]:
         again = "to ask again, run it once more or use --cache refresh"
         return [*facts, f"recorded {when:%Y-%m-%d %H:%M}", "no cost", unchecked, again]
     facts.append(seconds(summary.duration))
-    if summary.usage:
-        sent = sum(summary.usage.get(name) or 0 for name in _INPUT_TOKENS)
+    if sent := sum(summary.usage.get(name) or 0 for name in _INPUT_TOKENS):
         facts.append(f"{sent:,} in, {summary.usage.get('output_tokens') or 0:,} out tokens")
     return [*facts, "cost unknown" if summary.cost_usd is None else f"est. {dollars(summary.cost_usd)}"]

@@ -55,7 +55,7 @@ class MapView:
         self._failures_shown = len(progress.failures)
         notices = "".join(notice_html(block) for block in blocks if isinstance(block, Notice))
         page.put("notices", "m", f"<div>{notices}{''.join(map(question_html, questions))}</div>")
-        page.put("error", "m", failure_html(summary.failure))
+        page.put("error", "m", failure_html(summary))
         label = "Waiting for you" if questions else state_label(summary)
         stop = button_html("Stop", "stop") if running else ""
         page.put("foot", "m", footer_html(summary.status, label, map_facts(summary, progress), stop))

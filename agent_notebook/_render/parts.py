@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from .._errors import Failure
-from .._transcript import Context, Notice
+from .._transcript import Context, Notice, Summary
 from .safe import attribute, escape, image_html
 
 _LINE = "1px solid rgba(128,128,128,.25)"
@@ -46,11 +45,12 @@ def context_html(context: Context) -> str:
     return fold_html(summary, f"<pre>{escape(context.text)}</pre>{images}", kind="anb-aside")
 
 
-def failure_html(failure: Failure | None) -> str:
+def failure_html(summary: Summary) -> str:
+    failure, kind = summary.failure, "anb-failure anb-raised" if summary.raises else "anb-failure"
     if failure is None or failure.cause == "stopped":
         return "<div></div>"
     style = "border-left:3px solid #d9534f;padding:6px 10px"
-    return f'<div class=anb-failure role=alert style="{style}"><b>Failed.</b> {escape(failure.message)}</div>'
+    return f'<div class="{kind}" role=alert style="{style}"><b>Failed.</b> {escape(failure.message)}</div>'
 
 
 def button_html(label: str, action: str, *, kind: str = "", **data: str) -> str:

@@ -74,7 +74,7 @@ class RunView:
             self._ended = transcript.summary.status != "running"
             moves, self._moves = self._moves, []
             changed, self._updated = self._updated, {}
-            data, failure = transcript.data, transcript.summary.failure
+            data, summary = transcript.data, copy.copy(transcript.summary)
         self._dirty = changed
         for move in moves:
             (self._place if move.kind == "add" else self._remove)(move)
@@ -89,7 +89,7 @@ class RunView:
             if not self._preview or self._preview.data is not data:
                 self._preview = DataPreview(data)
             self.page.put(f"{key}d", key, self._preview.html(running=not self._ended))
-        self.page.put(f"{key}e", key, failure_html(failure))
+        self.page.put(f"{key}e", key, failure_html(summary))
         self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
         return not self._ended
 

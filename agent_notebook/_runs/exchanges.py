@@ -9,13 +9,21 @@ from .request import Reply, Request
 from .toolbox import Toolbox
 
 
-def exchange_for(request: Request, transcript: Transcript, toolbox: Toolbox) -> Exchange:
-    if request.context:
+def exchange_for(request: Request, transcript: Transcript, toolbox: Toolbox, *, remembers: bool) -> Exchange:
+    """`remembers` says whether the process still knows the try that a correction is about."""
+    content = message_content(request.prompt, request.context)
+    if request.correction and remembers:
+        content = request.correction.message(quoting=False)
+    elif request.correction:
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        content = [*blocks, {"type": "text", "text": request.correction.message(quoting=True)}]
+    elif request.context:
         transcript.add(request.context)
-    columns = request.schema.column_types if request.schema else None
-    return Exchange(message_content(request.prompt, request.context), transcript, toolbox, columns)
+    return Exchange(content, transcript, toolbox, request.schema.column_types if request.schema else None)
 
 
 def reply_to(request: Request, exchange: Exchange) -> Reply:
     saw_secrets = request.settings.saw_secrets(walk_calls(exchange.transcript.blocks))
-    return Reply(exchange.transcript.answer, exchange.structured, exchange.raw_structured, saw_secrets)
+    return Reply(
+        exchange.transcript.answer, exchange.structured, exchange.raw_structured, saw_secrets, exchange.requests
+    )

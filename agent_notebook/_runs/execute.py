@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+import json
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Protocol
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
-from .._transcript import Data
+from .._limits import plural
+from .._transcript import SENT_BACK, Data, Notice
 from .lifecycle import Lifecycle
-from .request import Outcome, Reply, Request
+from .request import Correction, Outcome, Reply, Request
+
+if TYPE_CHECKING:
+    from .._tables.table import Table
+
+_TRIES = 3
 
 
 class Engine(Protocol):
@@ -29,13 +38,57 @@ class Recorder(Protocol):
 async def execute(request: Request, lifecycle: Lifecycle[Any], engine: Engine, recorder: Recorder | None) -> Outcome:
     outcome = await recorder.replay() if recorder else None
     if outcome is None:
-        reply = await engine.ask(request, lifecycle)
-        outcome = await validated(request, reply)
+        reply, outcome = await _ask_until_valid(request, lifecycle, engine)
         if recorder:
             await shared_loop.in_thread(recorder.save, reply)
     if request.schema:
         lifecycle.transcript.add(Data(request.schema.column_types, valid=True, value=outcome.plain))
     return outcome
+
+
+async def _ask_until_valid(request: Request, lifecycle: Lifecycle[Any], engine: Engine) -> tuple[Reply, Outcome]:
+    if request.schema is None:
+        reply = await engine.ask(request, lifecycle)
+        return reply, validate(request, reply)
+    from .._tables.schema import InvalidAnswer
+
+    tries_left, requests_left = _TRIES, request.settings.sdk.get("max_turns", math.inf)
+    valid_rows: Table | None = None
+    while True:
+        try:
+            reply = await engine.ask(request, lifecycle)
+            return reply, await validated(request, reply)
+        except InvalidAnswer as invalid:
+            tries_left, requests_left = tries_left - 1, requests_left - reply.requests
+            valid_rows = invalid.valid_rows or valid_rows
+            if not tries_left or requests_left <= 0:
+                raise await shared_loop.in_thread(_with_rows, invalid, valid_rows) from None
+            lifecycle.transcript.add(Notice(SENT_BACK, detail="\n".join(invalid.problems)))
+            request = replace(request, correction=Correction(reply.structured, tuple(invalid.problems)))
+        except Failure as failure:
+            if valid_rows is None and failure.cause == "output":  # the CLI's own check refused every try
+                valid_rows = await shared_loop.in_thread(_valid_rows_of_draft, request, lifecycle.transcript.data)
+            raise await shared_loop.in_thread(_with_rows, failure, valid_rows) from None
+
+
+def _valid_rows_of_draft(request: Request, draft: Data | None) -> Table | None:
+    from .._tables.schema import InvalidAnswer
+
+    text = "".join(draft.parts) if draft else ""
+    try:
+        validate(request, Reply(structured=json.loads(text), raw_structured=text))
+    except InvalidAnswer as invalid:
+        return invalid.valid_rows
+    except json.JSONDecodeError:
+        pass
+    return None
+
+
+def _with_rows(failure: Failure, rows: Table | None) -> Failure:
+    if not rows:
+        return failure
+    kept = f"The error's frame has the {plural(len(rows), 'valid row')}, as in _run.error.frame."
+    return Failure(failure.cause, f"{failure.message} {kept}", rows.to_pandas())
 
 
 async def validated(request: Request, reply: Reply) -> Outcome:

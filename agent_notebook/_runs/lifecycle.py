@@ -125,7 +125,7 @@ class Lifecycle(Generic[T]):
             except (asyncio.CancelledError, Halted):
                 failure = self._halted or Failure("process", "The run was cancelled from inside. Run again.")
             except Failure as raised:
-                failure = Failure(raised.cause, raised.message)  # without the traceback, which holds the process
+                failure = Failure(raised.cause, raised.message, raised.frame)  # a traceback would hold the process
             except Exception as error:
                 _log.debug("A run failed unexpectedly", exc_info=True)
                 failure = Failure("process", f"agent-notebook failed ({type(error).__name__}: {error}). Run again.")

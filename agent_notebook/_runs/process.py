@@ -45,6 +45,10 @@ class WarmProcess:
             self._knows = turns
         return session
 
+    async def going_on(self, setup: Setup, turns: list[Turn]) -> Session:
+        """For more of the last turn. The same process, where it lives, so that the turn's budget still holds."""
+        return self._session if self._session and self._session.alive else await self.ready(setup, turns)
+
     @property
     def is_running(self) -> bool:
         return bool(self._session or self._retired)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from .._limits import RESULT_CHARS, cut
+from .._render.safe import encodable
 from .._settings import Settings, read_code_seconds
 from .._transcript import Context
 
@@ -18,6 +22,7 @@ class Request:
     settings: Settings
     schema: Schema | None = None
     context: Context | None = None
+    correction: Correction | None = None
     needs_text: bool = False  # with no schema, a reply without words is a failure
     code_seconds: float | None = field(default_factory=read_code_seconds)
 
@@ -30,6 +35,25 @@ class Reply:
     structured: Any = None
     raw_structured: str = ""  # its JSON as the model wrote it, where that is known
     saw_secrets: bool = False
+    requests: int = 1  # that the model answered on the way
+
+
+@dataclass(frozen=True)
+class Correction:
+    """An answer that failed validation, and what is wrong with it."""
+
+    answer: Any
+    problems: tuple[str, ...]
+
+    def message(self, *, quoting: bool) -> str:
+        """With `quoting`, for a model that does not remember its answer."""
+        quote = f" It was:\n{cut(json.dumps(self.answer, ensure_ascii=False), RESULT_CHARS)}" if quoting else ""
+        listed = "".join(f"- {problem}\n" for problem in self.problems)
+        words = (
+            f"Your structured answer was refused.{quote}\nWhat is wrong:\n{listed}Give the whole answer again, mended."
+        )
+        as_text = re.sub(r"(?i)<(?=\s*/?\s*system-reminder)", "&lt;", encodable(words))
+        return f"<system-reminder>\n{as_text}\n</system-reminder>"
 
 
 @dataclass(frozen=True)

@@ -61,9 +61,12 @@ class _TurnEngine:
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         transcript, process = lifecycle.transcript, self.memory.process
-        exchange = exchange_for(request, transcript, self.toolbox)
+        exchange = exchange_for(request, transcript, self.toolbox, remembers=True)
         setup = request.settings.setup(request.schema.request if request.schema else None)
-        session = await process.ready(setup, self.earlier)
+        if request.correction:
+            session = await process.going_on(setup, [*self.earlier, self.turn])
+        else:
+            session = await process.ready(setup, self.earlier)
         done = refused = False
         try:
             await session.ask(exchange)
@@ -74,10 +77,10 @@ class _TurnEngine:
         finally:
             # A prompt that got nowhere is forgotten. The CLI would join it to the next one.
             answered = transcript.data or any(isinstance(block, Text | Call) for block in transcript.blocks)
-            entries = exchange.entries if done or (answered and not refused) else []
+            entries = [*self.turn.entries, *exchange.entries] if done or (answered and not refused) else []
             calls = [[call.name, call.input, call.result] for call in walk_calls(transcript.blocks)]
             digest = digest_of(self.key, transcript.text, calls, exchange.structured)
             self.memory.conversation.settle(self.turn, entries, digest)
-            if exchange.sent:
+            if exchange.sent and not request.correction:
                 process.heard(self.turn)
         return reply_to(request, exchange)

@@ -83,3 +83,8 @@ def test_each_gap_is_named(sandbox, tools, said):
 def test_a_value_of_the_wrong_type_is_refused(make_agent, sandbox):
     with pytest.raises(ValueError, match=r"sandbox\S* cannot be"):
         make_agent(sandbox=sandbox)
+
+
+def test_a_run_that_is_not_displayed_still_tells_of_a_gap(agent):
+    with pytest.warns(UserWarning, match="commands run without it"):
+        agent.run("go", sandbox={"enabled": True, "failIfUnavailable": False}, display=False)

@@ -59,7 +59,27 @@ def test_a_cause_that_would_fail_every_row_stops_at_once():
 def test_a_hopeless_job_stops():
     with pytest.raises(AgentError, match="20 rows in a row failed"):
         run_map(engine := CannedEngine(failing("output")), range(100), concurrency=1)
-    assert len(engine.prompts) == 20
+    assert engine.prompts == [*map(str, range(20)), "99"]
+
+
+@pytest.mark.parametrize(
+    ("cause", "most"), [("service", 5), ("quota", 1), ("api", 21), ("refusal", 21), ("output", 21)]
+)
+@pytest.mark.parametrize("resumed", [False, True])
+def test_lasting_failures_stop_a_job_whatever_succeeded_before(cause, most, resumed):
+    if resumed:
+        run_map(CannedEngine(str), range(5), cache="auto")
+    engine = CannedEngine(failing(cause, lambda prompt: int(prompt) >= 5))
+    with pytest.raises(AgentError, match=r"It broke\. .* run it again to resume") as caught:
+        run_map(engine, range(3000), concurrency=1, cache="auto")
+    assert (caught.value.frame["answer"].count(), len(engine.prompts)) == (5, most + (0 if resumed else 5))
+
+
+def test_a_stretch_of_bad_rows_or_of_empty_ones_does_not_bar_the_rest():
+    rows = [*map(str, range(1500)), *(" " * n for n in range(1, 90)), *map(str, range(1500, 1600))]
+    engine = CannedEngine(failing("output", lambda prompt: 10 <= int(prompt) < 80))
+    assert run_map(engine, rows)["answer"].count() == 1600 - 70
+    assert len(engine.prompts) == 1600
 
 
 def test_a_job_that_ran_out_of_budget_resumes_where_it_was():

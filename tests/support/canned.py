@@ -21,7 +21,7 @@ class CannedEngine:
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         lifecycle.transcript.set_scripted(True)
-        lifecycle.transcript.set_spent(self.cost_usd, {})
+        lifecycle.transcript.add_spent(self.cost_usd, {})
         try:
             answer = self.respond(request.prompt)
             answer = await answer if inspect.isawaitable(answer) else answer
