@@ -5,13 +5,14 @@ import platform
 import sys
 import tempfile
 
-from . import browser, kernel_costs, rows, streaming
+from . import browser, kernel_costs, markdown, rows, streaming
 from .model import ModelProcess
 
 BENCHMARKS = {
     "streaming": streaming.against_peers,
     "latency": streaming.latency,
     "scaling": streaming.scaling,
+    "markdown": markdown.worst_shapes,
     "browser": browser.painting,
     "cells": kernel_costs.many_cells,
     "replay": kernel_costs.replay,

@@ -3,17 +3,32 @@
 from __future__ import annotations
 
 import difflib
-from functools import lru_cache
+import re
+import time
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from itertools import groupby
+from operator import itemgetter
 
 from pygments.lexer import Lexer
-from pygments.lexers import find_lexer_class_for_filename, get_lexer_by_name
+from pygments.lexers import find_lexer_class_for_filename, get_all_lexers, get_lexer_by_name
 from pygments.token import Token, _TokenType
-from pygments.util import ClassNotFound
 
+from .budget import Budget
 from .safe import escape, visible
 
 _LONGEST_HIGHLIGHTED = 20_000  # past this, colours cost more time and bytes than they are worth
+# Each lexer takes long to load, and one match of a rarely used one can take minutes.
+_LANGUAGES = frozenset(
+    re.findall(
+        r"\S+",
+        "bash batch c console cpp csharp css diff docker go graphql haskell html ini java javascript json julia kotlin "
+        "lua make markdown matlab mysql perl php postgresql powershell pycon pytb python r ruby rust sas scala sql "
+        "stan stata swift tex toml tsql typescript xml yaml",
+    )
+)
+# A very long word, gap or line: lexers' patterns backtrack over these within one match, which nothing can interrupt.
+_PITFALL = re.compile(r"(?m)(?<!\w)\w{200}|(?<!\s)\s{120}|^.{1000}")
 # Pygments' own class names, which JupyterLab colours even where it drops our stylesheet.
 _CLASSES = {
     Token.Comment: "c",
@@ -31,15 +46,36 @@ _CLASSES = {
 }
 
 
-def code_html(code: str, language: str = "") -> str:
-    lexer = _lexer(language.lower()) if len(code) <= _LONGEST_HIGHLIGHTED else None
-    if lexer is None:
+def code_html(code: str, language: str = "", budget: Budget | None = None) -> str:
+    name = _lexer_names().get(language.lower())
+    if name is None or len(code) > _LONGEST_HIGHLIGHTED:
         return f"<pre>{escape(code)}</pre>"
     spans = []
-    for name, tokens in groupby(lexer.get_tokens(visible(code)), lambda token: _class_of(token[0])):
+    for kind, tokens in groupby(_coloured(visible(code), _lexer(name), budget or Budget.for_text(code)), itemgetter(0)):
         text = escape("".join(value for _, value in tokens))
-        spans.append(f"<span class={name}>{text}</span>" if name else text)
+        spans.append(f"<span class={kind}>{text}</span>" if kind else text)
     return f"<pre class=highlight>{''.join(spans)}</pre>"
+
+
+def _coloured(code: str, lexer: Lexer, budget: Budget) -> Iterator[tuple[str, str]]:
+    """All of the code, as classes and texts. What lies past the budget, or from a lexer's pitfall on, has no class."""
+    pitfall = _PITFALL.search(code)
+    # Some lexers only see a comment that has its line end.
+    tokens = lexer.get_tokens_unprocessed(code[: pitfall.start() if pitfall else None] + "\n")
+    at, clock = 0, time.thread_time()
+    for count, (_, token, text) in enumerate(tokens if budget.pay(20) else (), 1):
+        if not code.startswith(text, at):
+            text = text.removesuffix("\n")
+            if not code.startswith(text, at):
+                break
+        yield _class_of(token), text
+        at += len(text)
+        if count % 8 == 0:
+            # Only the clock sees a pattern that backtracks. The cap keeps a garbage collection from counting as one.
+            before, clock = clock, time.thread_time()
+            if not budget.pay(max(24, min(int((clock - before) * 500_000), 3000))):
+                break
+    yield "", code[at:]
 
 
 def diff_html(old: str, new: str, *, whole: bool) -> str:
@@ -58,12 +94,16 @@ def language_of(suffix: str) -> str:
     return lexer.aliases[0] if lexer and lexer.aliases else ""
 
 
-@lru_cache(maxsize=64)
-def _lexer(language: str) -> Lexer | None:
-    try:
-        return get_lexer_by_name(language, stripnl=False, ensurenl=False) if language else None
-    except ClassNotFound:
-        return None
+@cache
+def _lexer_names() -> dict[str, str]:
+    lexers = (aliases for _, aliases, _, _ in get_all_lexers(plugins=False))
+    known = {alias: aliases[0] for aliases in lexers if _LANGUAGES.intersection(aliases) for alias in aliases}
+    return known | {"ipython": "python", "ipython3": "python", "jsonc": "json", "yml": "yaml"}
+
+
+@cache
+def _lexer(name: str) -> Lexer:
+    return get_lexer_by_name(name)
 
 
 @lru_cache(maxsize=512)

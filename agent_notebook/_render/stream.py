@@ -1,18 +1,22 @@
 """Markdown that is still growing, rendered at a cost that does not grow with it.
 
 Blocks that can no longer change are frozen, and only the rest is parsed again. A single long block is shown as a
-run of short ones, which the stylesheet joins, and is rendered whole once it ends.
+run of short ones, which the stylesheet joins, and is rendered whole once it ends. A tail that is still costly to
+parse is drawn less often. The finished text is parsed afresh, so it never depends on how it arrived.
 """
 
 from __future__ import annotations
 
 import re
 
-from .markdown import MarkdownBlock, parse
+from .markdown import Document, MarkdownBlock, parse
 from .page import Page
 
 _LONG_BLOCK = 1500
+_COSTLY_BLOCK = 1400  # a block of lines is cut before it costs more than a frame earns, so that none is skipped
 _GROUP = 64  # blocks past the first so many are grouped, or the browser checks each one's visibility on every frame
+_WORK_PER_FRAME, _WORK_PER_CHARACTER = 1500, 3  # what new text earns towards the next drawing
+_LIST_MARKER = re.compile(r"\s*[\d*+-]*[.)]?")
 _HEAD_LINES = {"fence": 1, "table": 2}  # repeated before each part of a long block
 
 
@@ -25,6 +29,7 @@ class MarkdownStream:
 
     def _restart(self) -> None:
         self._read = self._frozen = self._pieces = 0
+        self._owed = self._work = self._parsed = 0
         self._final = False
         self._tail = self._head = ""
         self._held: list[str] = []  # the start of a long block, already shown
@@ -36,59 +41,79 @@ class MarkdownStream:
         count = len(parts)  # read once, since another thread appends
         if self._read == count and final == self._final:
             return
-        self._tail += "".join(parts[self._read : count])
-        self._read, self._final = count, final
-        if final and re.search(r"\$\$|\]:", "".join(parts[:count])):
-            # A late link definition, or the end of a formula, can change blocks that were frozen.
+        if final or self._final:
             self._restart()
-            self._read, self._final, self._tail = count, True, "".join(parts[:count])
+        new = "".join(parts[self._read : count])
+        self._tail += new
+        self._read, self._final = count, final
+        self._owed -= _WORK_PER_FRAME + _WORK_PER_CHARACTER * len(new)
+        if self._owed > 0:
+            return
         # A last \r may be half of a line end.
         self._tail = re.sub(r"\r(\n|(?!\Z))", "\n", self._tail)
+        self._work = self._parsed = 0
         self._render()
+        self._owed = self._work * len(self._head + self._tail) // max(self._parsed, 1)
+
+    def _parse(self, source: str) -> Document:
+        document = parse(source)
+        self._work += document.work
+        self._parsed += len(source)
+        return document
 
     def _render(self) -> None:
-        blocks = [] if self._held and self._final else parse(self._head + self._tail)
-        if self._held and len(blocks) != 1:
+        document = self._parse(self._head + self._tail)
+        if self._held and len(document.blocks) != 1:
             self._tail, self._head, self._held, self._pieces = "".join([*self._held, self._tail]), "", [], 0
-            blocks = parse(self._tail)
-        if self._held or (len(blocks) == 1 and len(self._tail) > _LONG_BLOCK and not self._final):
-            self._render_long(blocks[0])
+            document = self._parse(self._tail)
+        blocks = document.blocks
+        is_long = len(blocks) == 1 and not self._final and self._is_long(document)
+        if self._held or is_long:
+            self._render_long(blocks[0], self._cut(blocks[0]) if is_long else 0)
         else:
             for i, block in enumerate(blocks):
                 self._page.clear(self._block_key(i))
-                self._put_block(i, block.html())
+                self._put_block(i, block.html)
         for stale in range(len(blocks), self._shown - self._frozen):
             self._drop_block(stale)
         self._shown = self._frozen + len(blocks)
         if len(blocks) > 1 and not self._final:
-            self._freeze(blocks)
+            self._freeze(document)
 
-    def _freeze(self, blocks: list[MarkdownBlock]) -> None:
-        lines = self._tail.split("\n")
+    def _is_long(self, document: Document) -> bool:
+        has_lines = document.blocks[0].kind in ("fence", "table", "bullet_list", "ordered_list")
+        return len(self._tail) > _LONG_BLOCK or (has_lines and document.work > _COSTLY_BLOCK)
+
+    def _freeze(self, document: Document) -> None:
+        blocks, lines = document.blocks, self._tail.split("\n")
         # While its first line is unfinished, the last block may still turn out to belong to the one before.
         settled = blocks[-1].start < len(lines) - 1 or len(lines[-1]) > 80
+        if not settled and not lines[-2].strip():
+            settled = not _LIST_MARKER.fullmatch(lines[-1])
         frozen = len(blocks) - (1 if settled else 2)
+        if document.unclosed and len("".join(lines[document.unclosed[0] :])) < _LONG_BLOCK:
+            # The lines of a formula read as other blocks until it is closed.
+            frozen = min(frozen, sum(block.end <= document.unclosed[0] for block in blocks))
         self._frozen += frozen
         self._tail = "\n".join(lines[blocks[frozen].start :])
 
-    def _render_long(self, block: MarkdownBlock) -> None:
+    def _render_long(self, block: MarkdownBlock, cut: int) -> None:
         key = self._block_key(0)
         if not self._held:
             self._put_block(0, f'<div class="anb-long anb-long-{block.kind}" data-slot></div>')
-        cut = self._cut(block) if len(self._tail) > _LONG_BLOCK else 0
         if cut:
             if not self._held:
                 self._page.clear(key)
             piece, self._tail = self._tail[:cut], self._tail[cut:]
-            self._put_piece(self._head + piece)
+            self._put_piece(self._parse(self._head + piece).blocks, piece)
             if not self._held:
                 self._head = "".join(piece.splitlines(keepends=True)[block.start :][: _HEAD_LINES.get(block.kind, 0)])
             self._held.append(piece)
             self._pieces += 1
-        self._put_piece(self._head + self._tail)
+        self._put_piece(self._parse(self._head + self._tail).blocks if cut else [block], self._tail)
 
-    def _put_piece(self, source: str) -> None:
-        key, html = self._block_key(0), "".join(block.html() for block in parse(source))
+    def _put_piece(self, blocks: list[MarkdownBlock], source: str) -> None:
+        key, html = self._block_key(0), "".join(block.html for block in blocks)
         self._page.put(f"{key}.{self._pieces}", key, f"<div>{html}{' ' * source[-1:].isspace()}</div>")
 
     def _cut(self, block: MarkdownBlock) -> int:
@@ -101,7 +126,8 @@ class MarkdownStream:
             line = items[-2] if len(items) > 1 else 0
         else:
             line = block.end - 2 - self._head.count("\n")
-            line *= bool(self._held) or line > block.start + _HEAD_LINES.get(block.kind, 0)
+            if not self._held and line <= block.start + _HEAD_LINES.get(block.kind, 0):
+                return 0
         return sum(len(text) + 1 for text in self._tail.split("\n")[: max(line, 0)])
 
     def _put_block(self, index_in_tail: int, html: str) -> None:

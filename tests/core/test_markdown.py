@@ -1,10 +1,13 @@
 import json
+import re
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from support.markdown_shapes import PROSE, SHAPES, sized
 from support.mirror import Mirror, words
 
+from agent_notebook._render import stream as stream_module
 from agent_notebook._render.markdown import parse
 from agent_notebook._render.page import Page
 from agent_notebook._render.safe import clean_html
@@ -21,12 +24,13 @@ LONG = {
 FRAGMENTS = [
     *("plain words", " ", "\n", "\n\n", "\r\n", "# Head", "===", "---", "- item", "1. one", "    code", "> quote"),
     *("**bold", "**", "`", "```", "```py\n", "~~~", "| a | b |", "|---|---|", "$x$", "$$", "$5", "[a]", "[a]: /b"),
+    *("\\[", "\\]", "\\(", "\\)", "<br>", "- [x] ", "**结：**", "[" * 200),
     *("<b>", "😀", "\\", *(make(90) for make in LONG.values())),
 ]
 
 
 def whole(text):
-    return "".join(block.html() for block in parse(text))
+    return "".join(block.html for block in parse(text).blocks)
 
 
 def streamed(text, sizes, *, final=True):
@@ -48,11 +52,11 @@ def test_however_it_is_split_it_ends_like_one_render(fragments, sizes):
     assert streamed(text, sizes if len(text) < 300 else [*sizes, 300])[0] == whole(text)
 
 
-@example(64, ["[a]: /b"], 1)  # a paragraph, which opens a group, until it turns out to be a definition
+@example(64, ["[a]: /b"], 1)
 @given(st.integers(60, 64), st.lists(st.sampled_from(FRAGMENTS), min_size=1, max_size=14), st.integers(1, 40))
 def test_blocks_far_into_an_answer_are_grouped_with_none_lost(count, fragments, size):
     text = "Earlier.\n\n" * count + "".join(fragments)
-    blocks = [block.html() for block in parse(text)]
+    blocks = [block.html for block in parse(text).blocks]
     far = f"<div class=anb-far>{''.join(blocks[64:])}</div>" if blocks[64:] else ""
     assert streamed(text, [size if len(text) < 900 else 300])[0] == "".join(blocks[:64]) + far
 
@@ -90,3 +94,137 @@ def test_what_the_model_wrote_stays_text(text):
 def test_html_from_kernel_objects_fetches_nothing():
     dirty = '<style>p{}</style><img src="http://a.invalid"><p onclick=x style="background:url(//a);color:red">ok</p>'
     assert clean_html(dirty) == '<img><p style="color:red">ok</p>'
+
+
+def formulas(markup):
+    return re.findall(r'mathjax_process">(.*?)</', markup, re.DOTALL)
+
+
+def cells(text):
+    rows = re.findall(r"<tr>(.*?)</tr>", whole(text), re.DOTALL)
+    return [[words(cell) for cell in re.findall(r"<t[hd][^>]*>(.*?)</t[hd]>", row, re.DOTALL)] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Revenue ($M) and cost ($K)", "Price ($) and cost ($)", "$5-$10, or $5/$6", "US$5 or A$6", "5$ or 6$"),
+        *("$5, or in Quebec 5$", "$HOME/$USER and $PATH:$PWD", "df$a+df$b", "$/kg and $/lb", "[$M] and [$K]"),
+        *("Rated $$ rather than $$$", "From $$ to $$.", "价格$5，成本$3", "in $M, not k$", "$ 5 and $ 6", "$1,000."),
+    ],
+)
+def test_money_stays_money(text):
+    assert whole(text) == f"<p>{text}</p>"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$12 per month ($n$ seats)", [r"\(n\)"]),
+        ("**$5** or **$6**, `$a$`, $7 and `b$`", []),
+        (r"$2x$, $[0,1)$, the $n$th, CO$_2$, $\pm$3", [r"\(2x\)", r"\([0,1)\)", r"\(n\)", r"\(_2\)", r"\(\pm\)"]),
+        (r"$ \alpha $ and $\$5$", [r"\(\alpha\)", r"\(\$5\)"]),
+        (r"\(a_1 + b_1\), \[ x \] and $$y$$", [r"\(a_1 + b_1\)", r"\[x\]", r"\[y\]"]),
+        (r"See \[1\] and \[the note\]", []),
+        ("So\n$$\na\n- b\n$$\nholds", ["\\[a\n- b\\]"]),
+        ("So\r\n\\[\r\na\r\n=\r\nb \\\\[2pt]\r\n\\]", ["\\[a\n=\nb \\\\[2pt]\\]"]),
+        ("So $$\na\n+ b\n$$ holds", ["\\[a\n+ b\\]"]),
+        ("1. So\n   $$\n   a\n   - b\n   $$\n2. Next", ["\\[a\n- b\\]"]),
+        ("> $$\n> a\n>\n> - b\n> $$", ["\\[a\n\n- b\\]"]),
+        ("$$\n\nUnclosed words\n\n$$x$$", [r"\[x\]"]),
+        ("```\n$$\na\n$$\n```", []),
+        (r"\(\href{a}{b}\) \[\def\a{b}\]", []),
+    ],
+)
+def test_maths_is_found_live_and_saved(text, expected):
+    assert formulas(whole(text)) == expected
+    assert formulas(streamed(text + "\n\n" + "More. " * 9, [3], final=False)[0]) == expected
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ("| $P(A|B)$ | 0.42 |", [r"\(P(A|B)\)", "0.42"]),
+        (r"| $P(A\|B)$ | 0.42 |", [r"\(P(A|B)\)", "0.42"]),
+        (r"| \(|x|\) | `a | b` |", [r"\(|x|\)", "a | b"]),
+        ("|$5|6$|", ["$5", "6$"]),
+        ("| $5 | $6 | extra |", ["$5", "$6", "extra"]),
+        ("| short |", ["short", ""]),
+        ("|| b", ["", "b"]),
+    ],
+)
+def test_no_cell_is_lost(row, expected):
+    assert cells(f"| a | b |\n|---|--:|\n{row}")[1] == expected
+
+
+def test_a_head_may_hold_a_bar_or_miss_the_rule():
+    assert cells("| $|x|$ | b |\n|-|-|\n| 1 | 2 |") == [[r"\(|x|\)", "b"], ["1", "2"]]
+    assert cells("| a | b | c |\n|-|-|\n| 1 | 2 | 3 |") == [["a", "b", "c"], ["1", "2", "3"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("**结论：**销量上升。", "<strong>结论：</strong>销量"),
+        ("これは**「重要」**です", "は<strong>「重要」</strong>で"),
+        ("**50%**입니다 ~~旧。~~新", "<strong>50%</strong>입니다 <s>旧。</s>新"),
+        ("**Total:**12", "<strong>Total:</strong>12"),
+        ("| a |\n|-|\n| b<br>c<BR />d |", "b<br>\nc<br>\nd"),
+        ("`<br>` <br onclick=x()> &lt;b&gt; \\*", "<code>&lt;br&gt;</code> &lt;br onclick=x()&gt; &lt;b&gt; *"),
+        ("- [x] done", "☑</span> done"),
+        ("1. [ ] open", "☐</span> open"),
+        ("- [x](/a)", '<a href="/a"'),
+        ("[a]\n\n[a]: /b", '<a href="/b"'),
+        ("[Note]: unchecked", "[Note]: unchecked"),
+        ("A[^1]\n\n[^1]: Estimated", "<p>A[^1]</p><p>[^1]: Estimated</p>"),
+        ("```R\n# why\n```", "<span class=c># why</span></pre>"),
+    ],
+)
+def test_what_models_write_is_drawn(text, expected):
+    assert expected in whole(text)
+
+
+@pytest.mark.parametrize("marker", ["> ", "- ", "1. ", "> - "])
+def test_deep_nesting_drops_nothing(marker):
+    assert words(whole(marker * 150 + "deep\n\nafter")).endswith("deep after")
+
+
+@pytest.mark.parametrize(
+    ("start", "unit", "sign"),
+    [
+        ("| a | b | c |\n|:-:|--:|--:|\n", "| **north** | 12 | 0.4 |\n", "<strong>"),
+        ("| a | b | c |\n|:-:|--:|--:|\n", "| 2024 | 12 | 0.4 |\n", "<tr><td"),
+        ("", "- store 12\n", "<li>"),
+        ("", "- **Store 12**: up $x_1$ in `units`\n", "<code>"),
+        ("", "See [the source](https://a.invalid/page). ", "href"),
+    ],
+)
+def test_long_and_dense_answers_are_still_drawn_in_full(start, unit, sign):
+    assert whole(start + unit * 2000).count(sign) == 2000
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_no_shape_costs_much_more_than_prose_or_loses_text(name):
+    text, prose = sized(*SHAPES[name]) + "\n\nZZ", sized("", PROSE)
+    document = parse(text)
+    markup = "".join(block.html for block in document.blocks)
+    assert document.work / len(text) < 10 * parse(prose[:3000]).work / 3000
+    assert len(markup) / len(text) < 10 * len(whole(prose[:3000])) / 3000
+    shown = re.sub(r"<[^>]*>", "", markup)
+    assert "ZZ" in shown
+    assert shown.count("a") >= re.sub(r"```\w+|&amp;", "", text).count("a")
+
+
+@pytest.mark.parametrize("name", ["'['", "'\\n'", "'$$ a\\n\\n'", "long heading", "one long item", "sparse table"])
+def test_a_block_that_cannot_be_cut_is_not_parsed_again_for_each_delta(name, monkeypatch):
+    work = []
+
+    def counted(source):
+        work.append((document := parse(source)).work)
+        return document
+
+    monkeypatch.setattr(stream_module, "parse", counted)
+    streamed(sized("", PROSE, 15_000), [40])
+    prose = sum(work)
+    streamed(sized(*SHAPES[name], 15_000), [40])
+    assert sum(work) - prose < 10 * prose
