@@ -133,7 +133,12 @@ class Results:
                 damaged += 1
             yield
         if damaged:
-            self._transcript.add(Notice(f"{damaged:,} of the recorded rows could not be used.", warning=True))
+            self._transcript.add(
+                Notice(
+                    f"{damaged:,} of the recorded rows could not be used: damaged, or unfit for the schema.",
+                    warning=True,
+                )
+            )
         known = (row for row in reversed(range(prompts.row_count)) if prompts.place_of_row[row] in self._by_place)
         latest = [(row, self._by_place[prompts.place_of_row[row]]) for row in sorted(islice(known, LATEST_ROWS))]
         self._to_ask.extend(place for place in range(len(prompts.places)) if place not in self._by_place)
