@@ -46,6 +46,8 @@ def model(tmp_path, monkeypatch, caches):
     if descendants(name="claude"):
         gc.collect()  # an agent that nobody closed ends its process when it is collected
         until(lambda: not descendants(name="claude"))
+    # The CLI hides a refusal by trying again with less. A test that expects one clears the list.
+    assert not scripted.refused, "The service would have refused a request"
 
 
 @pytest.fixture
