@@ -41,6 +41,18 @@ class Output:
     stderr: bool = False
 
 
+@dataclass(frozen=True)
+class Change:
+    """What became of one variable or file. `summary` holds no values: "created", "deleted", "344 → 34 rows"."""
+
+    name: str
+    summary: str
+    undoable: bool
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.summary}"
+
+
 @dataclass(frozen=True, eq=False)
 class Text:
     parts: list[str] = field(default_factory=list)
@@ -172,7 +184,7 @@ Part = Block | Data | Question | Summary | Progress
 
 
 @dataclass(frozen=True)
-class Change:
+class Update:
     kind: Literal["add", "update", "remove"]
     part: Part
     parent: Call | None = None
@@ -188,9 +200,9 @@ class Transcript:
         self.summary = Summary()
         self.lock = threading.RLock()
         self._spent = 0.0
-        self._watchers: list[Callable[[Change], None]] = []
+        self._watchers: list[Callable[[Update], None]] = []
 
-    def watch(self, watcher: Callable[[Change], None]) -> None:
+    def watch(self, watcher: Callable[[Update], None]) -> None:
         """Call `watcher` with each change until the run ends. It runs under the lock, so it must never wait."""
         with self.lock:
             if self.summary.status == "running":
@@ -206,7 +218,7 @@ class Transcript:
                 self.questions.append(part)
             else:
                 (parent.children if parent else self.blocks).append(part)
-            self._announce(Change("add", part, parent))
+            self._announce(Update("add", part, parent))
 
     def remove(self, part: Block | Question) -> None:
         with self.lock:
@@ -214,12 +226,12 @@ class Transcript:
                 self.questions.remove(part)
             else:
                 self.blocks.remove(part)
-            self._announce(Change("remove", part))
+            self._announce(Update("remove", part))
 
     def append(self, part: Text | Call | Data, delta: str) -> None:
         with self.lock:
             part.parts.append(delta)
-            self._announce(Change("update", part))
+            self._announce(Update("update", part))
 
     def replace_text(self, block: Text, parts: list[str]) -> None:
         self._set(block, parts=parts)
@@ -352,9 +364,9 @@ class Transcript:
     def _set(self, part: Part, **fields: Any) -> None:
         with self.lock:
             vars(part).update(fields)
-            self._announce(Change("update", part))
+            self._announce(Update("update", part))
 
-    def _announce(self, change: Change) -> None:
+    def _announce(self, change: Update) -> None:
         for watcher in self._watchers:
             try:
                 watcher(change)

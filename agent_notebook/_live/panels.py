@@ -9,7 +9,7 @@ from .._render.map_view import MapView
 from .._render.page import Page
 from .._render.plain import run_text
 from .._render.run_view import RunView
-from .._transcript import Answer, Change, Json, Text
+from .._transcript import Answer, Json, Text, Update
 from .protocols import Controls, PageLink
 
 
@@ -31,7 +31,7 @@ class RunPanel:
         self._controls, self._link = controls, link
 
     def open(self, page: Page, changed: Callable[[bool], None], **place: str) -> Callable[[], bool]:
-        def announce(change: Change) -> None:
+        def announce(change: Update) -> None:
             changed(isinstance(change.part, Text) and len(change.part.parts) == 1)  # first text goes at once
 
         transcript = self._controls.transcript

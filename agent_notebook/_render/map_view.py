@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from .._limits import cut, one_line, plural
-from .._transcript import Change, Notice, Progress, Summary, Transcript
+from .._transcript import Notice, Progress, Summary, Transcript, Update
 from .calls import icon_html
 from .footer import SCRIPTED, state_label
 from .page import Page
@@ -33,7 +33,7 @@ from .tables import grid_html
 
 class MapView:
     def __init__(
-        self, transcript: Transcript, progress: Progress, page: Page, changed: Callable[[Change], None]
+        self, transcript: Transcript, progress: Progress, page: Page, changed: Callable[[Update], None]
     ) -> None:
         self._transcript, self._progress, self._page = transcript, progress, page
         self._failures_shown = 0

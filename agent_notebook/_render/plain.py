@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from .._limits import one_line, plural
-from .._transcript import OPEN_STATUSES, Block, Call, Change, Context, Json, Notice, Text, Transcript
+from .._transcript import OPEN_STATUSES, Block, Call, Context, Json, Notice, Text, Transcript, Update
 from .calls import bindings, gist
 from .footer import run_facts, state_label
 from .map_view import map_counts, map_facts
@@ -44,7 +44,7 @@ class TextStream:
         self._reported: set[Block] = set()
         transcript.watch(self._print)
 
-    def _print(self, change: Change) -> None:
+    def _print(self, change: Update) -> None:
         part = change.part
         if isinstance(part, Text):
             if not part.thinking and (part is self._block or (change.kind == "add" and not change.parent)):

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .._limits import plural
-from .._transcript import Block, Call, Change, Context, Notice, Part, Question, Text, Transcript
+from .._transcript import Block, Call, Context, Notice, Part, Question, Text, Transcript, Update
 from .calls import row_html
 from .footer import run_footer_html
 from .page import Page
@@ -41,7 +41,7 @@ class RunView:
         *,
         key: str = "r",
         parent: str = "",
-        changed: Callable[[Change], None] = lambda change: None,
+        changed: Callable[[Update], None] = lambda change: None,
         stop_hint: str = "",
     ) -> None:
         self.page = page or Page()
@@ -52,7 +52,7 @@ class RunView:
         self._streams: dict[Text, MarkdownStream] = {}
         self._last: dict[Call | None, list[Block]] = {}
         self._preview: DataPreview | None = None
-        self._moves: list[Change] = []
+        self._moves: list[Update] = []
         self._updated: dict[Part, None] = {}  # like `_moves`, filled under the transcript's lock
         self._dirty: dict[Part, None] = {}
         self._ended = False
@@ -62,7 +62,7 @@ class RunView:
         self.page.put(f"{key}q", key, "<div data-slot></div>")
         with transcript.lock:
             self._catch_up(transcript.blocks, None)
-            self._moves += [Change("add", question) for question in transcript.questions]
+            self._moves += [Update("add", question) for question in transcript.questions]
             transcript.watch(self._note)
 
     def refresh(self) -> bool:
@@ -93,7 +93,7 @@ class RunView:
         self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
         return not self._ended
 
-    def _note(self, change: Change) -> None:
+    def _note(self, change: Update) -> None:
         if change.kind == "update":
             self._updated[change.part] = None
         else:
@@ -102,11 +102,11 @@ class RunView:
 
     def _catch_up(self, blocks: list[Block], parent: Call | None) -> None:
         for block in blocks:
-            self._moves.append(Change("add", block, parent))
+            self._moves.append(Update("add", block, parent))
             if isinstance(block, Call):
                 self._catch_up(block.children, block)
 
-    def _place(self, change: Change) -> None:
+    def _place(self, change: Update) -> None:
         part, key = change.part, f"{self._key}{next(self._numbers)}"
         if isinstance(part, Question):
             parent = f"{self._key}q"
@@ -129,7 +129,7 @@ class RunView:
         self._dirty[part] = None
         self._render(part)
 
-    def _remove(self, change: Change) -> None:
+    def _remove(self, change: Update) -> None:
         part = change.part
         self.page.drop(self._places.pop(part)[0])
         if isinstance(part, Text | Call | Notice | Context):
