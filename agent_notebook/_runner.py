@@ -82,7 +82,7 @@ class Runner:
             raise BadInput("There is no turn to retry yet. Ask something first.")
         arguments = self._last.arguments
         overrides = arguments.overrides
-        if self.settings(overrides).cache == "auto":
+        if self.settings(overrides).cache in ("auto", "update"):
             overrides = overrides | {"cache": "refresh"}
         return self._start(replace(arguments, overrides=overrides, display=False, in_cell=False), self._last)
 
@@ -103,7 +103,7 @@ class Runner:
     def warm_up(self, overrides: Json) -> None:
         """Start the process that a run with these options would use, unless that run may well be a replay."""
         settings = self.settings(overrides)
-        may_replay = settings.cache == "auto" and settings.cache_dir.exists()
+        may_replay = settings.cache in ("auto", "update") and settings.cache_dir.exists()
 
         async def warm_up() -> None:
             if may_replay:

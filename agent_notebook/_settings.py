@@ -28,7 +28,7 @@ from ._tools.tool import Scope, Tool, ToolSpec
 from ._transcript import Call, Json, Notice, Transcript
 
 _CODE_SECONDS = "AGENT_NOTEBOOK_CODE_SECONDS"
-CACHE_MODES = ("auto", "refresh", "only", "off")
+CACHE_MODES = ("auto", "update", "refresh", "only", "off")
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 # Checking any other name takes the SDK's slow import, which a replay should not pay for.
 _USUAL_OPTIONS = {

@@ -47,7 +47,7 @@ class Results:
         self._request, self._prompts, self._transcript, self._progress = request, prompts, transcript, progress
         self._log = RowLog(settings.cache_dir, asking_key(settings, schema.source if schema else None))
         self._source = source_of(settings.environ)
-        self._saving = settings.cache in ("auto", "refresh")
+        self._saving = settings.cache in ("auto", "update", "refresh")
         self._by_place: dict[int, Json] = {}
         self._to_ask: deque[int] = deque()
         self._prepared = False
@@ -124,7 +124,7 @@ class Results:
         """All the recorded rows at once, which is far quicker than a request for each. It pauses after each."""
         prompts, mode = self._prompts, self._request.settings.cache
         recorded, damaged = (
-            self._log.read(self._source, any_source=mode == "only") if mode in ("auto", "only") else ({}, 0)
+            self._log.read(self._source, any_source=mode == "only") if mode not in ("refresh", "off") else ({}, 0)
         )
         for key in recorded.keys() & prompts.places.keys():
             try:

@@ -48,7 +48,7 @@ class Recording:
         mode, cell = self._settings.cache, self._dependencies.cell
         if self._unrecordable:
             return self.miss(self._unrecordable)
-        if mode == "refresh" or (mode == "auto" and cell and cell.repeated):
+        if mode == "refresh" or (mode in ("auto", "update") and cell and cell.repeated):
             return None
         candidates, problems = turn_files.find(
             self._settings.cache_dir, self.key, self._source, any_source=mode == "only"
