@@ -156,6 +156,7 @@ class Summary:
     turn: int | None = None
     recorded_at: str | None = None  # set on a replay
     unchecked: int = 0
+    stale: bool = False  # it is, or rests on, a record that was kept in spite of a difference
     raises: bool = False  # a failure will also be raised, in the cell that shows this
 
 
@@ -308,6 +309,9 @@ class Transcript:
 
     def mark_replayed(self, recorded_at: str, unchecked: int) -> None:
         self._set(self.summary, recorded_at=recorded_at, unchecked=unchecked)
+
+    def mark_stale(self) -> None:
+        self._set(self.summary, stale=True)
 
     def finish(self, failure: Failure | None) -> None:
         """End the run. No call is left looking as if it were still going."""

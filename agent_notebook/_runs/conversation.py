@@ -31,6 +31,7 @@ class Turn:
     entries: list[Json] = field(default_factory=list)  # empty if the model is not to remember it
     digest: str = ""  # of this turn and all before it, answers included
     set_aside: bool = False
+    stale: bool = False  # its record was kept in spite of a difference
 
     def is_earlier_attempt_at(self, turn: Turn) -> bool:
         if turn.replaces:
@@ -71,6 +72,9 @@ class Conversation:
 
     def settle(self, turn: Turn, entries: list[Json], digest: str) -> None:
         _change(turn, entries=entries, digest=digest)
+
+    def mark_stale(self, turn: Turn) -> None:
+        _change(turn, stale=True)
 
     async def vacate(self, stand_in: Turn, transcript: Transcript) -> None:
         """For a cell that no longer takes a turn. Runs from other cells are not waited for, and keep their history."""

@@ -16,6 +16,7 @@ from .execute import Recorder, execute
 from .lifecycle import Lifecycle
 from .process import WarmProcess
 from .request import Outcome, Reply, Request
+from .stale import with_stale_warning
 from .toolbox import Toolbox
 
 
@@ -36,6 +37,7 @@ async def take_turn(
         transcript.set_turn(len(earlier) + 1)
         transcript.set_scripted(is_scripted(settings.environ))
         transcript.set_activity("Starting")
+        request = with_stale_warning(request, earlier, transcript)
         asked = request.prompt, dependencies.inputs, dependencies.error, earlier[-1].digest if earlier else None
         key = asking_key(settings, request.schema.source if request.schema else None, *asked)
         async with Toolbox(request, lifecycle, memory.always_allowed) as toolbox:
