@@ -23,6 +23,7 @@ class Agent:
         context: Whether to send an outline of those variables, and the error of a cell that just failed.
         cache: "auto", "update", "refresh", "only" or "off": whether finished turns are recorded and replayed.
         cache_dir: Where the records are. By default `.agent_notebook`, beside the notebook.
+        undo: Whether to keep copies of what the agent changes, so that it can be taken back.
     """
 
     def __init__(
@@ -34,11 +35,12 @@ class Agent:
         context: bool = True,
         cache: str = "off",
         cache_dir: str | os.PathLike[str] | None = None,
+        undo: bool = True,
         **sdk_options: Any,
     ) -> None:
         ours = {"approve": approve, "namespace": namespace, "context": context, "cache": cache, "cache_dir": cache_dir}
         functions = [functions] if callable(functions) else list(functions)
-        self._runner = Runner({"functions": functions, **ours, **sdk_options}, current_host())
+        self._runner = Runner({"functions": functions, "undo": undo, **ours, **sdk_options}, current_host())
 
     @property
     def runs(self) -> list[Run]:
@@ -82,6 +84,13 @@ class Agent:
         from ._map.job import MapArguments
 
         return self._runner.map(MapArguments(frame, prompt, schema, concurrency, executor, display, overrides))
+
+    def undo(self, turns: int = 1) -> None:
+        """Take back the last turns: their variables, files and place in the conversation. It shows what it restored.
+
+        Whatever has changed since the agent left it is kept, and named. A run that is still going is stopped first.
+        """
+        self._runner.host.tell(self._runner.undo(turns))
 
     def reset(self) -> None:
         """Make the next run start a new conversation."""

@@ -12,6 +12,7 @@ RESULT_CHARS = 30_000  # past about 45,000 the CLI swaps a result for a file pat
 RESULT_IMAGES = 8
 SHOWN_OUTPUTS = 20
 SHOWN_HTML_CHARS = 200_000
+UNDO_BYTES = 10**9
 MESSAGE_BYTES = 256 * 2**20
 
 

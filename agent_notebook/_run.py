@@ -11,7 +11,8 @@ from ._limits import one_line
 from ._runs.lifecycle import Lifecycle
 from ._runs.request import Outcome
 from ._runs.tool_call import ToolCall, tool_call_of
-from ._transcript import Call, RunStatus
+from ._transcript import Call, Change, RunStatus
+from ._undo.journal import Journal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,9 +25,11 @@ if TYPE_CHECKING:
 class Run:
     """One prompt and what came of it. `Agent.run` and `Agent.start` make these."""
 
-    def __init__(self, lifecycle: Lifecycle[Outcome], schema: Schema | None, shown_in: Cell | None) -> None:
+    def __init__(
+        self, lifecycle: Lifecycle[Outcome], journal: Journal, schema: Schema | None, shown_in: Cell | None
+    ) -> None:
         self._lifecycle, self._transcript = lifecycle, lifecycle.transcript
-        self._schema, self._shown_in = schema, shown_in
+        self._journal, self._schema, self._shown_in = journal, schema, shown_in
 
     @property
     def status(self) -> RunStatus:
@@ -57,6 +60,11 @@ class Run:
     def code(self) -> str:
         """The Python that ran, in order."""
         return self._transcript.code
+
+    @property
+    def changes(self) -> list[Change]:
+        """What the turn did to variables and files, in order. Each has a `name`, a `summary` and `undoable`."""
+        return self._journal.changes
 
     @property
     def usage(self) -> dict[str, Any]:

@@ -11,16 +11,18 @@ from typing import TYPE_CHECKING, Any
 from . import _shared_loop as shared_loop
 from ._errors import BadInput, did_you_mean
 from ._hosts.host import Host
-from ._limits import INPUTS
+from ._hosts.interrupts import holding_interrupts
+from ._limits import INPUTS, plural
 from ._records.dependencies import Dependencies
 from ._run import Run, lifecycle_of
 from ._runs.conversation import Turn
 from ._runs.lifecycle import Lifecycle
 from ._runs.process import WarmProcess, import_sdk
 from ._runs.request import Outcome, Request
-from ._runs.turn import AgentMemory, take_turn
-from ._settings import Settings, check_prompt, read_settings
-from ._transcript import Json, Summary, Transcript
+from ._runs.turn import AgentMemory, Prepared, take_turn
+from ._settings import Settings, check_count, check_prompt, read_settings, read_undo_bytes
+from ._transcript import Json, Notice, Summary, Transcript
+from ._undo.journal import Journal
 from ._variables.context import gather
 
 if TYPE_CHECKING:
@@ -61,8 +63,9 @@ class Runner:
         self.memory = AgentMemory()
         self.runs: dict[Run, Turn] = {}
         self.watchers: list[Callable[[Run], None]] = []  # told of each run, on the thread that starts it
+        self.undo_watchers: list[Callable[[], None]] = []
         self._maps: list[Summary] = []
-        self._last: _Attempt | None = None
+        self._attempts: list[_Attempt] = []  # those that a retry may come back to
         weakref.finalize(self, _release, self.memory.process).atexit = False
 
     @property
@@ -78,27 +81,45 @@ class Runner:
         return self._start(arguments, None, then)
 
     def retry(self) -> Run:
-        if self._last is None:
-            raise BadInput("There is no turn to retry yet. Ask something first.")
-        arguments = self._last.arguments
+        current = [turn for turn in self.runs.values() if not turn.set_aside]
+        last = next((attempt for attempt in self._attempts if attempt.turn in current[-1:]), None)
+        if last is None:
+            raise BadInput("There is no turn to retry. Ask something first.")
+        arguments = last.arguments
         overrides = arguments.overrides
         if self.settings(overrides).cache in ("auto", "update"):
             overrides = overrides | {"cache": "refresh"}
-        return self._start(replace(arguments, overrides=overrides, display=False, in_cell=False), self._last)
+        return self._start(replace(arguments, overrides=overrides, display=False, in_cell=False), last)
+
+    def undo(self, count: int) -> list[Notice]:
+        check_count(count, "The number of turns")
+        self._refuse_from_inside("take one back")
+        self._stop_all()
+        if count > (there := self.memory.conversation.count_undoable()):
+            there_is = f"only {plural(there, 'turn')}" if there else "no turn"
+            raise BadInput(f"This conversation has {there_is} to take back. Nothing was changed.")
+        with holding_interrupts():  # half an undo would be worse than a late interrupt
+            dropped = shared_loop.submit(self.memory.conversation.take_back(count)).result()
+            report = self.memory.journals.undo([turn.journal for turn in dropped])
+        for watcher in self.undo_watchers:
+            watcher()
+        return [Notice(f"Took back {plural(count, 'turn')}."), *report.notices()]
+
+    def bind(self, run: Run, namespace: Json, name: str, value: Any, *, for_now: bool = False) -> None:
+        """Assign a run's result, as one of its turn's changes."""
+        self.runs[run].journal.bind(namespace, name, value, for_now=for_now)
 
     def map(self, arguments: MapArguments) -> Any:
         from ._map.job import MapJob
 
-        job, cell = MapJob(arguments, self.options, self.host), self.host.current_cell()
+        job, news = MapJob(arguments, self.options, self.host), Transcript()
+        if self._give_up_turn(news):
+            frame = arguments.frame if arguments.name is None else variable(arguments.name, self.host.namespace or {})
+            job = MapJob(replace(arguments, frame=frame), self.options, self.host)
+        for notice in news.blocks:
+            job.transcript.add(notice)
         self._maps.append(job.transcript.summary)
-
-        async def give_up_turn() -> None:
-            # A cell that tried the prompt on one example often becomes the map, and then has no turn any more.
-            if cell:
-                stand_in = Turn(cell.id, cell.execution, rewinds=self.options.get("rewind", True))
-                await self.memory.conversation.vacate(stand_in, job.transcript)
-
-        return job.run(job.engine(), first=give_up_turn)
+        return job.run(job.engine())
 
     def warm_up(self, overrides: Json) -> None:
         """Start the process that a run with these options would use, unless that run may well be a replay."""
@@ -116,38 +137,63 @@ class Runner:
             shared_loop.submit(warm_up())
 
     def close(self) -> None:
-        for run in reversed(list(self.runs)):
-            if run.status == "running":
-                run.stop()
+        self._stop_all()
         shared_loop.submit(self.memory.process.close()).result()
+
+    def _stop_all(self) -> None:
+        for run in reversed(list(self.runs)):  # a queued run is stopped before it can begin
+            if not lifecycle_of(run).has_ended:
+                run.stop()
+
+    def _refuse_from_inside(self, doing: str) -> None:
+        if any(lifecycle_of(run).is_caller for run in list(self.runs)):
+            raise BadInput(f"Code that is part of a run cannot {doing} on the same agent. Use another Agent.")
+
+    def _give_up_turn(self, news: Transcript) -> bool:
+        """A cell that tried the prompt on one example often becomes the map. True if that restores any variable."""
+        if not ((cell := self.host.current_cell()) and cell.id and self.runs):
+            return False
+        stand_in = Turn(Journal.without_copies(), cell.id, cell.execution, rewinds=self.options.get("rewind", True))
+        self.host.wait(vacated := shared_loop.submit(self.memory.conversation.vacate(stand_in, news)), self)
+        return vacated.result() and self.memory.journals.rewind(stand_in.journal, news)
 
     def _start(
         self, arguments: RunArguments, retried: _Attempt | None, then: Callable[[Run], object] = lambda run: None
     ) -> Run:
         settings, prompt = self.settings(arguments.overrides), check_prompt(arguments.prompt)
-        if any(lifecycle_of(run).is_caller for run in list(self.runs)):
-            raise BadInput("Code that is part of a run cannot start another on the same agent. Use another Agent.")
+        self._refuse_from_inside("start another")
         schema = _parsed(arguments.schema)
         cell = self.host.current_cell() if arguments.in_cell else None
-        attached = _attached(arguments.inputs, settings.namespace or {})
+        journal = self.memory.journals.begin(read_undo_bytes() if settings.undo else 0)
         if retried:
-            error = retried.error_sent
-            turn = Turn(retried.turn.cell_id, retried.turn.execution, retried.turn.fresh, replaces=retried.turn)
+            old, error = retried.turn, retried.error_sent
+            turn = Turn(journal, old.cell_id, old.execution, old.fresh, replaces=old)
         else:
             error = self.host.error_before(cell) if cell and settings.context else ""
-            turn = Turn(cell.id if cell else None, cell.execution if cell else None, arguments.fresh, settings.rewind)
-        context = gather(prompt, settings.variables if settings.context else {}, attached, error)
-        request = Request(prompt, settings, schema, context)
-        dependencies = Dependencies.take(settings, attached, error, cell, arguments.out)
+            cell_id, execution = (cell.id, cell.execution) if cell else (None, None)
+            turn = Turn(journal, cell_id, execution, arguments.fresh, settings.rewind)
+
+        def prepare() -> Prepared:
+            attached = _attached(arguments.inputs, settings.namespace or {})
+            context = gather(prompt, settings.variables if settings.context else {}, attached, error)
+            dependencies = Dependencies.take(settings, attached, error, cell, arguments.out)
+            return Prepared(Request(prompt, settings, schema, context), dependencies)
+
         lifecycle: Lifecycle[Outcome] = Lifecycle(Transcript(prompt), self.host)
-        run = Run(lifecycle, schema, cell if arguments.display else None)
+        prepared = prepare()
+        run = Run(lifecycle, journal, schema, cell if arguments.display else None)
 
         async def work() -> Outcome:
-            settings.warn_of_sandbox_gaps(lifecycle.transcript, displayed=arguments.display)
-            return await take_turn(turn, request, dependencies, self.memory, lifecycle)
+            # It holds `self`, so that an agent that is dropped in mid-run keeps its process until the end.
+            return await take_turn(turn, prepared, prepare, self.memory, lifecycle)
 
         with lifecycle.starting():
-            self.runs[run], self._last = turn, _Attempt(arguments, turn, error)
+            self.runs[run] = turn
+            # Values given as inputs are not held on to for a retry that only an undo could reach.
+            earlier = (
+                old for old in self._attempts if not (old.turn.set_aside or isinstance(old.arguments.inputs, Mapping))
+            )
+            self._attempts = [*earlier, _Attempt(arguments, turn, error)]
             self.memory.conversation.enrol(turn, lifecycle)
             for watcher in self.watchers:
                 watcher(run)

@@ -6,6 +6,7 @@ import dataclasses
 import math
 import os
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -19,7 +20,7 @@ from ._engine.sandbox import Sandbox, read_sandbox
 from ._errors import BadInput, did_you_mean
 from ._functions import FunctionTool
 from ._hosts.host import Host
-from ._limits import PROMPT_CHARS, SYSTEM_PROMPT_BYTES
+from ._limits import PROMPT_CHARS, SYSTEM_PROMPT_BYTES, UNDO_BYTES
 from ._tools.catalog import DEFAULT_TOOLS, SUBAGENT, TOOLS, tool_list, tool_named, with_local_shell
 from ._tools.propose_cell import PROPOSE_CELL
 from ._tools.python import PYTHON
@@ -28,6 +29,7 @@ from ._tools.tool import Scope, Tool, ToolSpec
 from ._transcript import Call, Json, Notice, Transcript
 
 _CODE_SECONDS = "AGENT_NOTEBOOK_CODE_SECONDS"
+_UNDO_MB = "AGENT_NOTEBOOK_UNDO_MB"
 CACHE_MODES = ("auto", "update", "refresh", "only", "off")
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 # Checking any other name takes the SDK's slow import, which a replay should not pay for.
@@ -35,7 +37,7 @@ _USUAL_OPTIONS = {
     *("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools"),
     *("disallowed_tools", "cwd", "env", "add_dirs", "mcp_servers", "hooks", "agents", "setting_sources"),
 }
-_OURS = ("functions", "approve", "namespace", "context", "cache", "cache_dir", "rewind")
+_OURS = ("functions", "approve", "namespace", "context", "cache", "cache_dir", "rewind", "undo")
 _UNSUPPORTED = {
     "output_format": "Pass schema= to run() instead.",
     "continue_conversation": "An Agent keeps its own conversation; to pick up another, pass resume=.",
@@ -55,6 +57,7 @@ class Settings:
     cache: str
     cache_dir: Path
     rewind: bool
+    undo: bool
     environ: dict[str, str] = dataclasses.field(repr=False)
     sandbox: Sandbox | None = None
 
@@ -122,6 +125,8 @@ def read_settings(options: Json, host: Host) -> Settings:
         sdk["disallowed_tools"] = tool_list(sdk["disallowed_tools"], functions, "disallowed_tools")
     if tools is not None:
         tools = with_local_shell(tools, sdk.get("disallowed_tools", ()))
+    if options.get("undo", True) not in (True, False):
+        raise BadInput(f"undo cannot be {options['undo']!r}. Give True or False; {_UNDO_MB} sets its budget.")
     if options.get("approve") is not None and not callable(options["approve"]):
         raise BadInput("approve must be a function that takes a ToolCall and returns True or False.")
     settings = Settings(
@@ -136,18 +141,28 @@ def read_settings(options: Json, host: Host) -> Settings:
         cache=one_of(options.get("cache") or "off", CACHE_MODES, "cache"),
         cache_dir=Path(options.get("cache_dir") or host.home / ".agent_notebook").expanduser().absolute(),
         rewind=options.get("rewind", True),
+        undo=options.get("undo", True),
         environ={name: value for name, value in os.environ.items() if name != "CLAUDECODE"} | sdk.get("env", {}),
     )
     return dataclasses.replace(settings, sandbox=_sandbox(settings)) if "sandbox" in sdk else settings
 
 
 def read_code_seconds() -> float | None:
-    if not (given := os.environ.get(_CODE_SECONDS, "").strip().strip("\"'")):
+    return _number_from_environment(_CODE_SECONDS, "a number of seconds above 0, such as 600, or inf")
+
+
+def read_undo_bytes() -> int:
+    megabytes = _number_from_environment(_UNDO_MB, "a number of megabytes above 0, such as 4000")
+    return UNDO_BYTES if megabytes is None else int(min(megabytes * 10**6, sys.maxsize))
+
+
+def _number_from_environment(name: str, expected: str) -> float | None:
+    if not (given := os.environ.get(name, "").strip().strip("\"'")):
         return None
     with suppress(ValueError):
-        if (seconds := float(given)) > 0:
-            return seconds
-    raise BadInput(f"{_CODE_SECONDS} cannot be {given!r}. Give a number of seconds above 0, such as 600, or inf.")
+        if (number := float(given)) > 0:
+            return number
+    raise BadInput(f"{name} cannot be {given!r}. Give {expected}.")
 
 
 def check_prompt(prompt: object) -> str:

@@ -76,8 +76,8 @@ class Call:
     duration: float | None = None
     ran: bool = False  # it was carried out in this process, whatever came of it
     code: str | None = None  # the Python that it ran in the user's namespace
-    created: list[str] = field(default_factory=list)
-    rebound: list[str] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    beyond_undo: list[str] = field(default_factory=list)  # the names of changes that the user would expect to undo
     note: str = ""
     children: list[Block] = field(default_factory=list)
 
@@ -126,6 +126,8 @@ class Question:
     choices: list[Choice]
     call: Call | None = None
     detail: str = ""
+    warnings: list[str] = field(default_factory=list)
+    replaces: str | None = None  # the text of the file that the call would write over
     text_label: str = ""  # where set, the user may also type
     text_is_answer: bool = False
     multiple: bool = False
@@ -254,8 +256,8 @@ class Transcript:
         if outputs != call.outputs:
             self._set(call, outputs=outputs)
 
-    def show_bindings(self, call: Call, created: list[str], rebound: list[str]) -> None:
-        self._set(call, created=created, rebound=rebound)
+    def show_changes(self, call: Call, changes: list[Change], *, can_undo: bool) -> None:
+        self._set(call, changes=changes, beyond_undo=[c.name for c in changes if can_undo and not c.undoable])
 
     def note_call(self, call: Call, note: str) -> None:
         self._set(call, note=note)

@@ -67,7 +67,7 @@ class ToolBridge:
         translator.transcript.queue_call(call, arguments)
         result = await self._unless_halted(handler.run_tool(call), ToolResult(_NO_RUN, failed=True))
         images = [{"type": "image", "data": image.base64, "mimeType": image.mime} for image in result.images]
-        return {"content": [{"type": "text", "text": result.text}, *images], "is_error": result.failed}
+        return {"content": [{"type": "text", "text": result.for_model}, *images], "is_error": result.failed}
 
     async def _unless_halted(self, reply: Awaitable[T], too_late: T) -> T:
         """While a run is ending, any reply would send the model off on another request, so none goes until it has.

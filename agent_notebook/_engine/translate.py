@@ -15,6 +15,7 @@ from typing import Any
 import claude_agent_sdk as sdk
 
 from .._limits import one_line
+from .._tools.tool import without_changes
 from .._transcript import OPEN_STATUSES, SENT_BACK, Call, Data, Image, Json, Notice, Output, Text, Transcript
 
 STRUCTURED_TOOL = "StructuredOutput"
@@ -226,7 +227,9 @@ class Translator:
                 return self.transcript.end_call(call, "stopped")
             if not call.ran:
                 self.transcript.show_outputs(call, [Output("", image=image) for image in images])
-            self.transcript.end_call(call, "failed" if block.is_error else "done", text)
+            self.transcript.end_call(
+                call, "failed" if block.is_error else "done", without_changes(text) if call.ran else text
+            )
 
     def _server_result(self, call_id: str, content: Any) -> None:
         failed = isinstance(content, dict) and "error_code" in content

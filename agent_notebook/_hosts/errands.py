@@ -37,6 +37,7 @@ class Errand:
     function: Callable[[], Any]
     owner: object
     interrupted: Callable[[], None] = lambda: None  # told of an Interrupt Kernel that lands in this errand
+    afterwards: Callable[[], object] = lambda: None  # follows `function` however that ends, and is never interrupted
     future: Future[Any] = field(default_factory=Future)
     signals: int = 0
     ending: bool = False  # any interrupt from now on is our own
@@ -138,9 +139,12 @@ def run(errand: Errand) -> None:
     outer, _here.errand, trace = getattr(_here, "errand", None), errand, sys.gettrace()
     with handling_sigint(lambda _, frame: _on_sigint(errand, frame)):
         try:
-            result = _call_interruptibly(errand)
+            try:
+                result = _call_interruptibly(errand)
+            finally:
+                errand.thread = None
+                errand.afterwards()
         except BaseException as error:
-            errand.thread = None
             # asyncio lets SystemExit and KeyboardInterrupt stop the loop that receives them.
             errand.future.set_exception(error if isinstance(error, Exception) else InterruptedError())
         else:

@@ -17,8 +17,6 @@ from .capture import Capture
 from .host import Host
 from .private_asyncio import due_callbacks_replaced
 
-_MISSING = object()
-
 
 class Execution:
     """Other threads may read `capture` while one of the `run_` methods is going."""
@@ -26,17 +24,10 @@ class Execution:
     def __init__(self, host: Host) -> None:
         self._host = host
         self.capture = Capture()
-        self.created: list[str] = []
-        self.rebound: list[str] = []
 
-    def run_code(self, code: str, namespace: Json) -> None:
-        before = dict(namespace)
-        try:
-            self._guarded(lambda: self._evaluate(code, namespace))
-        finally:
-            for name, value in list(namespace.items()):
-                if not name.startswith("_") and before.get(name, _MISSING) is not value and not inspect.ismodule(value):
-                    (self.rebound if name in before else self.created).append(name)
+    def run_code(self, code: str, namespace: Json, before: Callable[[str], None]) -> None:
+        """`before` is given the plain Python, just before that runs."""
+        self._guarded(lambda: self._evaluate(code, namespace, before))
 
     def run_function(self, function: Callable[[], Any], as_text: Callable[[Any], str | None]) -> None:
         def call() -> None:
@@ -56,11 +47,12 @@ class Execution:
         except BaseException as error:
             self.capture.error(error)
 
-    def _evaluate(self, code: str, namespace: Json) -> None:
+    def _evaluate(self, code: str, namespace: Json, before: Callable[[str], None]) -> None:
         source, filename = self._host.to_python(code)
         statements = ast.parse(source, "<agent>").body
         steps = [_compiled(statement, filename, last=statement is statements[-1]) for statement in statements]
         value = None
+        before(source)
         for step in steps:
             if errands.was_interrupted():  # IPython swallows an interrupt of !command or %run
                 raise KeyboardInterrupt

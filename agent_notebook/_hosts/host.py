@@ -12,7 +12,7 @@ from typing import Any
 from weakref import WeakSet
 
 from .._live.protocols import Controls
-from .._transcript import Json
+from .._transcript import Json, Notice
 from . import errands
 from .capture import Capture
 from .cells import Cell
@@ -100,6 +100,11 @@ class Host(ABC):
         from .._render.plain import run_text
 
         print(run_text(controls.transcript))
+
+    def tell(self, notices: list[Notice]) -> None:
+        from .._render.plain import notices_text
+
+        print(notices_text(notices))
 
     # Asking
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from .._live.protocols import Controls, Screen
-from .._transcript import Json
+from .._transcript import Json, Notice
 from . import errands, private_ipykernel, private_ipython
 from .capture import Capture
 from .errands import Errand
@@ -58,6 +58,13 @@ class KernelHost(IPythonHost):
         except BaseException:
             controls.stop()
             raise
+
+    def tell(self, notices: list[Notice]) -> None:
+        from IPython.display import display
+
+        from .._render.saved import notices_bundle
+
+        display(notices_bundle(notices), raw=True)
 
     def someone_can_type(self) -> bool:
         return private_ipykernel.allows_input(self._kernel)

@@ -122,6 +122,20 @@ def _flag_named(typed: str) -> Flag | None:
     return SPELLINGS.get(re.sub("^[–—]", "--", typed).lower().replace("_", "-"))
 
 
+def parse_undo_line(line: str) -> tuple[dict[str, Any], int]:
+    """`[N] [--using NAME]`, in either order."""
+    leading = re.match(r"\s*(\d+)(?=\s|$)", line)
+    flags, rest = parse_line(line[leading.end() :] if leading else line)
+    try:
+        if flags.keys() - {"using"} or (leading and rest):
+            raise ValueError
+        return flags, _count(leading[1] if leading else rest or "1")
+    except ValueError:
+        raise BadInput(
+            f"%agent_undo takes a number of turns, 1 or more, and --using NAME; not {line.strip()!r}."
+        ) from None
+
+
 def _value(line: str, at: int, typed: str, flag: Flag) -> tuple[Any, int]:
     found = _VALUE.match(line, at)
     if found is None or _FLAG.match(line, at):

@@ -1,4 +1,4 @@
-"""`%%agent`, `%agent` and `%agent_status`."""
+"""`%%agent`, `%agent`, `%agent_undo` and `%agent_status`."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -16,11 +17,11 @@ from traitlets import CaselessStrEnum, Dict, Float, Int, List, Unicode, Union
 from .._agent import Agent, runner_of
 from .._errors import AgentError, BadInput, StoppedError
 from .._run import Run, lifecycle_of
-from .._runner import RunArguments, variable, wait_in_cell
+from .._runner import RunArguments, Runner, variable, wait_in_cell
 from .._settings import CACHE_MODES, EFFORTS, one_of
 from .._tools.catalog import tool_list
 from .._transcript import Json
-from .flags import FLAGS, flag_help, parse_line, refuse_flags_in
+from .flags import FLAGS, flag_help, parse_line, parse_undo_line, refuse_flags_in
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
@@ -72,10 +73,18 @@ class AgentMagics(Magics):
                 return self._map(agent, prompt, schema, flags, overrides)
             fresh, out = "new" in flags, flags.get("out")
             arguments = RunArguments(prompt, flags.get("inputs"), schema, overrides=overrides, fresh=fresh, out=out)
-            run = runner_of(agent).start(arguments, then=lambda run: self._finish(run, flags))
+            run = runner_of(agent).start(arguments, then=lambda run: self._finish(runner_of(agent), run, flags))
         return run if cell is None else None
 
     agent.__doc__ = f"Ask an agent. The cell, or the rest of the line, is the prompt.\n\n{flag_help()}"
+
+    @no_var_expand
+    @line_magic
+    def agent_undo(self, line: str) -> None:
+        """Take back the last turn, or the last N: variables, files and the conversation. It takes `--using NAME`."""
+        with _usage_errors():
+            flags, count = parse_undo_line(line)
+            self._agent(flags).undo(count)
 
     @line_magic
     def agent_status(self, line: str) -> None:
@@ -138,34 +147,45 @@ class AgentMagics(Magics):
         self._namespace["_run"] = run
         self._namespace.setdefault("_agent", self.own_agent)  # %reset removes it
 
-    def _finish(self, run: Run, flags: Json) -> None:
+    def _finish(self, runner: Runner, run: Run, flags: Json) -> None:
         self.remember(run)
-        if name := flags.get("out"):
-            self._bound_by[name], backend = run, self.backend
-            if "bg" in flags:
-                self._namespace[name] = None
-                lifecycle_of(run).at_end(lambda: self._bind(name, run, backend, "schema" in flags))
-        if "bg" not in flags:
-            try:
-                with _tolerated("no_raise_error" in flags):
-                    wait_in_cell(run, raises="no_raise_error" not in flags)
-            finally:
-                if name and "no_raise_error" in flags:
-                    self._namespace[name] = None
+        name, backend, tolerant = flags.get("out"), self.backend, "no_raise_error" in flags
+
+        def bind() -> None:
+            # A background run must not overwrite what a later run was told to bind.
+            if name and run.status == "done" and self._bound_by[name] is run:
+                value = _as_frame(run.structured_output, backend) if "schema" in flags else run.answer
+                runner.bind(run, self._namespace, name, value)
+
+        if name:
+            self._bound_by[name] = run
+        if "bg" in flags:
             if name:
-                self._bind(name, run, backend, "schema" in flags)
+                runner.bind(run, self._namespace, name, None, for_now=True)
+            return lifecycle_of(run).at_end(bind)
+        try:
+            with _tolerated(tolerant):
+                wait_in_cell(run, raises=not tolerant)
+        finally:
+            if name and tolerant and run.status != "done":
+                runner.bind(run, self._namespace, name, None)
+        bind()
 
     def _map(self, agent: Agent, prompt: str, schema: Any, flags: Json, overrides: Json) -> Any:
+        from .._map.job import MapArguments
+
         frame, name = variable(flags["map"], self._namespace), flags.get("out")
-        overrides |= {key: flags[key] for key in ("concurrency", "limit") if key in flags}
-        overrides |= {"confirm_usd": self.confirm_usd, "_backend": self.backend}
+        overrides |= {"limit": flags["limit"]} if "limit" in flags else {}
+        overrides |= {"confirm_usd": self.confirm_usd}
         if agent is self.own_agent and "tools" not in flags:
             overrides["tools"] = []  # the default tools are for conversations
+        arguments = MapArguments(frame, prompt, schema, overrides=overrides, name=flags["map"], backend=self.backend)
+        arguments = replace(arguments, concurrency=flags.get("concurrency", arguments.concurrency))
         result = None
         try:
             with _tolerated("no_raise_error" in flags):
                 try:
-                    result = agent.map(frame, prompt, schema=schema, **overrides)
+                    result = runner_of(agent).map(arguments)
                 except (AgentError, KeyboardInterrupt) as error:
                     result = getattr(error, "frame", None)
                     raise
@@ -174,13 +194,11 @@ class AgentMagics(Magics):
                 self._namespace[name], self._bound_by[name] = result, None
         return None if name else result
 
-    def _bind(self, name: str, run: Run, backend: str, has_schema: bool) -> None:
-        from .._tables.table import Table
 
-        # A background run must not overwrite what a later run was told to bind.
-        if run.status == "done" and self._bound_by[name] is run:
-            value = run.structured_output if has_schema else run.answer
-            self._namespace[name] = getattr(value, f"to_{backend}")() if isinstance(value, Table) else value
+def _as_frame(value: Any, backend: str) -> Any:
+    from .._tables.table import Table
+
+    return getattr(value, f"to_{backend}")() if isinstance(value, Table) else value
 
 
 def _check_combination(flags: Json) -> None:

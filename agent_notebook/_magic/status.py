@@ -16,7 +16,7 @@ from .._render.footer import SCRIPTED
 from .._render.parts import dollars
 from .._run import lifecycle_of
 from .._runner import Runner
-from .._settings import Settings, read_code_seconds
+from .._settings import Settings, read_code_seconds, read_undo_bytes
 from .._transcript import Json
 
 _PACKAGES = ("agent-notebook", "claude-agent-sdk", "ipython", "ipykernel", "anywidget")
@@ -26,6 +26,7 @@ def status_text(runner: Runner, overrides: Callable[[], Json]) -> str:
     try:
         settings = runner.settings(overrides())
         read_code_seconds()
+        read_undo_bytes()
         rows = [*_setup(runner, settings), *(("Problem", problem) for problem in _problems(settings))]
     except BadInput as error:
         rows = [("Problem", str(error))]

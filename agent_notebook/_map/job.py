@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any
@@ -44,6 +43,8 @@ class MapArguments:
     executor: Executor | None = None
     display: bool = True
     overrides: Json = field(default_factory=dict)
+    name: str | None = None  # of the variable that holds the frame
+    backend: str = "pandas"  # of the result, for a list
 
 
 class MapJob:
@@ -55,7 +56,7 @@ class MapJob:
         check_amount(confirm_usd, "confirm_usd")
         check_count(arguments.concurrency, "concurrency")
         check_count(1 if limit is None else limit, "limit")
-        source = Source(arguments.frame, limit, options.pop("_backend", "pandas"))
+        source = Source(arguments.frame, limit, arguments.backend)
         template = Template(check_prompt(arguments.prompt), source.columns)
         schema = None if arguments.schema is None else parse_schema(arguments.schema, one_row=True)
         columns = result_columns(schema)
@@ -81,13 +82,13 @@ class MapJob:
             return ExecutorEngine(self._arguments.executor, WorkerTask(self._engine_options, schema))
         return Pool(read_settings(self._engine_options, self._lifecycle.host).setup(schema, remember=False))
 
-    def run(self, engine: RowEngine, first: Callable[[], Awaitable[None]] | None = None) -> Any:
+    def run(self, engine: RowEngine) -> Any:
         """Block, and return the frame. If the job ends early, its error holds the frame."""
         self.transcript.expect_raise()
         error: BaseException | None
         try:
             with self._lifecycle.starting():
-                self._lifecycle.launch(lambda: self._work(engine, first), display=self._arguments.display)
+                self._lifecycle.launch(lambda: self._work(engine), display=self._arguments.display)
                 self._lifecycle.wait()
             error = self._lifecycle.error
         except KeyboardInterrupt as interrupt:
@@ -98,12 +99,10 @@ class MapJob:
             raise error
         return frame
 
-    async def _work(self, engine: RowEngine, first: Callable[[], Awaitable[None]] | None) -> None:
+    async def _work(self, engine: RowEngine) -> None:
         self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)
         progress = self._progress
         try:
-            if first:
-                await first()
             await self._results.prepare()
             if progress.to_ask and self._request.settings.cache == "only":
                 missing = plural(progress.total - progress.done, "row")
@@ -134,5 +133,5 @@ def _for_rows(options: Json, executor: Executor | None) -> Json:
     if executor is not None and PYTHON.name in named:
         raise BadInput("The python tool works on this kernel's variables, which workers lack. Leave it out of tools.")
     rows: Json = {"tools": tools, "functions": [functions[name] for name in named if name in functions]}
-    rows |= {"max_budget_usd": None, "resume": None, "session_id": None}
+    rows |= {"max_budget_usd": None, "resume": None, "session_id": None, "undo": False}
     return options | rows | ({} if PYTHON.name in named else {"namespace": None})

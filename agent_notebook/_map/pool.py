@@ -12,6 +12,7 @@ from .._runs.lifecycle import Lifecycle
 from .._runs.process import import_sdk
 from .._runs.request import Reply, Request
 from .._runs.toolbox import Toolbox
+from .._undo.journal import Journal
 
 if TYPE_CHECKING:
     from .._engine.session import Session
@@ -31,7 +32,7 @@ class Pool:
         lifecycle.transcript.set_scripted(is_scripted(self._setup.environ))
         session = await self._take()
         try:
-            async with Toolbox(request, lifecycle, set()) as toolbox:
+            async with Toolbox(request, lifecycle, set(), Journal.without_copies()) as toolbox:
                 await session.ask(exchange := exchange_for(request, lifecycle.transcript, toolbox, remembers=False))
         finally:
             self._idle.append(session)

@@ -19,6 +19,8 @@ from .safe import clean_html, encodable, escape, image_html, without_colours
 _DRAFT_CHARS = 4_000
 _ARGUMENT_CHARS = 10_000
 _RESULT_CHARS = 4_000
+_CHIP_CHARS = 30
+_ONE_WORD = ("created", "rebound", "deleted")
 _ICONS = {"done": "✓", "failed": "✕", "denied": "⊘", "stopped": "■", "incomplete": "…"}
 
 
@@ -30,11 +32,14 @@ def row_html(call: Call) -> str:
         + "".join(f"<span class=anb-chip>{escape(one_line(text, 60))}</span> " for text in names)
         + f'<span class=anb-meta style="opacity:.75">{escape(" · ".join(filter(None, meta)))}</span>'
     )
-    body = f"{arguments_html(call)}<div class=anb-nested data-slot></div>{_result_html(call)}"
+    # The chips are cut to fit the row, so the fold has the names in full.
+    listed = "".join(f"<dt>{verb}</dt><dd>{escape(', '.join(names))}</dd>" for verb, names in bindings(call))
+    full = f"<dl>{listed}</dl>" if sum(map(len, names)) > _CHIP_CHARS else ""
+    body = f"{arguments_html(call)}{full}<div class=anb-nested data-slot></div>{_result_html(call)}"
     shown = (output for output in call.outputs if output.image)
     figures = "".join(image_html(output.image, output.text or "Figure") for output in shown if output.image)
     fold = fold_html(summary, body, is_open=tool_named(call.name).starts_open)
-    return row_frame(call.status, fold + figures)
+    return row_frame(call.status, fold + _changes_html(call) + figures)
 
 
 def icon_html(status: str) -> str:
@@ -42,7 +47,22 @@ def icon_html(status: str) -> str:
 
 
 def bindings(call: Call) -> list[tuple[str, list[str]]]:
-    return [(verb, names) for verb, names in (("created", call.created), ("rebound", call.rebound)) if names]
+    """The changes that one word tells, with the names that each word holds for."""
+    groups = ((word, [change.name for change in call.changes if change.summary == word]) for word in _ONE_WORD)
+    return [(word, names) for word, names in groups if names]
+
+
+def described_changes(call: Call) -> list[str]:
+    """The other changes, and what cannot be undone."""
+    lines = [str(change) for change in call.changes if change.summary not in _ONE_WORD]
+    if call.beyond_undo:
+        lines.append(f"cannot be undone: {', '.join(call.beyond_undo)}")
+    return lines
+
+
+def _changes_html(call: Call) -> str:
+    chips = [f"<span class=anb-chip>{escape(line)}</span>" for line in described_changes(call)]
+    return f"<div class=anb-changes>{' '.join(chips)}</div>" if chips else ""
 
 
 def gist(call: Call) -> str:
@@ -50,8 +70,8 @@ def gist(call: Call) -> str:
     return tool_named(call.name).gist(_arguments(call))
 
 
-def arguments_html(call: Call, *, whole: bool = False) -> str:
-    """With `whole`, nothing is cut: the user is about to approve it."""
+def arguments_html(call: Call, *, whole: bool = False, replaces: str | None = None) -> str:
+    """With `whole`, nothing is cut: the user is about to approve it. `replaces` is the text that its body replaces."""
 
     def bounded(value: Any) -> str:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
@@ -61,6 +81,8 @@ def arguments_html(call: Call, *, whole: bool = False) -> str:
     body = tool_named(call.name).body(rest)
     if isinstance(body, Diff):
         code = diff_html(bounded(rest.pop(body.old_key)), bounded(rest.pop(body.new_key, "")), whole=whole)
+    elif body and replaces is not None:
+        code = diff_html(replaces, bounded(rest.pop(body.key)), whole=False)
     elif body:
         code = code_html(bounded(rest.pop(body.key)), body.language or language_of(body.suffix))
     pairs = "".join(f"<dt>{escape(name)}</dt><dd>{escape(bounded(value))}</dd>" for name, value in rest.items())

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from .._limits import one_line, plural
 from .._transcript import OPEN_STATUSES, Block, Call, Context, Json, Notice, Text, Transcript, Update
-from .calls import bindings, gist
+from .calls import bindings, described_changes, gist
 from .footer import run_facts, state_label
 from .map_view import map_counts, map_facts
 from .prefix import shared_length
@@ -19,6 +19,10 @@ _PROGRESS_SECONDS = 5
 
 def run_text(transcript: Transcript) -> str:
     return _printable("\n".join([*_lines(transcript.blocks.copy()), *_ending(transcript)]))
+
+
+def notices_text(notices: list[Notice]) -> str:
+    return _printable("\n".join(notice.text for notice in notices))
 
 
 def table_text(rows: Sequence[Json], columns: list[str]) -> str:
@@ -104,6 +108,7 @@ def _line(block: Call | Notice | Context) -> str:
     if isinstance(block, Context):
         return f"[context sent: {block.summary}]"
     facts = [block.status, block.note, *(f"{verb} {', '.join(names)}" for verb, names in bindings(block))]
+    facts += described_changes(block)
     if block.status in ("failed", "denied") and block.result:
         facts.append(one_line(block.result.rstrip().rpartition("\n")[2], 200))
     return f"[{block.name}] {gist(block)} ({'; '.join(filter(None, facts))})"

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from .._transcript import Choice, Question
+from .._transcript import Choice, Notice, Question
 from .calls import arguments_html
-from .parts import button_html
+from .parts import button_html, notice_html
 from .safe import attribute, escape
 
 
 def question_html(question: Question) -> str:
-    body = arguments_html(question.call, whole=True) if question.call else ""
+    body = arguments_html(question.call, whole=True, replaces=question.replaces) if question.call else ""
     if question.detail:
         body += f"<pre>{escape(question.detail)}</pre>"
+    body += "".join(notice_html(Notice(warning, warning=True)) for warning in question.warnings)
     controls = [_choice_html(question, choice, i) for i, choice in enumerate(question.choices)]
     if question.text_label:
         label = attribute(question.text_label)

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from .._transcript import Json, Transcript
+from .._transcript import Json, Notice, Transcript
 from .page import SLOT
-from .parts import ROOT
-from .plain import run_text
+from .parts import ROOT, notice_html
+from .plain import notices_text, run_text
 from .run_view import RunView
 from .safe import encodable
 from .tables import rows_html
@@ -32,6 +32,11 @@ def run_bundle(transcript: Transcript) -> Json:
     view = RunView(transcript)
     view.refresh()
     return {"text/html": with_style(view.page.html()), "text/plain": run_text(transcript)}
+
+
+def notices_bundle(notices: list[Notice]) -> Json:
+    page = ROOT.format("Agent").replace(SLOT, ">" + "".join(map(notice_html, notices)))
+    return {"text/html": with_style(encodable(page)), "text/plain": notices_text(notices)}
 
 
 def table_html(rows: Sequence[Json], columns: dict[str, str]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
 
 from .. import _shared_loop as shared_loop
@@ -22,8 +22,14 @@ FROM_ELSEWHERE = "from a record made elsewhere"
 class Approvals:
     """`always` holds the names of the grants that the user made for good, and is added to."""
 
-    def __init__(self, lifecycle: Lifecycle[Any], settings: Settings, always: set[str]) -> None:
-        self._lifecycle, self._settings, self._always = lifecycle, settings, always
+    def __init__(
+        self,
+        lifecycle: Lifecycle[Any],
+        settings: Settings,
+        always: set[str],
+        warnings: Callable[[Call], Awaitable[list[str]]],
+    ) -> None:
+        self._lifecycle, self._settings, self._always, self._warnings = lifecycle, settings, always, warnings
         self._one_at_a_time = asyncio.Lock()
 
     async def screen(self, call: Call, arguments: Json) -> Screening:
@@ -79,6 +85,9 @@ class Approvals:
 
     async def _ask_user(self, tool: Tool, call: Call) -> Decision:
         title, need = tool.title or f"Use {tool.name}?", f"{tool.name} needs approval"
+        replaces = await shared_loop.in_thread(tool.replaced_text, call.input, self._settings.scope)
+        if replaces is not None:
+            title = "Replace this file?"
         concern = (
             f"it is {call.note}" if call.note == FROM_ELSEWHERE else tool.concern(call.input, self._settings.scope)
         )
@@ -86,7 +95,9 @@ class Approvals:
             title, need = f"{title} {concern.capitalize()}.", f"{need} ({concern})"
         grant = self._grant(tool, call, call.input)
         choices = [Choice("allow", "Allow"), Choice("always", f"Always allow {grant.label}"), Choice("deny", "Deny")]
-        answer = await self._ask(call, Question(title, choices, call, text_label="Reason for denying"), need)
+        warnings = await self._warnings(call)
+        card = Question(title, choices, call, warnings=warnings, replaces=replaces, text_label="Reason for denying")
+        answer = await self._ask(call, card, need)
         if answer.values == ("always",):
             self._always.add(grant.name)
         return Decision(answer.values[0] != "deny", f"The user denied this call. {answer.text}".strip())

@@ -9,18 +9,20 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._limits import plural
 from .._transcript import Json, Notice, Transcript
+from .._undo.journal import Journal
 from .lifecycle import Lifecycle
 
 
 @dataclass(frozen=True, eq=False)
 class Turn:
+    journal: Journal
     cell_id: str | None = None
     execution: int | None = None
     fresh: bool = False  # it asked to begin a new conversation
@@ -41,7 +43,10 @@ class Turn:
 
 
 class Conversation:
-    def __init__(self) -> None:
+    """`on_rewind` is given the journals of the turns that a re-run or a retry sets aside."""
+
+    def __init__(self, on_rewind: Callable[[list[Journal]], None]) -> None:
+        self._on_rewind = on_rewind
         self._turns: list[Turn] = []
         self._one_at_a_time = asyncio.Lock()
         self._unfinished: dict[Turn, Lifecycle[Any]] = {}
@@ -76,14 +81,28 @@ class Conversation:
     def mark_stale(self, turn: Turn) -> None:
         _change(turn, stale=True)
 
-    async def vacate(self, stand_in: Turn, transcript: Transcript) -> None:
-        """For a cell that no longer takes a turn. Runs from other cells are not waited for, and keep their history."""
+    async def vacate(self, stand_in: Turn, transcript: Transcript) -> bool:
+        """For a cell that no longer takes a turn. False, with nothing set aside, while another cell's run goes on."""
         self._announce(stand_in)
         with self._unfinished_lock:
             others = [turn for turn, run in self._unfinished.items() if not turn.set_aside and not run.has_ended]
         if not others:
             async with self._one_at_a_time:
                 self._make_room(stand_in, transcript)
+        return not others
+
+    def count_undoable(self) -> int:
+        return sum(map(_left_a_mark, self._turns))
+
+    async def take_back(self, count: int) -> list[Turn]:
+        """Drop the last turns. One that failed before it did anything does not count, and goes along."""
+        async with self._one_at_a_time:
+            marked = [at for at, turn in enumerate(self._turns) if _left_a_mark(turn)]
+            at = marked[-count:][0] if marked else len(self._turns)
+            self._turns, dropped = self._turns[:at], self._turns[at:]
+        for gone in dropped:
+            _change(gone, set_aside=True)
+        return dropped
 
     def remembered(self) -> list[Turn]:
         turns = [turn for turn in self._turns if turn.chapter == self._chapter]
@@ -118,6 +137,7 @@ class Conversation:
             self._turns, dropped = self._turns[:at], self._turns[at:]
             for gone in dropped:
                 _change(gone, set_aside=True)
+            self._on_rewind([gone.journal for gone in dropped])
             if sentence := _rewound(dropped):
                 transcript.add(Notice(sentence))
 
@@ -134,6 +154,10 @@ class Conversation:
 
 def _change(turn: Turn, **fields: Any) -> None:
     vars(turn).update(fields)
+
+
+def _left_a_mark(turn: Turn) -> bool:
+    return bool(turn.entries or turn.journal.steps or turn.journal.effects)
 
 
 def _rewound(dropped: list[Turn]) -> str:

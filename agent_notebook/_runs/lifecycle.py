@@ -115,6 +115,10 @@ class Lifecycle(Generic[T]):
         context.run(_serving.set, self)
         return context.run(asyncio.ensure_future, work)
 
+    async def perform_whole(self, function: Callable[[], object]) -> None:
+        """On the shared loop: an errand that must not be left half done. A halt withdraws it if it has not begun."""
+        await errands.perform(errands.Errand(lambda: None, self, self.stop, afterwards=function), self.host.submit)
+
     async def drive(self, work: Callable[[], Awaitable[T]]) -> None:
         """On the shared loop."""
         failure = self._halted

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import difflib
 import json
 from collections.abc import Callable
 
@@ -89,7 +90,14 @@ def _prompt(asked: Question, host: Host) -> Answer | None:
     for name, value in asked.call.input.items() if asked.call else ():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         lines.append(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}")
-    lines += [asked.detail, "  ".join(f"[{i}] {choice.label}" for i, choice in enumerate(asked.choices, 1))]
+    if asked.call and asked.replaces is not None:
+        old, new = asked.replaces.splitlines(), str(asked.call.input.get("content")).splitlines()
+        lines += difflib.unified_diff(old, new, "now", "after", lineterm="")
+    lines += [
+        *asked.warnings,
+        asked.detail,
+        "  ".join(f"[{i}] {choice.label}" for i, choice in enumerate(asked.choices, 1)),
+    ]
     host.print_question(visible("\n".join(filter(None, lines))))
     hint = " or your own answer" if asked.text_is_answer else ", and a reason if you like" if asked.text_label else ""
     try:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 import math
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from .. import _shared_loop as shared_loop
@@ -14,11 +16,13 @@ from .._hosts.execution import Execution
 from .._limits import RESULT_CHARS, RESULT_IMAGES, cut
 from .._render.safe import encodable, without_colours
 from .._tools.tool import Decision, Screening, ToolResult
-from .._transcript import Call, Json, Output
+from .._transcript import Call, Json, Notice, Output
+from .._undo.journal import Journal
 from .approvals import Approvals
 from .lifecycle import Lifecycle
 from .outputs import kept
 from .request import Request
+from .tracking import Tracker
 
 T = TypeVar("T")
 _UNATTENDED_CODE_SECONDS = 600
@@ -28,10 +32,11 @@ _OUTPUT_SECONDS = 0.2  # between looks at what running code has shown
 class Toolbox:
     """Use it in `async with`, for the length of the run. Leaving it waits until no code of the run is going on."""
 
-    def __init__(self, request: Request, lifecycle: Lifecycle[Any], always_allowed: set[str]) -> None:
+    def __init__(self, request: Request, lifecycle: Lifecycle[Any], always_allowed: set[str], journal: Journal) -> None:
         self._lifecycle, self._transcript, self._settings = lifecycle, lifecycle.transcript, request.settings
         self._code_seconds = request.code_seconds
-        self._approvals = Approvals(lifecycle, request.settings, always_allowed)
+        self._tracker = Tracker(journal, request.settings, lifecycle.transcript)
+        self._approvals = Approvals(lifecycle, request.settings, always_allowed, self._tracker.warnings)
         self._tasks: set[asyncio.Future[Any]] = set()
         self._halted = False
         self.after_call: Callable[[Call], None] | None = None
@@ -45,27 +50,41 @@ class Toolbox:
         if self._tasks:
             self._transcript.set_activity("Stopping")
             await asyncio.wait(self._tasks)
+        await self._tracker.finish()
 
     async def screen(self, call: Call, arguments: Json) -> Screening:
         screening = await self._approvals.screen(call, arguments)
+        await self._tracker.before_call(call, arguments)
         if self._halted:
             raise Halted
         return screening
 
     async def permit(self, call: Call) -> Decision:
-        return await self._in_own_task(self._approvals.decide(call))
+        self._tracker.not_approved(call)
+        decision = await self._in_own_task(self._approvals.decide(call))
+        if decision.allowed:
+            await self._tracker.before_call(call, call.input)
+        return decision
 
     async def run_tool(self, call: Call) -> ToolResult:
         return await self._in_own_task(self._settings.tool(call.name).run(call, self))
 
     async def call_ended(self, call: Call) -> None:
+        await self._tracker.after_call(call)
         if self.after_call:
             await shared_loop.in_thread(self.after_call, call)
 
     async def run_code(self, call: Call, code: str) -> ToolResult:
         execution, namespace = Execution(self._lifecycle.host), self._settings.namespace
         assert namespace is not None
-        return await self._carry_out(call, execution, lambda: execution.run_code(code, namespace), code)
+        before = partial(self._tracker.before_code, call, namespace=namespace)
+        return await self._carry_out(call, execution, lambda: execution.run_code(code, namespace, before), code)
+
+    async def take_back(self) -> list[Notice]:
+        """Restore the variables that this run's code has changed, so that it can begin again. The notices say so."""
+        notices: list[Notice] = []
+        await self._lifecycle.perform_whole(lambda: notices.extend(self._tracker.take_back()))
+        return notices
 
     async def run_function(
         self, call: Call, function: Callable[[], Any], as_text: Callable[[Any], str | None]
@@ -113,7 +132,7 @@ class Toolbox:
 
         limit, elapsed = self._time_limit(), 0.0
         notes: list[Output] = []
-        errand = errands.Errand(begin, self._lifecycle, self._lifecycle.stop)
+        errand = errands.Errand(begin, self._lifecycle, self._lifecycle.stop, partial(self._tracker.after_code, call))
         running = asyncio.create_task(errands.perform(errand, self._lifecycle.host.submit))
         try:
             while not (await asyncio.wait([running], timeout=_OUTPUT_SECONDS))[0]:
@@ -131,9 +150,8 @@ class Toolbox:
         finally:
             outputs = execution.capture.outputs() + notes
             self._transcript.show_outputs(call, kept(outputs))
-            self._transcript.show_bindings(call, execution.created, execution.rebound)
         failed = execution.capture.failed or running.cancelled() or bool(running.exception())
-        return _for_model(outputs, failed=failed)
+        return replace(_for_model(outputs, failed=failed), changes=tuple(call.changes))
 
     def _time_limit(self) -> float:
         """Where somebody is watching, they decide how long is too long."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._records.dependencies import Dependencies, asking_key
 from .._records.folder import digest_of
 from .._transcript import Call, Text, walk_calls
+from .._variables.context import with_section
 from .conversation import Conversation, Turn
 from .exchanges import exchange_for, reply_to
 from .execute import Recorder, execute
@@ -17,30 +19,60 @@ from .lifecycle import Lifecycle
 from .process import WarmProcess
 from .request import Outcome, Reply, Request
 from .stale import with_stale_warning
+from .taking_back import Journals
 from .toolbox import Toolbox
 
+_REMAINS = "Earlier turns were taken back, and you no longer see them. Of what they did, this remains:"
 
-@dataclass(frozen=True)
+
 class AgentMemory:
     """What an agent keeps from one turn to the next."""
 
-    conversation: Conversation = field(default_factory=Conversation)
-    process: WarmProcess = field(default_factory=WarmProcess)
-    always_allowed: set[str] = field(default_factory=set)
+    def __init__(self) -> None:
+        self.journals = Journals()
+        self.conversation = Conversation(self.journals.set_aside)
+        self.process = WarmProcess()
+        self.always_allowed: set[str] = set()
+
+
+class Prepared(NamedTuple):
+    """A turn's request and what its record depends on, from the variables as they are at one moment."""
+
+    request: Request
+    dependencies: Dependencies
 
 
 async def take_turn(
-    turn: Turn, request: Request, dependencies: Dependencies, memory: AgentMemory, lifecycle: Lifecycle[Outcome]
+    turn: Turn,
+    prepared: Prepared,
+    prepare_again: Callable[[], Prepared],
+    memory: AgentMemory,
+    lifecycle: Lifecycle[Outcome],
 ) -> Outcome:
-    transcript, settings = lifecycle.transcript, request.settings
+    transcript, settings = lifecycle.transcript, prepared.request.settings
+
+    def restore() -> None:
+        nonlocal prepared
+        if memory.journals.rewind(turn.journal, transcript):
+            prepared = prepare_again()
+
     async with memory.conversation.place(turn, transcript) as earlier:
+        if memory.journals.owe_variables:
+            transcript.set_activity("Waiting for the kernel")
+            await lifecycle.perform_whole(restore)
+        else:
+            restore()
+        request, dependencies = prepared
+        if remains := memory.journals.to_tell():
+            context = with_section(request.context, "what was not taken back", "\n".join([_REMAINS, *remains]))
+            request = replace(request, context=context)
         transcript.set_turn(len(earlier) + 1)
         transcript.set_scripted(is_scripted(settings.environ))
         transcript.set_activity("Starting")
         request = with_stale_warning(request, earlier, transcript)
         asked = request.prompt, dependencies.inputs, dependencies.error, earlier[-1].digest if earlier else None
         key = asking_key(settings, request.schema.source if request.schema else None, *asked)
-        async with Toolbox(request, lifecycle, memory.always_allowed) as toolbox:
+        async with Toolbox(request, lifecycle, memory.always_allowed, turn.journal) as toolbox:
             recorder: Recorder | None = None
             if settings.cache != "off":
                 from .._records.recording import Recording  # pydantic is slow to import
@@ -85,4 +117,6 @@ class _TurnEngine:
             self.memory.conversation.settle(self.turn, entries, digest)
             if exchange.sent and not request.correction:
                 process.heard(self.turn)
+                if entries:
+                    self.memory.journals.told(self.turn.journal)
         return reply_to(request, exchange)

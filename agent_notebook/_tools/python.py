@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._transcript import Call
+from .._transcript import Call, Json
 from .tool import Tool, ToolResult, ToolSpec, Workbench
 
 TAKES_CODE = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
@@ -14,8 +14,11 @@ _DESCRIPTION = (
 
 
 class Python(Tool):
+    def code(self, arguments: Json) -> str:
+        return str(arguments.get("code"))
+
     async def run(self, call: Call, bench: Workbench) -> ToolResult:
-        return await bench.run_code(call, str(call.input.get("code")))
+        return await bench.run_code(call, self.code(call.input))
 
 
 PYTHON = Python(

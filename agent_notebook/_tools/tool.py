@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from .._limits import one_line
-from .._transcript import Answer, Call, Image, Json, Question
+from .._limits import cut, one_line
+from .._transcript import Answer, Call, Change, Image, Json, Question
 from .secrets import is_secret
 
 GIST_CHARS = 120
+_CHANGES_CHARS = 4_000
 # Arguments that sum up a call, best first. They serve for tools that we do not know, too.
 _TELLING_KEYS = ("command", "code", "pattern", "file_path", "notebook_path", "url", "query", "description")
 _LANGUAGES = {"command": "bash", "code": "python"}
@@ -74,6 +75,17 @@ class ToolResult:
     text: str
     images: tuple[Image, ...] = ()
     failed: bool = False
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def for_model(self) -> str:
+        lines = cut("\n".join(map(str, self.changes)), _CHANGES_CHARS).replace("<", "&lt;")
+        return f"{self.text}\n<notebook_changes>\n{lines}\n</notebook_changes>" if lines else self.text
+
+
+def without_changes(result: str) -> str:
+    """A tool's own words, from what the model was given."""
+    return re.sub(r"\n<notebook_changes>\n[^<]*</notebook_changes>", "", result)
 
 
 @dataclass(frozen=True)
@@ -135,6 +147,7 @@ class Tool:
     asks: Literal["always", "never", "if the CLI does", "its own question"] = "always"
     on_replay: Literal["run again", "compare its file", "nothing to check", "unchecked"] = "unchecked"
     may_change: Literal["nothing", "its file", "anything"] = "its file"
+    file_is_copied: bool = False  # so that undo can put it back
     starts_open: bool = False  # its row
     spec: ToolSpec | None = None  # for a tool that runs in this process
     needs_namespace: bool = False
@@ -162,6 +175,14 @@ class Tool:
         """The one file that the call is about, as the model wrote it."""
         path = arguments.get("file_path")
         return path if isinstance(path, str) else None
+
+    def code(self, arguments: Json) -> str | None:
+        """The Python that the call would run in the user's namespace."""
+        return None
+
+    def replaced_text(self, arguments: Json, scope: Scope) -> str | None:
+        """What the call would write over, for its card. It may read a file, so it is not for the shared loop."""
+        return None
 
     def gist(self, arguments: Json) -> str:
         """The call in one line."""

@@ -34,6 +34,13 @@ def gather(prompt: str, namespace: Mapping[str, Any], inputs: Mapping[str, Any],
     return Context(", ".join(summary), _block("\n\n".join(sections)), images) if sections else None
 
 
+def with_section(context: Context | None, summary: str, text: str) -> Context:
+    """For what is known only once the turn has its place in the conversation."""
+    if context is None:
+        return Context(summary, _block(text))
+    return Context(f"{context.summary}, {summary}", f"{context.text}\n{_block(text)}", context.images)
+
+
 def message_content(prompt: str, context: Context | None) -> str | list[Json]:
     """The prompt is a block of its own, exactly as typed."""
     if context is None:

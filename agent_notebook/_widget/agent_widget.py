@@ -34,6 +34,7 @@ class AgentWidget(LiveWidget):
             self._subject, self._host, self._panel = subject, runner.host, ChatPanel(runner)
             super().__init__(Mirror(self._panel, None), self._host, _chat_id=self._panel.id, **traits)
             runner.watchers.append(self._follow)
+            runner.undo_watchers.append(self._save)
             for run in subject.runs:
                 if run.status == "running":
                     self._follow(run)
@@ -56,6 +57,7 @@ class AgentWidget(LiveWidget):
         subject = vars(self).get("_subject")
         if isinstance(subject, Agent) and self._follow in runner_of(subject).watchers:
             runner_of(subject).watchers.remove(self._follow)
+            runner_of(subject).undo_watchers.remove(self._save)
         super().close()
 
     def _chat(self) -> ChatPanel:

@@ -21,7 +21,7 @@ class ChatPanel:
         self._runner = runner
         self.id = f"anb-{uuid.uuid4().hex[:12]}"
         self._changed: Callable[[bool], None] = lambda urgent: None
-        self._notice: Notice | None = None
+        self._notices: list[Notice] = []
         self._waiting: list[tuple[errands.Errand, str]] = []
 
     def ask(self, prompt: str) -> Run:
@@ -56,6 +56,8 @@ class ChatPanel:
             self._between_cells(lambda: self.ask(message["text"]), message["text"])
         elif message.get("action") == "retry":
             self._between_cells(self.retry, "")
+        elif message.get("action") == "undo":
+            self._between_cells(lambda: self._show(*self._runner.undo(1)), "")
         else:
             if message.get("action") == "stop":
                 self._withdraw()
@@ -69,15 +71,15 @@ class ChatPanel:
     def _panel_of(self, run: Run) -> RunPanel:
         return RunPanel(lifecycle_of(run), self._runner.host)
 
-    def _between_cells(self, start: Callable[[], Run], typed: str) -> None:
-        """A run begins by describing the variables, which only the main thread may touch."""
+    def _between_cells(self, work: Callable[[], object], typed: str) -> None:
+        """A run describes the variables and an undo restores them, and only the main thread may touch those."""
 
         def errand() -> None:
             try:
-                start()
-                self._show(None)
+                self._show()
+                work()
             except BadInput as error:
-                self._show(Notice(f"Not sent. {error}", warning=True, detail=typed))
+                self._show(Notice(f"Not sent. {error}" if typed else str(error), warning=True, detail=typed))
 
         self._show(Notice("Waiting for the kernel."))
         self._waiting = [
@@ -91,11 +93,13 @@ class ChatPanel:
             self._show(Notice("Not sent.", detail="\n\n".join(unsent)))
         self._waiting = []
 
-    def _show(self, notice: Notice | None) -> None:
-        self._notice = notice
+    def _show(self, *notices: Notice) -> None:
+        self._notices = list(notices)
         self._changed(False)
 
     def _total_html(self, turns: int, *, running: bool) -> str:
-        retry = button_html("Retry the last turn", "retry") if turns and not running else ""
+        buttons = button_html("Retry the last turn", "retry") + " " + button_html("Undo the last turn", "undo")
         facts = [plural(turns, "turn"), f"est. {dollars(self._runner.cost_usd)} in all"]
-        return (notice_html(self._notice) if self._notice else "") + footer_html("total", "Conversation", facts, retry)
+        return "".join(map(notice_html, self._notices)) + footer_html(
+            "total", "Conversation", facts, buttons if turns and not running else ""
+        )

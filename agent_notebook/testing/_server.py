@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from .._engine.endpoint import SCRIPTED_URL
+from .._tools.tool import without_changes
 from .._transcript import Json
 from ._prefix import PromptCache, Signer, blocks_of, pieces_of
 from ._replies import FIXED_USAGE, Block, HttpError, stream_events, text, whole_message
@@ -38,13 +39,14 @@ class Request:
 
     @property
     def results(self) -> list[str]:
-        """The text of the tool results since that prompt."""
+        """The text of the tool results since that prompt, less any report of changed variables."""
         results: list[str] = []
         for block in self._user_blocks():
             if _is_prompt(block):
                 results = []
             elif block["type"] == "tool_result":
-                results.append("\n".join(part.get("text", "") for part in blocks_of(block.get("content", ""))))
+                parts = blocks_of(block.get("content", ""))
+                results.append(without_changes("\n".join(part.get("text", "") for part in parts)))
         return results
 
     @property

@@ -1,0 +1,103 @@
+"""Copies of the files that `Write` and `Edit` change, and putting them back."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from .._transcript import Change
+
+
+class FileCopies:
+    """One for each agent. Past the budget, the oldest copies are dropped."""
+
+    def __init__(self, budget_bytes: int) -> None:
+        self.budget_bytes = budget_bytes
+        self._held: dict[object, bytes] = {}
+        self._lock = threading.Lock()
+
+    def keep(self, owner: object, content: bytes) -> None:
+        with self._lock:
+            self._held[owner] = content
+            while sum(map(len, self._held.values())) > self.budget_bytes:
+                del self._held[next(iter(self._held))]
+
+    def has(self, owner: object) -> bool:
+        return owner in self._held
+
+    def take(self, owner: object) -> bytes | None:
+        with self._lock:
+            return self._held.pop(owner, None)
+
+
+class FileStep:
+    """Make one just before a call may change `path`, and `finish` it just after."""
+
+    def __init__(self, path: Path, name: str, copies: FileCopies) -> None:
+        self.name, self._path, self._copies = name, Path(os.path.realpath(path)), copies
+        self._new_folders = [folder for folder in self._path.parents if not os.path.exists(folder)]
+        self._existed = os.path.exists(self._path)
+        self._before = self._after = _digest(self._path)
+        self._open = bool(copies.budget_bytes)
+        with suppress(OSError):
+            if self._open and self._before and self._path.stat().st_size <= copies.budget_bytes:
+                copies.keep(self, self._path.read_bytes())
+
+    @property
+    def change(self) -> Change:
+        undoable = self._open and (not self._existed or self._copies.has(self))
+        return Change(self.name, "changed" if self._existed else "created", undoable)
+
+    def finish(self) -> bool:
+        """Whether the file has changed."""
+        self._after = _digest(self._path)
+        if self._after == self._before:
+            self.discard()
+        return self._after != self._before
+
+    def discard(self) -> None:
+        self._open = False
+        self._copies.take(self)
+
+    def restore(self) -> str:
+        """Empty if it worked, and otherwise the reason why the file is kept as it is."""
+        undoable, content = self.change.undoable, self._copies.take(self)
+        self._open = False
+        if not undoable:
+            return "no copy was kept"
+        if _digest(self._path) != self._after:
+            return "it has changed since"
+        try:
+            if content is None:
+                self._remove()
+            else:
+                self._write_back(content)
+        except OSError as error:
+            return f"it could not be written: {error.strerror}"
+        return ""
+
+    def _remove(self) -> None:
+        self._path.unlink()
+        with suppress(OSError):  # a folder that has other files by now stays
+            for folder in self._new_folders:
+                folder.rmdir()
+
+    def _write_back(self, content: bytes) -> None:
+        """In place, which keeps its owner, mode and links. It is not emptied first, in case the disk is full."""
+        with self._path.open("r+b") as file:
+            file.write(content)
+            file.truncate()
+
+
+def _digest(path: Path) -> str | None:
+    sha = hashlib.sha256()
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open("rb") as file:
+                while chunk := file.read(2**20):
+                    sha.update(chunk)
+            return sha.hexdigest()
+    return None
