@@ -9,6 +9,7 @@ from typing import Any
 from .._errors import AgentError
 from .._limits import INPUT_CHARS, cut
 from .errors import error_text
+from .origins import NO_CELL, Origins
 
 AGENT_CELL = re.compile(r"\s*%%?agent\b")
 
@@ -23,6 +24,9 @@ class Cell:
     previous_source: str
     previous_error: BaseException | None
     lead_up: str | None  # if the cells above it were run again just before, as in a Run All: their sources
+    # Variables from this cell's earlier runs, or from cells first run after it. A cell may have been inserted above.
+    newer: frozenset[str]
+    left_by_agents: frozenset[str]  # those of them that only agent cells have bound
 
 
 class CellHistory:
@@ -33,10 +37,14 @@ class CellHistory:
         self._unseen = max(len(shell.history_manager.input_hist_raw) - 2, 0)  # cells from before we were imported
         self._cells: list[tuple[str | None, str]] = []
         self._error_sent: tuple[str | None, str] = None, ""  # with the id of the cell that sent it
+        self._places: dict[str, int] = {}
+        self._origins = Origins(shell.user_ns)
+        shell.events.register("pre_run_cell", self._starting)
         shell.events.register("post_run_cell", self._ran)
 
     def current(self, cell_id: str | None) -> Cell:
         last = self._last
+        newer = self._origins.from_here_on(self._places[cell_id]) if cell_id in self._places else {}
         return Cell(
             cell_id,
             self._shell.execution_count,
@@ -44,6 +52,8 @@ class CellHistory:
             previous_source=last.info.raw_cell if last else "",
             previous_error=(last.error_before_exec or last.error_in_exec) if last else None,
             lead_up=self._lead_up(cell_id),
+            newer=frozenset(newer),
+            left_by_agents=frozenset(name for name, by_agent in newer.items() if by_agent),
         )
 
     def error_before(self, cell: Cell) -> str:
@@ -55,9 +65,15 @@ class CellHistory:
             self._error_sent = cell.id, f"{source}\n\nIt raised:\n{error_text(error)}" if error and not ours else ""
         return self._error_sent[1]
 
+    def _starting(self, _info: Any) -> None:
+        self._origins.credit(NO_CELL, by_agent=False)
+
     def _ran(self, result: Any) -> None:
         if result is None:
             return
+        cell_id = result.info.cell_id
+        place = self._places.setdefault(cell_id, len(self._places)) if cell_id else NO_CELL
+        self._origins.credit(place, by_agent=bool(AGENT_CELL.match(result.info.raw_cell)))
         mistyped = type(result.error_in_exec).__name__ == "UsageError" and AGENT_CELL.match(result.info.raw_cell)
         if not mistyped:
             self._last = result

@@ -94,6 +94,12 @@ class StoredFile(BaseModel):
     generated: bool  # the turn wrote it before reading it
 
 
+class StoredSearch(BaseModel):
+    path: str
+    digests: list[str]  # of what it found; and would find at the end of the turn, if the turn may have changed that
+    whole: bool  # they cover all that the call found
+
+
 class Record(BaseModel):
     format: Literal[1, 2]
     key: str
@@ -105,7 +111,9 @@ class Record(BaseModel):
     cost_usd: float | None
     usage: Json
     files: dict[str, StoredFile]  # by the id of the call that read it
+    searches: dict[str, StoredSearch] = {}  # likewise
     variables: dict[str, str]
+    optional: list[str] = []  # those of the variables that may be leftovers, and so may be missing
     sizes: dict[str, str]
     made: list[str]
     plotter: str

@@ -18,7 +18,8 @@ from .._variables.context import words_in
 from . import local_log, turn_files
 from .dependencies import Dependencies, holds_secret, names_in_code, source_of
 from .folder import SCRIPTED, file_digest
-from .format import Record, StoredFile, portable, stored
+from .format import Record, StoredFile, StoredSearch, portable, stored
+from .searches import covers, folder_searched, search_digest
 
 
 def plotter() -> str:
@@ -34,6 +35,7 @@ class Recording:
         self.key, self._dependencies, self._settings, self._transcript = key, dependencies, settings, transcript
         self._source = source_of(settings.environ)
         self._files: dict[str, StoredFile] = {}
+        self._searches: dict[str, StoredSearch] = {}
         self._began = time.time()
         self._first_block = 0
         reasons = [
@@ -65,7 +67,7 @@ class Recording:
     def note_resized(self, record: Record) -> None:
         """A frame's length is no part of a turn, but the model was told it."""
         for name, then in record.sizes.items():
-            if (now := self._dependencies.sizes.get(name, then)) != then:
+            if name not in self._leftovers() and (now := self._dependencies.sizes.get(name, then)) != then:
                 self._transcript.add(Notice(f"{name} had {then} when this was recorded, and has {now} now.", True))
 
     def miss(self, reason: str, *, warning: bool = False) -> turn_files.TurnFile | None:
@@ -84,11 +86,23 @@ class Recording:
             with suppress(OSError, ValueError):
                 generated = path.stat().st_mtime >= self._began
             self._files[call.id] = StoredFile(path=name, digests=[file_digest(path)], generated=generated)
+        elif self._settings.tool(call.name).on_replay == "search again":
+            folder = self._from_cwd(folder_searched(call.name, call.input))
+            if digest := search_digest(call.name, call.input, self._settings.cwd / folder, self._settings):
+                self._searches[call.id] = StoredSearch(path=folder, digests=[digest], whole=True)
+
+    def _finish_search(self, call: Call, search: StoredSearch, later_calls: list[Call]) -> None:
+        search.whole = covers(call.name, call.input, call.result or "", self._settings)
+        if any(self._settings.tool(later.name).may_change != "nothing" for later in later_calls):
+            at_end = search_digest(call.name, call.input, self._settings.cwd / search.path, self._settings)
+            search.digests += [at_end] if at_end else []
 
     def _path_of(self, call: Call) -> str | None:
+        given = self._settings.tool(call.name).file(call.input)
+        return None if given is None else self._from_cwd(given)
+
+    def _from_cwd(self, given: str) -> str:
         """From the working folder where it can be, so that the folder can move."""
-        if (given := self._settings.tool(call.name).file(call.input)) is None:
-            return None
         path = Path(os.path.normpath(self._settings.cwd / os.path.expanduser(given)))
         return (path.relative_to(self._settings.cwd) if path.is_relative_to(self._settings.cwd) else path).as_posix()
 
@@ -100,6 +114,8 @@ class Recording:
     def save(self, digest: str, entries: list[Json], structured: Any, *, saw_secrets: bool) -> None:
         if self._unrecordable:
             return
+        if self._transcript.summary.stale:  # or it would replay as fresh, once the stale record fits again
+            return self._transcript.add(Notice("This turn was not recorded, because it rests on a stale record."))
         blocks = self._transcript.blocks[self._first_block :]
         calls = list(walk_calls(blocks))
         for at, call in enumerate(calls):
@@ -108,6 +124,8 @@ class Recording:
             file = self._files.get(call.id)
             if file and any(self._may_have_changed(later, file) for later in calls[at + 1 :]):
                 file.digests.append(file_digest(self._settings.cwd / file.path))
+            if search := self._searches.get(call.id):
+                self._finish_search(call, search, calls[at + 1 :])
         try:
             record = self._record(digest, entries, blocks, structured)
             if saw_secrets or holds_secret(turn_files.encode(record), self._settings.environ):
@@ -124,6 +142,7 @@ class Recording:
         summary, prompt = self._transcript.summary, self._transcript.prompt
         read, made = names_in_code(call.code for call in walk_calls(blocks) if call.code is not None)
         named = read | (words_in(prompt) - made - {self._dependencies.out})
+        cell = self._dependencies.cell
         return Record(
             format=2,
             key=self.key,
@@ -136,6 +155,8 @@ class Recording:
             usage=summary.usage,
             files=self._files,
             variables={name: known for name, known in self._dependencies.variables.items() if name in named},
+            searches=self._searches,
+            optional=sorted((named - read) & cell.newer) if cell else [],
             sizes={name: size for name, size in self._dependencies.sizes.items() if name in named},
             made=sorted(made),
             plotter=plotter(),
@@ -144,16 +165,25 @@ class Recording:
             entries=portable(entries),
         )
 
+    def _leftovers(self) -> frozenset[str]:
+        """The variables that a fresh kernel would not have at this cell."""
+        cell = self._dependencies.cell
+        if cell is None:
+            return frozenset()
+        if cell.lead_up is None:
+            return cell.left_by_agents
+        return cell.newer - words_in(cell.lead_up)
+
     def _changed_variable(self, record: Record) -> str | None:
-        now, in_prompt = (
-            self._dependencies.variables,
-            words_in(record.prompt) - set(record.made) - {self._dependencies.out},
-        )
+        now, leftovers = self._dependencies.variables, self._leftovers()
+        in_prompt = words_in(record.prompt) - set(record.made) - {self._dependencies.out}
         for name, then in record.variables.items():
             # If only the code named it, running that code shows whether its absence matters.
-            if now.get(name, None if name in in_prompt else then) != then:
+            may_be_missing = name not in in_prompt or name in record.optional
+            missing = name not in now or name in leftovers
+            if now.get(name) != then and not (missing and may_be_missing):
                 return name
-        new, cell = (in_prompt & now.keys()) - record.variables.keys(), self._dependencies.cell
+        new, cell = (in_prompt & now.keys()) - record.variables.keys() - leftovers, self._dependencies.cell
         if cell and cell.lead_up is not None:
             new &= words_in(cell.lead_up)  # in a second Run All, the others are left over from later cells
         return min(new, default=None)

@@ -33,12 +33,14 @@ def run_footer_html(transcript: Transcript, stop_hint: str) -> str:
             facts.append(stop_hint if running[-1].ran else "")
     elif transcript.code:
         actions = _COPY.format(escape(transcript.code))
-    return footer_html(summary.status, label, facts, actions)
+    look = "stale" if summary.stale and summary.status == "done" else summary.status
+    return footer_html(look, label, facts, actions)
 
 
 def state_label(summary: Summary) -> str:
-    if summary.status == "done" and summary.recorded_at:
-        return "Replayed"
+    if summary.status == "done":
+        label = "Replayed" if summary.recorded_at else "Done"
+        return f"{label}, may be out of date" if summary.stale else label
     return summary.activity if summary.status == "running" else summary.status.capitalize()
 
 

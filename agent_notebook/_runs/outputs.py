@@ -7,10 +7,12 @@ import re
 from dataclasses import replace
 
 from .._limits import SHOWN_OUTPUTS
-from .._transcript import Output
+from .._transcript import Call, Output
+from .set_order import with_sets_sorted
 
 _ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b")
 _SHORT_CHARS = 200
+_TWO_HASHES = re.compile(r"(?<=an output with the hash )(\w{16}), or (\w{16}) with its sets sorted")
 
 
 def kept(outputs: list[Output]) -> list[Output]:
@@ -28,12 +30,21 @@ def kept(outputs: list[Output]) -> list[Output]:
 
 def findings(outputs: list[Output], *, failed: bool) -> list[str]:
     """What the code showed, less what differs from one run to the next: addresses, and warnings on stderr."""
-    return _lines("\n".join(_texts(outputs, failed=failed)))
+    return _lines("\n".join(map(with_sets_sorted, _texts(outputs, failed=failed))))
 
 
-def briefs(outputs: list[Output], *, failed: bool) -> list[str]:
-    """The findings in a form that is the same whichever outputs were kept whole, which a warning can change."""
-    return _lines("\n".join(map(_brief, _texts(outputs, failed=failed))))
+def same_findings(old: Call, new: Call) -> bool:
+    """Some records have a long output's hash only as it was printed, so a match in either form will do."""
+    (old_printed, old_sorted), (new_printed, new_sorted) = _briefs(old), _briefs(new)
+    return old_printed == new_printed or old_sorted == new_sorted
+
+
+def _briefs(call: Call) -> tuple[list[str], list[str]]:
+    """The findings as printed and with sets sorted, whichever outputs were kept whole, which a warning can change."""
+    texts = [_brief(text) for text in _texts(call.outputs, failed=call.status == "failed")]
+    printed = [_TWO_HASHES.sub(r"\1", text) for text in texts]
+    in_order = [with_sets_sorted(_TWO_HASHES.sub(r"\2", text)) for text in texts]
+    return _lines("\n".join(printed)), _lines("\n".join(in_order))
 
 
 def _texts(outputs: list[Output], *, failed: bool) -> list[str]:
@@ -47,8 +58,14 @@ def _brief(text: str) -> str:
     steady = "\n".join(_lines(text))
     if len(steady) <= _SHORT_CHARS:
         return steady
-    digest = hashlib.sha256(steady.encode("utf-8", "surrogatepass")).hexdigest()[:16]
-    return f"[… an output with the hash {digest} …]"
+    printed, in_order = _hash(steady), _hash(with_sets_sorted(steady))
+    if printed == in_order:
+        return f"[… an output with the hash {printed} …]"
+    return f"[… an output with the hash {printed}, or {in_order} with its sets sorted …]"
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
 
 def _lines(text: str) -> list[str]:

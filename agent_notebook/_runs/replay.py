@@ -12,16 +12,22 @@ from .._limits import cut
 from .._records.folder import TOO_LARGE, file_digest
 from .._records.format import StoredBlock, StoredCall, StoredFile
 from .._records.recording import plotter
+from .._records.searches import search_digest
 from .._records.turn_files import TurnFile
 from .._settings import Settings
 from .._tools.catalog import tool_named
+from .._tools.python import PYTHON
 from .._transcript import Call, Choice, Notice, Output, Question, walk_calls
 from .approvals import FROM_ELSEWHERE
 from .lifecycle import Lifecycle
-from .outputs import briefs, findings, kept
+from .outputs import findings, kept, same_findings
 from .toolbox import Toolbox
 
 _UNCHECKED = "not re-checked"
+_CHOICES = (
+    "Ask again first restores the variables that the replay changed.\n"
+    "Keep the record shows it as it was, and runs the rest of its code on today's data."
+)
 
 
 class _AskAgain(Exception):
@@ -33,10 +39,10 @@ class Replay:
         self._found, self._settings, self._lifecycle, self._toolbox = found, settings, lifecycle, toolbox
         self._transcript, self._record = lifecycle.transcript, found.record
         self._trusted = found.trusted
-        self._kept: Notice | None = None
+        self.kept = False  # in spite of a difference
 
     async def play(self) -> bool:
-        """False if the user chose to ask again. The transcript then holds only a notice of what has run."""
+        """False if the model is to be asked again. What ran has then been taken back, and only notices remain."""
         transcript, record = self._transcript, self._record
         before, scripted = len(transcript.blocks), transcript.summary.scripted
         transcript.set_activity("Replaying")
@@ -47,14 +53,19 @@ class Replay:
                     await self._compare(file)
             await self._play(record.blocks, None)
         except _AskAgain as difference:
-            ran = self._already_ran()
+            ran, restored = self._already_ran(), await self._toolbox.take_back()
             for block in transcript.blocks[before:]:
                 transcript.remove(block)
             transcript.add(Notice(f"{difference} Asking the model.", detail=ran))
+            for notice in restored:
+                transcript.add(notice)
             transcript.set_scripted(scripted)
             return False
         if transcript.code and not self._trusted:
             self._found.trust()
+        if self.kept and transcript.code:
+            note = "The results above are the recorded ones. The code ran again, so its variables may hold others."
+            transcript.add(Notice(note, warning=True))
         unchecked = sum(_UNCHECKED in call.note for call in walk_calls(transcript.blocks))
         transcript.set_model(record.model)
         transcript.mark_replayed(record.recorded_at.isoformat(), unchecked)
@@ -71,14 +82,30 @@ class Replay:
             elif tool_named(block.name).on_replay == "run again" and block.ran:
                 await self._run_again(block, parent)
             else:
-                file = self._record.files.get(block.id)
-                if file and (file.generated or self._transcript.code):  # the code may have just written it
-                    await self._compare(file)
-                too_large = file is not None and TOO_LARGE in file.digests
-                unchecked = too_large or tool_named(block.name).on_replay == "unchecked"
+                unchecked = not await self._check(block)
                 call = block.restored(_UNCHECKED if unchecked and block.status in ("done", "failed") else "")
                 self._transcript.add(call, parent)
                 await self._play(block.children, call)
+
+    async def _check(self, call: StoredCall) -> bool:
+        """Compare what the call read, where that can be done. Returns whether it could."""
+        on_replay = tool_named(call.name).on_replay
+        if on_replay == "search again":
+            return await self._search_again(call)
+        file = self._record.files.get(call.id)
+        if file and (file.generated or self._transcript.code):  # the code may have just written it
+            await self._compare(file)
+        return on_replay != "unchecked" and not (file and TOO_LARGE in file.digests)
+
+    async def _search_again(self, call: StoredCall) -> bool:
+        if (search := self._record.searches.get(call.id)) is None:
+            return False
+        root = self._settings.cwd / search.path
+        digest = await shared_loop.in_thread(search_digest, call.name, call.input, root, self._settings)
+        if digest and digest not in search.digests:
+            pattern = cut(str(call.input.get("pattern")), 200)
+            await self._differs(f"The files that {call.name} searched for {pattern} have changed.", "")
+        return bool(digest) and search.whole
 
     async def _run_again(self, recorded: StoredCall, parent: Call | None) -> None:
         call = Call(recorded.id, recorded.name, recorded.input, "waiting")
@@ -95,37 +122,55 @@ class Replay:
         self._transcript.note_call(call, "")
         old = recorded.restored()
         if diff := await shared_loop.in_thread(_difference, old, call):
-            self._transcript.note_call(call, "differs from the record")
-            await self._differs("Recorded Python now gives another result.", cut(diff, 4000))
-        elif _figures(old.outputs) != _figures(call.outputs):
-            if self._record.plotter != plotter():
-                return self._transcript.note_call(call, f"figure {_UNCHECKED}")
-            self._transcript.note_call(call, "differs from the record")
-            await self._differs("Recorded Python now draws another figure.", "")
+            what = "Recorded Python now gives another result."
+        elif _figures(old.outputs) == _figures(call.outputs):
+            return
+        elif self._record.plotter == plotter():
+            what = "Recorded Python now draws another figure."
+        else:
+            self._transcript.note_call(call, f"figure {_UNCHECKED}")
+            if self._transcript.summary.stale:
+                self._transcript.show_outputs(call, old.outputs)
+            return
+        self._transcript.note_call(call, "differs from the record")
+        await self._differs(what, cut(diff, 4000))
+        self._show_as_recorded(call, old)
+
+    def _show_as_recorded(self, call: Call, old: Call) -> None:
+        """The words around it are about the old result, so the new one must not stand beside them."""
+        now = "fails" if call.status == "failed" and old.status != "failed" else "gives another result"
+        self._transcript.show_outputs(call, old.outputs)
+        self._transcript.end_call(call, "failed" if old.status == "failed" else "done", old.result)
+        self._transcript.note_call(call, f"as recorded; it now {now}")
 
     async def _differs(self, what: str, detail: str) -> None:
-        if self._kept:
+        if self.kept:
             return
+        if self._settings.cache == "update":
+            raise _AskAgain(what)
         shown, answer = f"{detail}\n\n{self._already_ran() or 'Nothing has run yet.'}".strip(), None
         if self._settings.cache != "only":
             choices = [Choice("ask", "Ask again"), Choice("keep", "Keep the record")]
-            answer = await self._lifecycle.questioner.ask(Question(what, choices, detail=shown))
+            has_code = any(call.name == PYTHON.name for call in self._record.blocks if isinstance(call, StoredCall))
+            explained = f"{_CHOICES}\n\n{shown}" if has_code else shown
+            answer = await self._lifecycle.questioner.ask(Question(what, choices, detail=explained))
         if answer is None:
             self._transcript.add(Notice(what, warning=True, detail=shown))
-            raise Failure("replay", f"{what} To ask the model again, use --cache refresh.")
+            raise Failure("replay", f"{what} To ask the model again, use --cache refresh, or --cache update.")
         if answer.values == ("ask",):
             raise _AskAgain(what)
-        self._kept = Notice(f"{what} You kept the record, so this answer may be out of date.", True, detail)
-        self._transcript.add(self._kept)
+        self.kept = True
+        self._transcript.mark_stale()
+        self._transcript.add(Notice(f"{what} You kept the record, so this answer may be out of date.", True, detail))
 
     def _already_ran(self) -> str:
         return f"This code has already run:\n{self._transcript.code}" if self._transcript.code else ""
 
 
 def _difference(old: Call, new: Call) -> str:
-    old_failed, new_failed = old.status == "failed", new.status == "failed"
-    if briefs(old.outputs, failed=old_failed) == briefs(new.outputs, failed=new_failed):
+    if same_findings(old, new):
         return ""
+    old_failed, new_failed = old.status == "failed", new.status == "failed"
     then, now = findings(kept(old.outputs), failed=old_failed), findings(new.outputs, failed=new_failed)
     return "\n".join(difflib.unified_diff(then, now, "recorded", "now", lineterm="", n=2))
 

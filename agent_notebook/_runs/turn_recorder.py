@@ -44,8 +44,11 @@ class TurnRecorder:
         except Failure:
             self.recording.miss("The recorded answer no longer fits the schema.", warning=True)
             return None
-        if not await Replay(found, self.request.settings, self.lifecycle, self.toolbox).play():
+        replay = Replay(found, self.request.settings, self.lifecycle, self.toolbox)
+        if not await replay.play():
             return None
+        if replay.kept:
+            self.conversation.mark_stale(self.turn)
         self.recording.note_resized(found.record)
         entries = await shared_loop.in_thread(local_log.entries_of, found, self.request.settings.cwd)
         self.conversation.settle(self.turn, entries, found.record.digest)

@@ -79,5 +79,5 @@ def _path(arguments: Json) -> str:
 
 
 READ = Read("Read", "Read this file?", on_replay="compare its file", may_change="nothing")
-GREP = Grep("Grep", "Search these files?", may_change="nothing")
-GLOB = Glob("Glob", "List these files?", may_change="nothing")
+GREP = Grep("Grep", "Search these files?", on_replay="search again", may_change="nothing")
+GLOB = Glob("Glob", "List these files?", on_replay="search again", may_change="nothing")

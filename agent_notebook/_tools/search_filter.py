@@ -18,7 +18,7 @@ _MOST_COPIES = 200  # each is an argument on a command line
 
 def without_secrets(folder: Path, glob: str, kind: str) -> tuple[str, str]:
     """The glob to search with, and a note for the call's row. `kind` is a file type, such as `py`."""
-    wanted = [name for part in re.findall(r"(?:\{.*?\}|[^\s,])+", glob) for name in _expanded(part)]
+    wanted = split_globs(glob)
     copies: set[str] = set()
     skipped, deadline = 0, time.monotonic() + _WALK_SECONDS
     secret_folders: set[str] = set()
@@ -31,10 +31,14 @@ def without_secrets(folder: Path, glob: str, kind: str) -> tuple[str, str]:
         if parent in secret_folders:
             found = {*folders, *files}
         secret_folders.update(os.path.join(parent, name) for name in found.intersection(folders))
-        skipped += sum(_is_searched(Path(parent, name), wanted, kind) for name in found.intersection(files))
+        skipped += sum(is_searched(Path(parent, name), wanted, kind) for name in found.intersection(files))
     note = f"skipped {plural(skipped, 'file')} that may hold secrets" if skipped else ""
     # The CLI splits globs at spaces and commas, so those cannot stand for themselves.
     return _excluding(glob, [re.sub(r"[^\w.~#()-]+", "*", name) for name in sorted(copies)]), note
+
+
+def split_globs(glob: str) -> list[str]:
+    return [name for part in re.findall(r"(?:\{.*?\}|[^\s,])+", glob) for name in _expanded(part)]
 
 
 def _excluding(glob: str, more: list[str]) -> str:
@@ -42,7 +46,7 @@ def _excluding(glob: str, more: list[str]) -> str:
     return " !".join([glob, *map(_in_any_case, SECRET_NAMES), *more]).strip()
 
 
-def _is_searched(path: Path, globs: list[str], kind: str) -> bool:
+def is_searched(path: Path, globs: list[str], kind: str) -> bool:
     for glob in reversed(globs):
         pattern = glob.removeprefix("!").replace("**/", "*")
         if fnmatchcase(path.as_posix(), f"*/{pattern}") if "/" in pattern else fnmatchcase(path.name, pattern):
@@ -53,7 +57,7 @@ def _is_searched(path: Path, globs: list[str], kind: str) -> bool:
 def _expanded(glob: str) -> list[str]:
     if not (braces := re.search(r"\{(.*?)\}", glob)):
         return [glob]
-    return [glob[: braces.start()] + choice + glob[braces.end() :] for choice in braces[1].split(",")]
+    return [glob[: braces.start()] + choice + end for choice in braces[1].split(",") for end in _expanded(glob[braces.end() :])]
 
 
 def _in_any_case(glob: str) -> str:

@@ -145,7 +145,7 @@ class Tool:
     name: str
     title: str = ""  # of its approval card
     asks: Literal["always", "never", "if the CLI does", "its own question"] = "always"
-    on_replay: Literal["run again", "compare its file", "nothing to check", "unchecked"] = "unchecked"
+    on_replay: Literal["run again", "compare its file", "search again", "nothing to check", "unchecked"] = "unchecked"
     may_change: Literal["nothing", "its file", "anything"] = "its file"
     file_is_copied: bool = False  # so that undo can put it back
     starts_open: bool = False  # its row
