@@ -24,9 +24,9 @@ class Cell:
     previous_source: str
     previous_error: BaseException | None
     lead_up: str | None  # if the cells above it were run again just before, as in a Run All: their sources
-    # Variables from this cell's earlier runs, or from cells first run after it. A cell may have been inserted above.
-    newer: frozenset[str]
-    left_by_agents: frozenset[str]  # those of them that only agent cells have bound
+    # Variables from earlier attempts, or from cells first run after this one, which may have been inserted above it.
+    maybe_left_over: frozenset[str]
+    left_by_agents: frozenset[str]  # those that only agent cells, from this one on, have bound
 
 
 class CellHistory:
@@ -52,7 +52,7 @@ class CellHistory:
             previous_source=last.info.raw_cell if last else "",
             previous_error=(last.error_before_exec or last.error_in_exec) if last else None,
             lead_up=self._lead_up(cell_id),
-            newer=frozenset(newer),
+            maybe_left_over=frozenset({*newer, *self._origins.abandoned}),
             left_by_agents=frozenset(name for name, by_agent in newer.items() if by_agent),
         )
 

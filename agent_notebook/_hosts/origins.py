@@ -15,13 +15,17 @@ class Origins:
         self._namespace = namespace
         self._ids: dict[str, int] = {}
         self._origins: dict[str, tuple[int, bool]] = {}
+        self.abandoned: set[str] = set()  # bound by an agent cell, and seemingly not by its latest run
         self.credit(NO_CELL, by_agent=False)
 
     def credit(self, place: int, *, by_agent: bool) -> None:
         """Put down to this cell what has been bound since the last call, unless a cell above it binds that too."""
         ids = self._ids_now()
         self._origins = {name: origin for name, origin in self._origins.items() if name in ids}
+        if by_agent and place != NO_CELL:
+            self.abandoned |= {name for name, origin in self._origins.items() if origin == (place, True)}
         for name, _ in ids.items() - self._ids.items():
+            self.abandoned.discard(name)
             first, only_agents = self._origins.get(name, (place, True))
             self._origins[name] = min(first, place), only_agents and by_agent
         self._ids = ids

@@ -156,7 +156,7 @@ class Recording:
             files=self._files,
             variables={name: known for name, known in self._dependencies.variables.items() if name in named},
             searches=self._searches,
-            optional=sorted((named - read) & cell.newer) if cell else [],
+            optional=sorted((named - read) & cell.maybe_left_over) if cell else [],
             sizes={name: size for name, size in self._dependencies.sizes.items() if name in named},
             made=sorted(made),
             plotter=plotter(),
@@ -172,7 +172,7 @@ class Recording:
             return frozenset()
         if cell.lead_up is None:
             return cell.left_by_agents
-        return cell.newer - words_in(cell.lead_up)
+        return cell.maybe_left_over - words_in(cell.lead_up)
 
     def _changed_variable(self, record: Record) -> str | None:
         now, leftovers = self._dependencies.variables, self._leftovers()

@@ -57,7 +57,11 @@ def is_searched(path: Path, globs: list[str], kind: str) -> bool:
 def _expanded(glob: str) -> list[str]:
     if not (braces := re.search(r"\{(.*?)\}", glob)):
         return [glob]
-    return [glob[: braces.start()] + choice + end for choice in braces[1].split(",") for end in _expanded(glob[braces.end() :])]
+    return [
+        glob[: braces.start()] + choice + end
+        for choice in braces[1].split(",")
+        for end in _expanded(glob[braces.end() :])
+    ]
 
 
 def _in_any_case(glob: str) -> str:

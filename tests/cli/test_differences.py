@@ -18,14 +18,15 @@ from agent_notebook.testing import tool
         (tool("Glob", pattern="data/**/*.txt"), "data/b.txt", ""),
     ],
 )
-def test_a_search_is_a_difference_only_when_it_would_find_something_else(make_agent, model, call, changed, content):
+def test_a_search_is_a_difference_only_when_it_would_find_something_else(make_agent, model, capsys, call, changed, content):
     Path("data").mkdir()
     Path("data/a.txt").write_text("total 7\n")
     model.script(call)
     assert make_agent(cache="auto").run("go").tool_calls[0].status == "done"
     Path("unrelated.txt").write_text("other words")
     Path("saved.ipynb").write_text("total 7")
-    assert "not re-checked" not in make_agent(cache="only").run("go")._repr_html_()
+    assert make_agent(cache="only").run("go").replayed
+    assert "not re-checked" not in capsys.readouterr().out
     Path(changed).write_text(content)
     with pytest.raises(ReplayError, match=r"searched for .* have changed"):
         make_agent(cache="auto").run("go")
@@ -51,5 +52,5 @@ def test_update_takes_a_stale_replay_back_and_records_the_new_answer(make_agent,
 
 def test_a_map_takes_update_as_auto(make_agent, model):
     for _ in range(2):
-        make_agent(cache="update").map("Say {word}", pd.DataFrame({"word": ["a"]}))
+        make_agent(cache="update").map(pd.DataFrame({"word": ["a"]}), "Say {word}")
     assert len(model.requests) == 1

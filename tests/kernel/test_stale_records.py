@@ -55,3 +55,13 @@ def test_leftovers_and_the_order_of_sets_spoil_no_record(start_kernel, model):
     kernel.ok(f"{cells[0]}\nsummary = [1]", "cell0")
     kernel.ok(cells[1], "cell1")
     assert "The variable summary is not what it was" in kernel.ok(cells[2], "cell2").words
+
+
+def test_what_an_earlier_attempt_above_created_may_be_missing(start_kernel, model):
+    model.script(tool("python", code="total = [1]"))
+    kernel = start_kernel(env=ALLOW)
+    kernel.ok("%agent first try", "one")
+    for replayed in (False, True):
+        cells = [kernel.ok("%agent second try", "one"), kernel.ok("%agent and the total?", "two")]
+        assert ["Replayed" in cell.words for cell in cells] == [replayed] * 2
+        kernel = kernel if replayed else start_kernel()
