@@ -28,7 +28,7 @@ def test_format_2_still_opens_whole(make_agent, model, capsys):
     shutil.copytree(FORMAT_2, ".agent_notebook")
     agent, run = from_the_fixture(make_agent)
     assert (run.answer, run.code) == ("The total is 7 €.", CODE)
-    assert "skipped 1 file that may hold secrets)" in capsys.readouterr().out
+    assert "skipped 1 file that may hold secrets; not re-checked" in capsys.readouterr().out
     assert make_agent(cache="only").map(["a", "b"], "Shout {value}")["answer"].tolist() == ["A!", "B!"]
     assert model.requests == []
     agent.run("And now?", cache="off")
