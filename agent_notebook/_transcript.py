@@ -266,6 +266,9 @@ class Transcript:
         duration = call.duration if call.started is None else time.monotonic() - call.started
         self._set(call, status=status, result=result, duration=duration)
 
+    def show_as_recorded(self, call: Call, recorded: Call) -> None:
+        self._set(call, status=recorded.status, result=recorded.result, outputs=recorded.outputs)
+
     def deny_call(self, call: Call, reason: str | None) -> None:
         self._set(call, status="denied", result=reason, duration=None)
 

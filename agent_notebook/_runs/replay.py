@@ -64,7 +64,7 @@ class Replay:
         if transcript.code and not self._trusted:
             self._found.trust()
         if self.kept and transcript.code:
-            note = "The results above are the recorded ones. The code ran again, so its variables may hold others."
+            note = "The results above are the recorded ones. The code ran again, so its variables hold today's values."
             transcript.add(Notice(note, warning=True))
         unchecked = sum(_UNCHECKED in call.note for call in walk_calls(transcript.blocks))
         transcript.set_model(record.model)
@@ -139,8 +139,7 @@ class Replay:
     def _show_as_recorded(self, call: Call, old: Call) -> None:
         """The words around it are about the old result, so the new one must not stand beside them."""
         now = "fails" if call.status == "failed" and old.status != "failed" else "gives another result"
-        self._transcript.show_outputs(call, old.outputs)
-        self._transcript.end_call(call, "failed" if old.status == "failed" else "done", old.result)
+        self._transcript.show_as_recorded(call, old)
         self._transcript.note_call(call, f"as recorded; it now {now}")
 
     async def _differs(self, what: str, detail: str) -> None:

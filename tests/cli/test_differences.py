@@ -18,7 +18,9 @@ from agent_notebook.testing import tool
         (tool("Glob", pattern="data/**/*.txt"), "data/b.txt", ""),
     ],
 )
-def test_a_search_is_a_difference_only_when_it_would_find_something_else(make_agent, model, capsys, call, changed, content):
+def test_a_search_is_a_difference_only_when_it_would_find_something_else(
+    make_agent, model, capsys, call, changed, content
+):
     Path("data").mkdir()
     Path("data/a.txt").write_text("total 7\n")
     model.script(call)
