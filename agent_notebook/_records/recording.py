@@ -38,6 +38,7 @@ class Recording:
         self._searches: dict[str, StoredSearch] = {}
         self._began = time.time()
         self._first_block = 0
+        self._forgone = ""
         reasons = [
             f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if not held
         ]
@@ -75,6 +76,9 @@ class Recording:
             raise Failure("replay", f'{reason} The cache mode is "only"; to ask the model, use --cache auto.')
         self._transcript.add(Notice(f"{reason} Asking the model.", warning))
         return None
+
+    def forgo(self, reason: str) -> None:
+        self._forgone = reason
 
     def begin(self) -> None:
         """The model is about to be asked. What the transcript has so far is about this attempt, not of the turn."""
@@ -115,7 +119,9 @@ class Recording:
         if self._unrecordable:
             return
         if self._transcript.summary.stale:  # or it would replay as fresh, once the stale record fits again
-            return self._transcript.add(Notice("This turn was not recorded, because it rests on a stale record."))
+            self.forgo("it rests on a stale record")
+        if self._forgone:
+            return self._transcript.add(Notice(f"This turn was not recorded, because {self._forgone}."))
         blocks = self._transcript.blocks[self._first_block :]
         calls = list(walk_calls(blocks))
         for at, call in enumerate(calls):

@@ -24,10 +24,6 @@ from .outputs import findings, kept, same_findings
 from .toolbox import Toolbox
 
 _UNCHECKED = "not re-checked"
-_CHOICES = (
-    "Ask again first restores the variables that the replay changed.\n"
-    "Keep the record shows it as it was, and runs the rest of its code on today's data."
-)
 
 
 class _AskAgain(Exception):
@@ -39,6 +35,7 @@ class Replay:
         self._found, self._settings, self._lifecycle, self._toolbox = found, settings, lifecycle, toolbox
         self._transcript, self._record = lifecycle.transcript, found.record
         self._trusted = found.trusted
+        self.unrestored = ""  # variables that still have the replay's changes as the model is asked again
         self.kept = False  # in spite of a difference
 
     async def play(self) -> bool:
@@ -53,6 +50,7 @@ class Replay:
                     await self._compare(file)
             await self._play(record.blocks, None)
         except _AskAgain as difference:
+            self.unrestored = self._beyond_undo()
             ran, restored = self._already_ran(), await self._toolbox.take_back()
             for block in transcript.blocks[before:]:
                 transcript.remove(block)
@@ -146,12 +144,15 @@ class Replay:
         if self.kept:
             return
         if self._settings.cache == "update":
+            if names := self._beyond_undo():  # the model would make the same change a second time
+                advice = "Run the cells above again, and then this one with --cache refresh."
+                raise Failure("replay", f"{what} The replay's changes to {names} cannot be taken back. {advice}")
             raise _AskAgain(what)
         shown, answer = f"{detail}\n\n{self._already_ran() or 'Nothing has run yet.'}".strip(), None
         if self._settings.cache != "only":
             choices = [Choice("ask", "Ask again"), Choice("keep", "Keep the record")]
             has_code = any(call.name == PYTHON.name for call in self._record.blocks if isinstance(call, StoredCall))
-            explained = f"{_CHOICES}\n\n{shown}" if has_code else shown
+            explained = f"{self._choices()}\n\n{shown}" if has_code else shown
             answer = await self._lifecycle.questioner.ask(Question(what, choices, detail=explained))
         if answer is None:
             self._transcript.add(Notice(what, warning=True, detail=shown))
@@ -161,6 +162,19 @@ class Replay:
         self.kept = True
         self._transcript.mark_stale()
         self._transcript.add(Notice(f"{what} You kept the record, so this answer may be out of date.", True, detail))
+
+    def _choices(self) -> str:
+        ask = "Ask again first restores the variables that the replay changed."
+        if names := self._beyond_undo():
+            ask = f"Ask again cannot restore {names}, so the replay's change may be made twice."
+        return f"{ask}\nKeep the record shows it as it was, and runs the rest of its code on today's data."
+
+    def _beyond_undo(self) -> str:
+        if self._transcript.code and not self._settings.undo:  # with no copies, a change in place may go unseen
+            return "any variable (undo is off)"
+        changes = [change for call in walk_calls(self._transcript.blocks) for change in call.changes]
+        created = {change.name for change in changes if change.summary == "created"}
+        return ", ".join(sorted({change.name for change in changes if not change.undoable} - created))
 
     def _already_ran(self) -> str:
         return f"This code has already run:\n{self._transcript.code}" if self._transcript.code else ""

@@ -46,6 +46,8 @@ class TurnRecorder:
             return None
         replay = Replay(found, self.request.settings, self.lifecycle, self.toolbox)
         if not await replay.play():
+            if replay.unrestored:
+                self.recording.forgo(f"it began with a replay's changes to {replay.unrestored}")
             return None
         if replay.kept:
             self.conversation.mark_stale(self.turn)

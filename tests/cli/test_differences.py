@@ -56,3 +56,11 @@ def test_a_map_takes_update_as_auto(make_agent, model):
     for _ in range(2):
         make_agent(cache="update").map(pd.DataFrame({"word": ["a"]}), "Say {word}")
     assert len(model.requests) == 1
+
+
+def test_update_never_makes_a_change_twice(make_agent, model):
+    model.script(tool("python", code="prices = [p * 2 for p in prices]\nprices"))
+    make_agent(cache="update", namespace={"prices": [1]}, allowed_tools="python").run("go")
+    with pytest.raises(ReplayError, match="cannot be taken back"):
+        make_agent(cache="update", namespace={"prices": [5]}, undo=False).run("go")
+    assert len(model.requests) == 2

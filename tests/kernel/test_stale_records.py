@@ -1,5 +1,7 @@
 """Records that are kept though stale, and variables that are only left over."""
 
+import pytest
+
 from agent_notebook.testing import tool
 
 ALLOW = {"AGENT_NOTEBOOK_ALLOW": "python"}
@@ -65,3 +67,19 @@ def test_what_an_earlier_attempt_above_created_may_be_missing(start_kernel, mode
         cells = [kernel.ok("%agent second try", "one"), kernel.ok("%agent and the total?", "two")]
         assert ["Replayed" in cell.words for cell in cells] == [replayed] * 2
         kernel = kernel if replayed else start_kernel()
+
+
+@pytest.mark.parametrize("undo", [True, False])
+def test_ask_again_records_only_what_began_from_restored_variables(start_kernel, model, undo):
+    change = tool("python", code="prices[0] *= 2\nprices")
+    model.respond = lambda request: "Doubled." if request.results else change
+    kernel = start_kernel(page=True)
+    ask = f"from agent_notebook import Agent\nAgent(cache='auto', allowed_tools='python', undo={undo}).run('go');"
+    kernel.ok(f"prices = [1]\n{ask}")
+    cell = kernel.submit(f"prices = [10]\n{ask}")
+    kernel.see(cell, "Ask again first restores" if undo else "Ask again cannot restore")
+    kernel.answer(cell, "ask")
+    shown = kernel.finish(cell).words
+    assert ("not recorded" in shown) is not undo
+    if undo:
+        assert "Restored prices" in shown and kernel.value("prices") == [20]
