@@ -139,7 +139,8 @@ class Lifecycle(Generic[T]):
         with self._lock:
             endings, self._endings = self._endings or [], None
         if endings:
-            await shared_loop.in_thread(_call_each, endings)
+            # On a pool, since a kernel opens a socket for every thread that displays. No ending is the user's code.
+            await asyncio.to_thread(_call_each, endings)
         self._done.set_result(None)
 
     def _interrupt(self) -> NoReturn:
