@@ -54,13 +54,14 @@ async def _ask_until_valid(request: Request, lifecycle: Lifecycle[Any], engine: 
 
     tries_left, requests_left = _TRIES, request.settings.sdk.get("max_turns", math.inf)
     valid_rows: Table | None = None
+    refused: Failure | None = None
     while True:
         try:
             reply = await engine.ask(request, lifecycle)
             return reply, await validated(request, reply)
         except InvalidAnswer as invalid:
             tries_left, requests_left = tries_left - 1, requests_left - reply.requests
-            valid_rows = invalid.valid_rows or valid_rows
+            valid_rows, refused = invalid.valid_rows or valid_rows, invalid
             if not tries_left or requests_left <= 0:
                 raise await shared_loop.in_thread(_with_rows, invalid, valid_rows) from None
             lifecycle.transcript.add(Notice(SENT_BACK, detail="\n".join(invalid.problems)))
@@ -68,7 +69,9 @@ async def _ask_until_valid(request: Request, lifecycle: Lifecycle[Any], engine: 
         except Failure as failure:
             if valid_rows is None and failure.cause == "output":  # the CLI's own check refused every try
                 valid_rows = await shared_loop.in_thread(_valid_rows_of_draft, request, lifecycle.transcript.data)
-            raise await shared_loop.in_thread(_with_rows, failure, valid_rows) from None
+            # A model that was sent back and then gave up has failed for the first reason.
+            reason = refused if refused and failure.cause == "output" else failure
+            raise await shared_loop.in_thread(_with_rows, reason, valid_rows) from None
 
 
 def _valid_rows_of_draft(request: Request, draft: Data | None) -> Table | None:
