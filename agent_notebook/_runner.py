@@ -181,6 +181,7 @@ class Runner:
 
         lifecycle: Lifecycle[Outcome] = Lifecycle(Transcript(prompt), self.host)
         prepared = prepare()
+        settings.warn_of_sandbox_gaps(lifecycle.transcript, displayed=arguments.display)
         run = Run(lifecycle, journal, schema, cell if arguments.display else None)
 
         async def work() -> Outcome:

@@ -46,7 +46,10 @@ class TextStream:
         self._at_line_start = True
         self._progress_due = time.monotonic() + _PROGRESS_SECONDS
         self._reported: set[Block] = set()
-        transcript.watch(self._print)
+        with transcript.lock:
+            for block in transcript.blocks:
+                self._print(Update("add", block))
+            transcript.watch(self._print)
 
     def _print(self, change: Update) -> None:
         part = change.part
