@@ -1,0 +1,90 @@
+"""States of Polars and Arrow tables. A Polars clone shares its columns, and keeps their values."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import ExitStack
+from typing import Any
+
+from . import tables
+from .arrow_layout import layout
+from .state import Past, serial
+
+
+def _layout(column: Any, held: ExitStack) -> object:
+    """Equal for two columns only if they are the same data in the same place."""
+    polars, dtype = sys.modules["polars"], column.dtype
+    if dtype.is_numeric() or dtype.is_temporal() or dtype in (polars.Boolean, polars.String, polars.Binary):
+        return layout(column, held)
+    if dtype in (polars.Categorical, polars.Enum):
+        return layout(column.to_physical(), held)
+    return object()
+
+
+class Polars(tables.Table):
+    """A DataFrame or a Series."""
+
+    def __init__(self, table: Any) -> None:
+        polars = sys.modules["polars"]
+        self.is_series = issubclass(type(table), polars.Series)
+        self._inner = (table._s if self.is_series else table._df).clone()
+        frame = polars.Series.to_frame(table) if self.is_series else polars.DataFrame._from_pydf(self._inner)
+        self.rows, self.labels, self.columns = frame.height, frame.columns, frame.get_columns()
+        if any(column.dtype == polars.Object for column in self.columns):
+            raise TypeError("Polars cannot compare Python objects")
+        self.length = 100 * len(self.columns)
+        with ExitStack() as held:
+            self._sizes = {_layout(column, held): _size(column) for column in self.columns}
+        self.is_pinned = sum(self._sizes.values()) >= tables.SMALL_BYTES
+
+    def children(self) -> tuple[()]:
+        return ()
+
+    def shared_sizes(self) -> dict[object, int]:
+        return self._sizes
+
+    def same_column(self, old: Any, new: Any, past: Past) -> bool:
+        if old.dtype != new.dtype or len(old) != len(new):
+            return False
+        with ExitStack() as held:
+            return _layout(old, held) == _layout(new, held) or bool(old.equals(new))
+
+    def mark_column(self, column: Any) -> object:
+        try:
+            hashes = column.hash()
+        except sys.modules["polars"].exceptions.PolarsError:  # older versions cannot hash some nested types
+            return hash(repr(column.to_list()))
+        return str(column.dtype), hashes.implode().hash().item()
+
+    def put_back(self, target: Any) -> None:
+        if self.is_series:
+            target._s = self._inner
+        else:
+            target._df = self._inner
+
+
+def _size(column: Any) -> int:
+    step = len(column) // 1000 + 1
+    if column.dtype == sys.modules["polars"].String:  # measuring text reads all of it
+        return int((column.gather_every(step).str.len_bytes().sum() or 0) * step + 16 * len(column))
+    return int(column.estimated_size())
+
+
+class Arrow(tables.Table):
+    """A Table or a RecordBatch. It never changes, but another may take its name."""
+
+    def __init__(self, table: Any) -> None:
+        self.rows, self.labels, self.columns = table.num_rows, table.column_names, table.columns
+        self.size, self._serial = table.get_total_buffer_size(), serial(table)
+
+    def children(self) -> tuple[()]:
+        return ()
+
+    def same_column(self, old: Any, new: Any, past: Past) -> bool:
+        return bool(old.equals(new))
+
+    def differs(self, now: Any, past: Past) -> bool:
+        return False
+
+    def mark(self, before: Any) -> bytes:
+        return str(self._serial).encode()
