@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from . import browser, kernel_costs, markdown, rows, streaming
+from . import browser, kernel_costs, markdown, rows, streaming, undo
 from .model import ModelProcess
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "map": rows.throughput,
     "map-memory": rows.memory,
     "resume": rows.resume,
+    "undo": undo.watching,
 }
 
 

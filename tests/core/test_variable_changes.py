@@ -187,7 +187,7 @@ EDITS = {
 @pytest.mark.parametrize("seed", range(15))
 def test_undo_never_destroys_what_the_user_did_in_between(notebook, seed):
     chance, steps, edited = random.Random(seed), [], {}
-    for number in range(1000, 1006):
+    for number in range(1000, 7000, 1000):
         before = notebook.picture()
         steps.append((before, notebook.agent(attempt(chance.choice(list(CHANGES))))))
         edit = chance.choice(list(EDITS))
