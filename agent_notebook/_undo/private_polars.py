@@ -10,6 +10,8 @@ from . import tables
 from .arrow_layout import layout
 from .state import Past, serial
 
+_PIECE = 1 << 18  # rows hashed at a time, so that hashing takes little memory
+
 
 def _layout(column: Any, held: ExitStack) -> object:
     """Equal for two columns only if they are the same data in the same place."""
@@ -51,10 +53,10 @@ class Polars(tables.Table):
 
     def mark_column(self, column: Any) -> object:
         try:
-            hashes = column.hash()
+            hashes = [column.slice(at, _PIECE).hash().implode().hash().item() for at in range(0, len(column), _PIECE)]
         except sys.modules["polars"].exceptions.PolarsError:  # older versions cannot hash some nested types
             return hash(repr(column.to_list()))
-        return str(column.dtype), hashes.implode().hash().item()
+        return str(column.dtype), hashes
 
     def put_back(self, target: Any) -> None:
         if self.is_series:

@@ -40,6 +40,10 @@ class Recorder:
         plain_summary = "rebound" if is_rebound else "changed"
         summary = "deleted" if new is ABSENT else snapshot.summary(old, new) or plain_summary
         copy = self._copy(old if is_rebound else SAME, extent)
+        if copy and type(old) is type(new):
+            state = extent.nodes[id(old)].state
+            if isinstance(state, Table) and state.is_pinned:
+                self.pinned[id(new)] = state  # a table made from another shares most of its columns
         self.entries[name], self._values[name] = Entry(summary, is_listed, None, copy), new
 
     def _copy(self, value: Any, extent: Extent) -> Copy | None:
