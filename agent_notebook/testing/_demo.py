@@ -27,6 +27,10 @@ axes = monthly.rain_mm.plot.bar(figsize=(7, 2.2), rot=0, width=0.75, xlabel="", 
 axes.spines[["top", "right"]].set_visible(False)
 print(monthly.round(1).to_csv(index_label="month"))"""
 _WET_DAYS = "wet_days = int((weather.precipitation > 0).sum())\nprint(wet_days, len(weather))"
+_ONLY_WET = """\
+weather.query("precipitation > 0", inplace=True)
+weather[["temp_max", "temp_min"]] = weather[["temp_max", "temp_min"]] * 1.8 + 32
+print(len(weather))"""
 _MOODS = {"angry": ("broke", "never", "refund", "leaks"), "happy": ("love", "great", "perfect", "best")}
 
 
@@ -90,6 +94,12 @@ def _wet_days(request: Request) -> list[Block]:
     return [text(f"It rained on **{wet:,}** of {days:,} days, or {wet / days:.0%}. The count is in `wet_days`.")]
 
 
+def _keep_wet_days(request: Request) -> list[Block]:
+    if not request.results:
+        return [tool("python", code=_ONLY_WET)]
+    return [text(f"`weather` now has only its **{int(request.results[0]):,}** wet days, with temperatures in °F.")]
+
+
 def _why(request: Request) -> list[Block]:
     missing = re.findall(r"KeyError: '(\w+)'", request.text)
     if not missing:
@@ -116,6 +126,7 @@ _SCENES: dict[str, Callable[[Request], list[Block]]] = {
     "how would i get that in pandas": _same_in_pandas,
     "which three months are the wettest": _seasons,
     "on how many days did it rain": _wet_days,
+    "keep only the wet days": _keep_wet_days,
     "why did that fail": _why,
     "label this review": _label,
     "what is a median": _says("The middle value, once the values are in order. Half lie below it, and half above."),

@@ -16,7 +16,13 @@ from agent_notebook.testing._demo import respond
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 EXPECTED = {
     "1-quickstart": ["Read orders.csv done", "North leads with $924.00", "4 rows × 4 columns", "datetime64[s]"],
-    "2-live-data": ["Nov is the wettest month", "3 rows × 3 columns", "created by_month, monthly, axes"],
+    "2-live-data": [
+        "Nov is the wettest month",
+        "3 rows × 3 columns",
+        "created by_month, monthly, axes",
+        "weather: 1,461 → 623 rows",
+        "Restored weather. (1461, 35.6)",
+    ],
     "3-replay": ["It rained on 623 of 1,461 days"],
     "4-conversation": ["What is a median? Context sent", "The middle value"],
     "5-map": ["3 of 3 rows done", "30 of 30 rows done · 3 replayed"],
