@@ -15,6 +15,7 @@ import psutil
 from support.waiting import descendants, until
 
 from agent_notebook import Agent
+from agent_notebook._records.checksum import sealed
 from agent_notebook._records.folder import digest_of
 
 from .meter import Meter
@@ -87,7 +88,9 @@ def resume(_model: ModelProcess) -> Iterator[Row]:
     agent.map([0], prompt, schema=schema, display=False)
     [log] = Path(".agent_notebook/rows").iterdir()
     line = json.loads(log.read_text())
-    log.write_text("".join(json.dumps(line | {"row": digest_of(prompt.format(value=n))}) + "\n" for n in range(count)))
+    log.write_text(
+        "".join(json.dumps(sealed(line | {"row": digest_of(prompt.format(value=n))})) + "\n" for n in range(count))
+    )
     start = time.perf_counter()
     result = agent.map(range(count), prompt, schema=schema, cache="only", display=False)
     spent = time.perf_counter() - start
