@@ -19,11 +19,12 @@ _FLOAT_DIGITS = 15  # a number with no more digits than this survives being a fl
 _BELOW_MICROSECONDS = re.compile(r":\d\d[.,]\d{6}0*[1-9]")
 
 Path = tuple[str | int, ...]
+_CONTAINERS = (dict, list)
 
 
 def lost_digits(value: Any, normal: Json) -> Iterator[Mismatch]:
     """Numbers in `value` are floats, or where the model's own text is known, `Decimal`s."""
-    for path, number, nodes in _places(value, [normal], normal):
+    for path, number, nodes in _places(value, [normal], normal, (*_CONTAINERS, Decimal)):
         if not isinstance(number, float | Decimal):
             continue
         shown, rounded = one_line(str(number), 30), float(number)
@@ -38,7 +39,7 @@ def lost_digits(value: Any, normal: Json) -> Iterator[Mismatch]:
 
 
 def rounded_times(value: Any, normal: Json) -> Iterator[Mismatch]:
-    for path, text, nodes in _places(value, [normal], normal):
+    for path, text, nodes in _places(value, [normal], normal, (*_CONTAINERS, Decimal)):
         if isinstance(text, str) and _BELOW_MICROSECONDS.search(text):
             formats = {node.get("format") for node in nodes if node.get("type") == "string"}
             if formats and formats <= {"date-time", "time"}:
@@ -47,7 +48,7 @@ def rounded_times(value: Any, normal: Json) -> Iterator[Mismatch]:
 
 def misplaced_keys(value: Any, normal: Json, *, others_are_dropped: bool) -> Iterator[Mismatch]:
     """Unknown keys that seem to hold what a missing field should. Where fields are optional, nothing else notices."""
-    for path, given, nodes in _places(value, [normal], normal):
+    for path, given, nodes in _places(value, [normal], normal, _CONTAINERS):
         if not isinstance(given, dict) or any(_takes_any_key(node) for node in nodes):
             continue
         declared = dict.fromkeys(key for node in nodes for key in node.get("properties", ()))
@@ -73,20 +74,26 @@ def _resembles(key: str, names: list[str]) -> bool:
     return bool(difflib.get_close_matches(key.casefold(), [name.casefold() for name in names], cutoff=0.8))
 
 
-def _places(value: Any, nodes: list[Any], root: Json, path: Path = ()) -> Iterator[tuple[Path, Any, list[Json]]]:
-    """Every part of `value`, with the schemas that it may be meant to fit."""
+def _places(
+    value: Any, nodes: list[Any], root: Json, kinds: tuple[type, ...], path: Path = ()
+) -> Iterator[tuple[Path, Any, list[Json]]]:
+    """`value`, and each part of it that is of these `kinds`, with the schemas that it may be meant to fit."""
     nodes = _alternatives(nodes, root)
     yield path, value, nodes
     if isinstance(value, dict):
         for key, item in value.items():
+            if not isinstance(item, kinds):
+                continue
             inner = [node.get("properties", {}).get(key, node.get("additionalProperties")) for node in nodes]
-            yield from _places(item, inner, root, (*path, key))
+            yield from _places(item, inner, root, kinds, (*path, key))
     elif isinstance(value, list):
         for i, item in enumerate(value):
+            if not isinstance(item, kinds):
+                continue
             inner = [
                 node["prefixItems"][i] if i < len(node.get("prefixItems", ())) else node.get("items") for node in nodes
             ]
-            yield from _places(item, inner, root, (*path, i))
+            yield from _places(item, inner, root, kinds, (*path, i))
 
 
 def _alternatives(nodes: list[Any], root: Json) -> list[Json]:

@@ -68,7 +68,7 @@ class Schema:
         value, lost = None, []
         try:
             value = self.wire.restore(output)
-            lost = self._lost_in_javascript(raw_json)
+            lost = self._lost_in_javascript(raw_json) if raw_json else []
             Mismatches.raise_any(lost)
             return self._accept(value)
         except Mismatch as mismatch:
