@@ -24,7 +24,7 @@ _CONTAINERS = (dict, list)
 
 def lost_digits(value: Any, normal: Json) -> Iterator[Mismatch]:
     """Numbers in `value` are floats, or where the model's own text is known, `Decimal`s."""
-    for path, number, nodes in _places(value, [normal], normal, (*_CONTAINERS, Decimal)):
+    for path, number, nodes in _places(value, [normal], normal, (*_CONTAINERS, float, Decimal)):
         if not isinstance(number, float | Decimal):
             continue
         shown, rounded = one_line(str(number), 30), float(number)
@@ -39,7 +39,7 @@ def lost_digits(value: Any, normal: Json) -> Iterator[Mismatch]:
 
 
 def rounded_times(value: Any, normal: Json) -> Iterator[Mismatch]:
-    for path, text, nodes in _places(value, [normal], normal, (*_CONTAINERS, Decimal)):
+    for path, text, nodes in _places(value, [normal], normal, (*_CONTAINERS, str)):
         if isinstance(text, str) and _BELOW_MICROSECONDS.search(text):
             formats = {node.get("format") for node in nodes if node.get("type") == "string"}
             if formats and formats <= {"date-time", "time"}:

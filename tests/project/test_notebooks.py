@@ -21,7 +21,7 @@ EXPECTED = {
         "3 rows × 3 columns",
         "created by_month, monthly, axes",
         "weather: 1,461 → 623 rows",
-        "Restored weather. (1461, 35.6)",
+        "Restored weather.", "(1461, 35.6)",
     ],
     "3-replay": ["It rained on 623 of 1,461 days"],
     "4-conversation": ["What is a median? Context sent", "The middle value"],
