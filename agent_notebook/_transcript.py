@@ -159,6 +159,7 @@ class Summary:
     recorded_at: str | None = None  # set on a replay
     unchecked: int = 0
     stale: bool = False  # it is, or rests on, a record that was kept in spite of a difference
+    set_aside: str = ""  # why the conversation no longer has this turn
     raises: bool = False  # a failure will also be raised, in the cell that shows this
 
 
@@ -203,6 +204,7 @@ class Transcript:
         self.summary = Summary()
         self.lock = threading.RLock()
         self._spent = 0.0
+        self._revision_watchers: list[Callable[[], None]] = []
         self._watchers: list[Callable[[Update], None]] = []
 
     def watch(self, watcher: Callable[[Update], None]) -> None:
@@ -210,6 +212,10 @@ class Transcript:
         with self.lock:
             if self.summary.status == "running":
                 self._watchers.append(watcher)
+
+    def watch_revisions(self, watcher: Callable[[], None]) -> None:
+        """Call `watcher` whenever the transcript changes after its end. It must never wait."""
+        self._revision_watchers.append(watcher)
 
     # Parts and their text
 
@@ -291,6 +297,12 @@ class Transcript:
 
     def expect_raise(self) -> None:
         self._set(self.summary, raises=True)
+
+    def mark_set_aside(self, reason: str) -> None:
+        with self.lock:
+            self._set(self.summary, set_aside=reason)
+            for watcher in self._revision_watchers if self.summary.status != "running" else ():
+                watcher()
 
     def set_turn(self, number: int) -> None:
         self._set(self.summary, turn=number)

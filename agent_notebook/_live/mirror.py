@@ -45,6 +45,12 @@ class Mirror:
     def changed(self, urgent: bool = False) -> None:
         painter.schedule(self._paint, 0 if urgent else self._next_batch)
 
+    def redraw(self) -> None:
+        """For a run that has changed after its end."""
+        with self._drawing:
+            self._open, self._snapshot_wanted = None, True
+        self.changed()
+
     def _paint(self) -> None:
         with self._drawing:
             if self._send is None or (self._open is None and self._number and not self._snapshot_wanted):

@@ -49,6 +49,11 @@ class SwappedOutput:
     def show(self, widget: LiveWidget, controls: Controls) -> None:
         self._handle.display(widget_bundle(widget, "The agent is working…"), raw=True)
         controls.at_end(self._swap)
+        controls.transcript.watch_revisions(lambda: painter.schedule(self._revise, 0))
+
+    def _revise(self) -> None:
+        self._mirror.redraw()
+        self._handle.update(self._mirror.static_bundle(), raw=True)
 
     def _swap(self) -> None:
         self._handle.update(self._mirror.static_bundle(), raw=True)

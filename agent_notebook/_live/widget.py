@@ -1,4 +1,4 @@
-"""The anywidget that carries a `Mirror`'s messages. widget.js is the browser's half."""
+"""The anywidget that carries a `Mirror`'s messages. js/ holds the browser's half."""
 
 from __future__ import annotations
 
@@ -16,9 +16,17 @@ from .protocols import PageLink
 _HERE = Path(__file__).parent
 
 
+def _joined(pattern: str) -> str:
+    """mirror.js goes first, since the others add to it, and widget.js last."""
+    paths = sorted(
+        _HERE.glob(pattern), key=lambda path: (path.name != "mirror.js", path.name == "widget.js", path.name)
+    )
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
+
+
 class LiveWidget(anywidget.AnyWidget):
-    _esm = (_HERE / "widget.js").read_text(encoding="utf-8")
-    _css = stylesheet() + (_HERE / "widget.css").read_text(encoding="utf-8")
+    _esm = _joined("js/*.js")
+    _css = stylesheet() + _joined("*.css")
     _saved = traitlets.Unicode().tag(sync=True)  # what to show where only the widget's state was kept
     _chat_id = traitlets.Unicode().tag(sync=True)
     _lost_hint = traitlets.Unicode().tag(sync=True)

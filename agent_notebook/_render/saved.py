@@ -19,7 +19,10 @@ from .tables import rows_html
 @cache
 def stylesheet() -> str:
     """Made small, since every output carries it."""
-    css = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+    css = "".join(
+        path.read_text(encoding="utf-8")
+        for path in sorted(Path(__file__).parent.glob("style*.css"), key=lambda path: path.stem)
+    )
     return re.sub(r"\s*([{};,>])\s*|(:) ", r"\1\2", re.sub(r"(?s)(/\*.*?\*/|\s)+", " ", css)).strip()
 
 

@@ -2,7 +2,9 @@
 
 const SLICE_MS = 10;
 const CATCH_UP_MS = 1000;
-const SWAP_MS = 1500;
+
+// Other files add functions here. Each is called with a piece's element and the model, whenever that piece is drawn.
+const ENHANCERS = [];
 
 // Changes `old` in place, so that open folds, focus, scrolling and selected text survive.
 function morph(old, fresh) {
@@ -20,6 +22,7 @@ function morph(old, fresh) {
     return fresh;
   }
   if (old.nodeType !== Node.ELEMENT_NODE) return old;
+  if (old.takeOver?.(fresh)) return old; // an enhanced element may update itself
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || value === old.getAttribute(name)) continue;
@@ -94,6 +97,7 @@ class Mirror {
     const slot = element.matches("[data-slot]") ? element : element.querySelector("[data-slot]");
     this.pieces.set(key, { html, element, slot });
     if (html.includes("anb-math")) this.typeset(element);
+    for (const enhance of ENHANCERS) enhance(element, this.model);
   }
 
   typeset(element) {
@@ -105,82 +109,3 @@ class Mirror {
     }
   }
 }
-
-function listen(model, root) {
-  const answer = (card, value) => {
-    const ticked = [...card.querySelectorAll(":checked")].map((box) => box.value);
-    const text = card.querySelector("input[type=text]")?.value ?? "";
-    model.send({ action: "answer", id: card.dataset.id, values: value ? [value] : ticked, text });
-    if (card.contains(document.activeElement)) root.focus({ preventScroll: true });
-  };
-  root.addEventListener("click", ({ target }) => {
-    const summary = target.closest("summary");
-    let piece = summary?.parentElement;
-    while (piece && piece.key === undefined) piece = piece.parentElement;
-    if (piece) model.send({ action: "toggle", key: piece.key });
-    const { action, value } = target.closest("button[data-action]")?.dataset ?? {};
-    if (action === "answer") answer(target.closest(".anb-question"), value);
-    else if (action) model.send({ action });
-  });
-  root.addEventListener("keydown", (event) => {
-    const { target } = event;
-    if (event.key === "Enter" && target.matches("input[type=text]") && target.value.trim() && !event.isComposing) {
-      answer(target.closest(".anb-question"), target.dataset.enter);
-    }
-  });
-}
-
-function promptBox(model) {
-  const box = parse(`<div class="anb anb-compose"><style></style>
-    <textarea rows=1 aria-label=Prompt placeholder="Ask the agent. Enter sends; Shift+Enter adds a line."></textarea>
-    <button type=button class="anb-button anb-primary">Send</button></div>`);
-  const [style, field, button] = box.children;
-  // The saved copy of the conversation is for when this widget is gone.
-  style.textContent = `.${model.get("_chat_id")} { display: none; }`;
-  const send = () => {
-    if (!field.value.trim() || model.comm_live === false) return;
-    model.send({ action: "ask", text: field.value });
-    field.value = "";
-    field.focus();
-  };
-  button.onclick = send;
-  field.onkeydown = (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    send();
-  };
-  return box;
-}
-
-function showLostHint(model, el) {
-  if (el.querySelector(".anb-lost")) return;
-  el.appendChild(parse('<p class="anb anb-lost" role=status></p>')).textContent = model.get("_lost_hint");
-}
-
-export default {
-  initialize({ model }) {
-    model.send({ action: "hello" });
-  },
-
-  render({ model, el }) {
-    el.classList.add("anb-live");
-    el.dataset.lmSuppressShortcuts = "true";
-    const root = el.appendChild(parse("<div tabindex=-1></div>"));
-    root.innerHTML = model.get("_saved");
-    if (model.get("_chat_id")) el.append(promptBox(model));
-    const mirror = new Mirror(model, root);
-    const receive = (message) => {
-      mirror.receive(message);
-      // A view that outlives its run has missed the swap to saved output.
-      if (message.ended && model.get("_lost_hint")) setTimeout(() => showLostHint(model, el), SWAP_MS);
-    };
-    model.on("msg:custom", receive);
-    listen(model, root);
-    mirror.catchUp();
-    return () => {
-      model.off("msg:custom", receive);
-      clearTimeout(mirror.timer);
-      mirror.queue = [];
-    };
-  },
-};
