@@ -28,7 +28,7 @@ axes.spines[["top", "right"]].set_visible(False)
 print(monthly.round(1).to_csv(index_label="month"))"""
 _WET_DAYS = "wet_days = int((weather.precipitation > 0).sum())\nprint(wet_days, len(weather))"
 _ONLY_WET = """\
-weather.query("precipitation > 0", inplace=True)
+weather = weather[weather.precipitation > 0].copy()
 weather[["temp_max", "temp_min"]] = weather[["temp_max", "temp_min"]] * 1.8 + 32
 print(len(weather))"""
 _MOODS = {"angry": ("broke", "never", "refund", "leaks"), "happy": ("love", "great", "perfect", "best")}
