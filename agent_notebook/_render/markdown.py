@@ -67,7 +67,8 @@ def parse(source: str) -> Document:
         start, end = tokens[first].map or (0, 0)
         own = tokens[first:after]
         blocks.append(MarkdownBlock(own[0].type.removesuffix("_open"), start, end, own, _block_html(own, env)))
-    return Document(blocks, len(source) // 4 + budget.spent + inline_budget.spent + colours.spent, env["unclosed"])
+    drawing = len(source) // 4 + 12 * len(tokens)
+    return Document(blocks, drawing + budget.spent + inline_budget.spent + colours.spent, env["unclosed"])
 
 
 def _block_html(tokens: Tokens, env: Env) -> str:

@@ -55,7 +55,7 @@ def table_html(token: Token, inline_html: Callable[[str], str]) -> str:
     rows = token.meta["rows"]
     width = max(map(len, rows))
     aligns = [_STYLES.get((dashes[0] == ":", dashes[-1] == ":")) for dashes in token.meta["columns"]]
-    styles = [f' style="text-align:{align}"' if align else "" for align in aligns] + [""] * width
+    styles = [f" align={align}" if align else "" for align in aligns] + [""] * width
 
     def row_html(cells: list[str], tag: str) -> str:
         parts = [

@@ -13,9 +13,9 @@ from .markdown import Document, MarkdownBlock, parse
 from .page import Page
 
 _LONG_BLOCK = 1500
-_COSTLY_BLOCK = 1400  # a block of lines is cut before it costs more than a frame earns, so that none is skipped
+_COSTLY_BLOCK = 800  # a block of lines is cut before it costs more than a frame earns, so that none is skipped
 _GROUP = 64  # blocks past the first so many are grouped, or the browser checks each one's visibility on every frame
-_WORK_PER_FRAME, _WORK_PER_CHARACTER = 1500, 3  # what new text earns towards the next drawing
+_WORK_PER_FRAME, _WORK_PER_CHARACTER = 900, 2  # what new text earns towards the next drawing
 _LIST_MARKER = re.compile(r"\s*[\d*+-]*[.)]?")
 _HEAD_LINES = {"fence": 1, "table": 2}  # repeated before each part of a long block
 
@@ -31,6 +31,7 @@ class MarkdownStream:
         self._read = self._frozen = self._pieces = 0
         self._owed = self._work = self._parsed = 0
         self._final = False
+        self.is_behind = False  # some text is not drawn yet; it will be if `show` is called with nothing new
         self._tail = self._head = ""
         self._held: list[str] = []  # the start of a long block, already shown
 
@@ -39,7 +40,8 @@ class MarkdownStream:
             self._parts = parts
             self._restart()
         count = len(parts)  # read once, since another thread appends
-        if self._read == count and final == self._final:
+        is_pause = self._read == count and final == self._final
+        if is_pause and not self.is_behind:
             return
         if final or self._final:
             self._restart()
@@ -47,7 +49,8 @@ class MarkdownStream:
         self._tail += new
         self._read, self._final = count, final
         self._owed -= _WORK_PER_FRAME + _WORK_PER_CHARACTER * len(new)
-        if self._owed > 0:
+        self.is_behind = self._owed > 0 and not is_pause
+        if self.is_behind:
             return
         # A last \r may be half of a line end.
         self._tail = re.sub(r"\r(\n|(?!\Z))", "\n", self._tail)
@@ -126,6 +129,9 @@ class MarkdownStream:
             line = items[-2] if len(items) > 1 else 0
         else:
             line = block.end - 2 - self._head.count("\n")
+            lines = self._tail.split("\n")
+            while block.kind == "blockquote" and line > 0 and not lines[line].lstrip().startswith(">"):
+                line -= 1  # a lazy line would begin a paragraph of its own
             if not self._held and line <= block.start + _HEAD_LINES.get(block.kind, 0):
                 return 0
         return sum(len(text) + 1 for text in self._tail.split("\n")[: max(line, 0)])

@@ -228,3 +228,15 @@ def test_a_block_that_cannot_be_cut_is_not_parsed_again_for_each_delta(name, mon
     prose = sum(work)
     streamed(sized(*SHAPES[name], 15_000), [40])
     assert sum(work) - prose < 10 * prose
+
+
+def test_text_that_was_too_costly_to_draw_at_once_is_drawn_at_the_next_pause():
+    page, parts = Page(), []
+    page.put("t", "", "<div data-slot></div>")
+    stream = MarkdownStream(page, "t")
+    for part in ("[a" * 400, " the end"):
+        parts.append(part)
+        stream.show(parts, final=False)
+    assert "the end" not in page.html()
+    stream.show(parts, final=False)
+    assert "the end" in page.html()
