@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _shared_loop as shared_loop
 from ._errors import BadInput, did_you_mean
+from ._hosts.cells import Cell
 from ._hosts.host import Host
 from ._hosts.interrupts import holding_interrupts
 from ._limits import INPUTS, plural
@@ -153,7 +154,7 @@ class Runner:
         """A cell that tried the prompt on one example often becomes the map. True if that restores any variable."""
         if not ((cell := self.host.current_cell()) and cell.id and self.runs):
             return False
-        stand_in = Turn(Journal.without_copies(), cell.id, cell.execution, rewinds=self.options.get("rewind", True))
+        stand_in = _turn_in(cell, Journal.without_copies(), fresh=False, rewinds=self.options.get("rewind", True))
         self.host.wait(vacated := shared_loop.submit(self.memory.conversation.vacate(stand_in, news)), self)
         return vacated.result() and self.memory.journals.rewind(stand_in.journal, news)
 
@@ -167,11 +168,10 @@ class Runner:
         journal = self.memory.journals.begin(read_undo_bytes() if settings.undo else 0)
         if retried:
             old, error = retried.turn, retried.error_sent
-            turn = Turn(journal, old.cell_id, old.execution, old.fresh, replaces=old)
+            turn = Turn(journal, old.cell_id, old.execution, old.fresh, replaces=old, below=old.below)
         else:
             error = self.host.error_before(cell) if cell and settings.context else ""
-            cell_id, execution = (cell.id, cell.execution) if cell else (None, None)
-            turn = Turn(journal, cell_id, execution, arguments.fresh, settings.rewind)
+            turn = _turn_in(cell, journal, fresh=arguments.fresh, rewinds=settings.rewind)
 
         def prepare() -> Prepared:
             attached = _attached(arguments.inputs, settings.namespace or {})
@@ -215,6 +215,12 @@ def wait_in_cell(run: Run, *, raises: bool = True) -> Run:
     finally:
         for code in lifecycle.proposals or ():
             lifecycle.host.add_cell(code)
+
+
+def _turn_in(cell: Cell | None, journal: Journal, *, fresh: bool, rewinds: bool) -> Turn:
+    if cell is None:
+        return Turn(journal, fresh=fresh)
+    return Turn(journal, cell.id, cell.execution, fresh, rewinds, above=cell.above, below=cell.below)
 
 
 def _parsed(schema: Any) -> Schema | None:

@@ -21,10 +21,11 @@ from ._errors import BadInput, did_you_mean
 from ._functions import FunctionTool
 from ._hosts.host import Host
 from ._limits import PROMPT_CHARS, SYSTEM_PROMPT_BYTES, UNDO_BYTES
-from ._tools.catalog import DEFAULT_TOOLS, SUBAGENT, TOOLS, tool_list, tool_named, with_local_shell
+from ._tools.catalog import DEFAULT_TOOLS, TOOLS, tool_list, tool_named, with_local_shell
 from ._tools.propose_cell import PROPOSE_CELL
 from ._tools.python import PYTHON
 from ._tools.shell import Shell
+from ._tools.subagent import SUBAGENT
 from ._tools.tool import Scope, Tool, ToolSpec
 from ._transcript import Call, Json, Notice, Transcript
 

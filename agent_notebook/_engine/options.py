@@ -54,6 +54,7 @@ def build_options(
 ) -> sdk.ClaudeAgentOptions:
     options: Json = {
         "include_partial_messages": True,
+        "forward_subagent_text": True,
         "max_buffer_size": MESSAGE_BYTES,
         "setting_sources": [],
         "strict_mcp_config": "project" not in (setup.options.get("setting_sources") or ()),

@@ -26,6 +26,8 @@ class Cell:
     lead_up: str | None  # if the cells above it were run again just before, as in a Run All: their sources
     # Variables from earlier attempts, or from cells first run after this one, which may have been inserted above it.
     maybe_left_over: frozenset[str]
+    above: frozenset[str]  # the ids of the cells that are known to be
+    below: frozenset[str]
     left_by_agents: frozenset[str]  # those that only agent cells, from this one on, have bound
 
 
@@ -38,6 +40,7 @@ class CellHistory:
         self._cells: list[tuple[str | None, str]] = []
         self._error_sent: tuple[str | None, str] = None, ""  # with the id of the cell that sent it
         self._places: dict[str, int] = {}
+        self.page_order: list[str] = []  # the ids of the notebook's cells, where a page has told us
         self._origins = Origins(shell.user_ns)
         shell.events.register("pre_run_cell", self._starting)
         shell.events.register("post_run_cell", self._ran)
@@ -45,6 +48,9 @@ class CellHistory:
     def current(self, cell_id: str | None) -> Cell:
         last = self._last
         newer = self._origins.from_here_on(self._places[cell_id]) if cell_id in self._places else {}
+        # Without a page's word, the order in which cells first ran is the best guess at their order in the notebook.
+        order = self.page_order if cell_id in self.page_order else list(self._places)
+        at = order.index(cell_id) if cell_id in order else len(order)
         return Cell(
             cell_id,
             self._shell.execution_count,
@@ -53,6 +59,8 @@ class CellHistory:
             previous_error=(last.error_before_exec or last.error_in_exec) if last else None,
             lead_up=self._lead_up(cell_id),
             maybe_left_over=frozenset({*newer, *self._origins.abandoned}),
+            above=frozenset(order[:at]),
+            below=frozenset(order[at + 1 :]),
             left_by_agents=frozenset(name for name, by_agent in newer.items() if by_agent),
         )
 

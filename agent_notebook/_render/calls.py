@@ -11,8 +11,9 @@ from pydantic_core import from_json
 from .._limits import SHOWN_HTML_CHARS, SHOWN_OUTPUTS, cut, one_line
 from .._tools.catalog import tool_named
 from .._tools.tool import Diff
-from .._transcript import Call, Json, Output
+from .._transcript import Call, Json, Output, Text
 from .code import code_html, diff_html, language_of
+from .markdown import parse
 from .parts import fold_html, row_frame, seconds
 from .safe import clean_html, encodable, escape, image_html, without_colours
 
@@ -102,6 +103,9 @@ def _arguments(call: Call) -> Json:
 
 
 def _result_html(call: Call) -> str:
+    if call.status == "done" and (prose := tool_named(call.name).prose(call.result or "")) is not None:
+        is_shown = any(isinstance(child, Text) and not child.thinking for child in call.children[-1:])
+        return "" if is_shown else "".join(block.html for block in parse(prose).blocks)
     outputs = [output for output in call.outputs if not output.image]
     if not outputs and call.result and not (call.ran and call.outputs):
         outputs = [Output(call.result, stderr=call.status == "failed")]

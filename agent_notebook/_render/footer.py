@@ -6,6 +6,7 @@ import time
 from datetime import datetime
 
 from .._limits import plural
+from .._tools.catalog import tool_named
 from .._transcript import Summary, Transcript, walk_calls
 from .parts import button_html, clock, dollars, footer_html, seconds
 from .safe import escape
@@ -25,20 +26,33 @@ def run_footer_html(transcript: Transcript, stop_hint: str) -> str:
     label = state_label(summary)
     if summary.status == "running":
         actions = button_html("Stop", "stop")
-        running = [call for call in walk_calls(transcript.blocks[-50:]) if call.status == "running"]
+        calls = list(walk_calls(transcript.blocks[-50:]))
+        running = [call for call in calls if call.status == "running"]
         if transcript.questions:
             label = "Waiting for you"
-        elif running:
+        elif running and not (calls[-1].status == "waiting" and running[-1].children):  # a subagent, whose call waits
             label = f"Running {running[-1].name}"
             facts.append(stop_hint if running[-1].ran else "")
+        elif calls and calls[-1].status == "waiting":
+            label = "Waiting for the kernel" if tool_named(calls[-1].name).needs_namespace else "Waiting"
     elif transcript.code:
         actions = _COPY.format(escape(transcript.code))
     look = "stale" if summary.stale and summary.status == "done" else summary.status
-    return footer_html(look, label, facts, actions)
+    return footer_html("aside" if summary.set_aside and summary.status != "running" else look, label, facts, actions)
+
+
+def set_aside_html(summary: Summary) -> str:
+    if not summary.set_aside:
+        return "<div></div>"
+    style = "border-left:3px solid #999;margin-bottom:8px;padding:4px 10px;font-size:.9em"
+    words = f"<b>Set aside</b>, since {escape(summary.set_aside)}. The model no longer sees this turn."
+    return f'<div class=anb-set-aside style="{style}">{words}</div>'
 
 
 def state_label(summary: Summary) -> str:
     if summary.status == "done":
+        if summary.set_aside:
+            return "Set aside"
         label = "Replayed" if summary.recorded_at else "Done"
         return f"{label}, may be out of date" if summary.stale else label
     return summary.activity if summary.status == "running" else summary.status.capitalize()

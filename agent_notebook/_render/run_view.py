@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from .._limits import plural
 from .._transcript import Block, Call, Context, Notice, Part, Question, Text, Transcript, Update
 from .calls import row_html
-from .footer import run_footer_html
+from .footer import run_footer_html, set_aside_html
 from .page import Page
 from .parts import ROOT, context_html, failure_html, fold_html, list_html, notice_html
 from .questions import question_html
@@ -57,6 +57,7 @@ class RunView:
         self._dirty: dict[Part, None] = {}
         self._ended = False
         self.page.put(key, parent, ROOT.format("Agent run"))
+        self.page.put(f"{key}a", key, "<div></div>")
         self.page.put(f"{key}b", key, "<div class=anb-body data-slot></div>")
         self.page.put(f"{key}d", key, "<div></div>")
         self.page.put(f"{key}q", key, "<div data-slot></div>")
@@ -78,8 +79,7 @@ class RunView:
         self._dirty = changed
         for move in moves:
             (self._place if move.kind == "add" else self._remove)(move)
-        if self._ended:
-            self._dirty |= dict.fromkeys(self._streams)
+        self._dirty |= {text: None for text, stream in self._streams.items() if self._ended or stream.is_behind}
         for part in self._dirty:
             if part in self._places:
                 self._render(part)
@@ -89,6 +89,7 @@ class RunView:
             if not self._preview or self._preview.data is not data:
                 self._preview = DataPreview(data)
             self.page.put(f"{key}d", key, self._preview.html(running=not self._ended))
+        self.page.put(f"{key}a", key, set_aside_html(summary))
         self.page.put(f"{key}e", key, failure_html(summary))
         self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
         return not self._ended

@@ -2,7 +2,7 @@
 
 A turn is made when its run is asked for, and takes its place when the runs before it have ended. `reset` begins a new
 chapter, and the model knows only the turns of the current one. Turns of earlier chapters are kept, so that a second Run
-All finds every cell where it was.
+All finds every cell where it was. Turns are listed in the order in which they ran, and none is given one from below it.
 """
 
 from __future__ import annotations
@@ -15,9 +15,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._limits import plural
+from .._records.folder import digest_of
 from .._transcript import Json, Notice, Transcript
 from .._undo.journal import Journal
 from .lifecycle import Lifecycle
+
+_ASKED_AGAIN = "it was asked again"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,10 @@ class Turn:
     fresh: bool = False  # it asked to begin a new conversation
     rewinds: bool = True  # it replaces what its cell asked before
     replaces: Turn | None = None  # for a retry
+    above: frozenset[str] = frozenset()  # the ids of the cells around its own
+    below: frozenset[str] = frozenset()
+    transcript: Transcript | None = None
+    follows: str | None = None  # the digest of the turns that it was given
     resets: int = 0  # how many came before it was asked for
     chapter: int = 0
     entries: list[Json] = field(default_factory=list)  # empty if the model is not to remember it
@@ -60,6 +67,7 @@ class Conversation:
     def enrol(self, turn: Turn, lifecycle: Lifecycle[Any]) -> None:
         """As a run is asked for. An attempt that it replaces is stopped, or it would have to wait for that."""
         self._announce(turn)
+        _change(turn, transcript=lifecycle.transcript)
         with self._unfinished_lock:
             self._unfinished[turn] = lifecycle
         lifecycle.at_end(lambda: self._ended(turn))
@@ -71,9 +79,13 @@ class Conversation:
             transcript.set_activity("Waiting for the run before")
         async with self._one_at_a_time:
             self._make_room(turn, transcript)
-            _change(turn, chapter=self._chapter)
             self._turns.append(turn)
-            yield self.remembered()
+            _change(turn, chapter=self._chapter)
+            earlier = self.remembered(without_cells=turn.below)
+            if left_out := len(set(self.remembered()) - set(earlier)):
+                transcript.add(Notice(f"Not given to the model: {plural(left_out, 'turn')} from further down."))
+            _change(turn, follows=_digest_of_all(earlier))
+            yield earlier
 
     def settle(self, turn: Turn, entries: list[Json], digest: str) -> None:
         _change(turn, entries=entries, digest=digest)
@@ -101,11 +113,11 @@ class Conversation:
             at = marked[-count:][0] if marked else len(self._turns)
             self._turns, dropped = self._turns[:at], self._turns[at:]
         for gone in dropped:
-            _change(gone, set_aside=True)
+            _set_aside(gone, "it was undone")
         return dropped
 
-    def remembered(self) -> list[Turn]:
-        turns = [turn for turn in self._turns if turn.chapter == self._chapter]
+    def remembered(self, without_cells: frozenset[str] = frozenset()) -> list[Turn]:
+        turns = [turn for turn in self._turns if turn.chapter == self._chapter and turn.cell_id not in without_cells]
         start = max((i for i, turn in enumerate(turns) if turn.fresh), default=0)
         return [turn for turn in turns[start:] if turn.entries]
 
@@ -114,7 +126,7 @@ class Conversation:
         with self._unfinished_lock:
             for earlier, lifecycle in self._unfinished.items():
                 if earlier.is_earlier_attempt_at(turn):
-                    _change(earlier, set_aside=True)
+                    _set_aside(earlier, _ASKED_AGAIN)
                     lifecycle.stop()
 
     def _ended(self, turn: Turn) -> None:
@@ -133,10 +145,11 @@ class Conversation:
         if turn.cell_id:
             self._chapter_of_cell[turn.cell_id] = self._chapter
         if old:
-            at = self._turns.index(old)
-            self._turns, dropped = self._turns[:at], self._turns[at:]
+            # A turn from a cell above was never given the old attempt, so it stands, whenever it ran.
+            dropped = [later for later in self._turns[self._turns.index(old) :] if later.cell_id not in turn.above]
             for gone in dropped:
-                _change(gone, set_aside=True)
+                self._turns.remove(gone)
+                _set_aside(gone, _ASKED_AGAIN if gone is old else "an earlier turn was asked again")
             self._on_rewind([gone.journal for gone in dropped])
             if sentence := _rewound(dropped):
                 transcript.add(Notice(sentence))
@@ -145,7 +158,7 @@ class Conversation:
         if turn.replaces:
             old: Turn | None = turn.replaces
             while old and old not in self._turns:  # it was retried before it began
-                _change(old, set_aside=True)
+                _set_aside(old, _ASKED_AGAIN)
                 old = old.replaces
             return old
         same_cell = [earlier for earlier in self._turns if earlier.cell_id == turn.cell_id]
@@ -154,6 +167,20 @@ class Conversation:
 
 def _change(turn: Turn, **fields: Any) -> None:
     vars(turn).update(fields)
+
+
+def _set_aside(turn: Turn, reason: str) -> None:
+    _change(turn, set_aside=True)
+    if turn.transcript:
+        turn.transcript.mark_set_aside(reason)
+
+
+def _digest_of_all(turns: list[Turn]) -> str | None:
+    """A turn's digest covers those that it was given, which need not be the ones that come before it here."""
+    digest = None
+    for turn in turns:
+        digest = turn.digest if turn.follows == digest else digest_of(digest, turn.digest)
+    return digest
 
 
 def _left_a_mark(turn: Turn) -> bool:

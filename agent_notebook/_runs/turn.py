@@ -70,7 +70,7 @@ async def take_turn(
         transcript.set_scripted(is_scripted(settings.environ))
         transcript.set_activity("Starting")
         request = with_stale_warning(request, earlier, transcript)
-        asked = request.prompt, dependencies.inputs, dependencies.error, earlier[-1].digest if earlier else None
+        asked = request.prompt, dependencies.inputs, dependencies.error, turn.follows
         key = asking_key(settings, request.schema.source if request.schema else None, *asked)
         async with Toolbox(request, lifecycle, memory.always_allowed, turn.journal) as toolbox:
             recorder: Recorder | None = None

@@ -12,10 +12,10 @@ from .propose_cell import PROPOSE_CELL
 from .python import PYTHON
 from .reading import GLOB, GREP, READ
 from .shell import BASH, POWERSHELL
+from .subagent import SUBAGENT
 from .tool import Tool
 from .writing import EDIT, WRITE
 
-SUBAGENT = Tool("Agent", asks="if the CLI does", on_replay="nothing to check", may_change="nothing")
 DEFAULT_TOOLS = (
     *(READ, GLOB, GREP, BASH, EDIT, WRITE),
     Tool("WebSearch", "Search the web?", may_change="nothing"),

@@ -205,6 +205,10 @@ class Tool:
         """What its card and row show at length, below the other arguments."""
         return next((Code(key, language) for key, language in _LANGUAGES.items() if key in arguments), None)
 
+    def prose(self, result: str) -> str | None:
+        """The Markdown in a result that is a model's own words; None for any other."""
+        return None
+
     async def put_to_user(self, arguments: Json, ask: AskUser) -> Decision:
         """For a tool that asks its own question."""
         raise TypeError(f"{self.name} has no question of its own")

@@ -26,8 +26,8 @@ def test_a_rerun_replaces_its_turn_and_sets_later_ones_aside(kernel, model):
     assert "turn 2" in cell.words
     kernel.ok("%agent p4", "cell4")
     kernel.ok("%agent p3", "cell3")
-    assert remembered(model, *prompts) == ["p1", "p3", "p2b", "p4"]
-    assert "turn 5" in kernel.ok("%agent --continue p3", "cell3").words
+    assert remembered(model, *prompts) == ["p1", "p3", "p2b"]
+    assert "turn 4" in kernel.ok("%agent --continue p3", "cell3").words
 
 
 def test_without_a_cell_id_turns_are_appended(kernel):
