@@ -137,3 +137,23 @@ def test_update_never_makes_a_change_twice_for_want_of_a_copy(kernel, start_kern
     kernel.ok("import numpy as np\nbig = np.ones(10**6)")
     assert kernel.run("%agent add one", "add").error.startswith("ReplayError")
     assert (kernel.value("float(big[0])"), len(model.requests)) == (2, 2)
+
+
+def test_a_fitted_model_a_function_and_magics(kernel, model):
+    kernel.ok(
+        "from sklearn.linear_model import SGDRegressor\nfitted = SGDRegressor(random_state=0).fit([[0], [1]], [0, 1])\n"
+        "before, alias, log = float(fitted.predict([[2]])[0]), fitted, {'seen': [1]}\n"
+        "def note(): log['seen'].append(2)"
+    )
+    Path("step.py").write_text("sales.loc[0, 'price'] = 0")
+    codes = ["alias.fit([[0], [1]], [5, 9])", "%time note()", "%run -i step.py"]
+    model.script([tool("python", code=code) for code in codes])
+    kernel.ok("%agent go")
+    assert kernel.value("sorted(change.name for change in _run.changes)") == ["alias", "fitted", "log", "sales"]
+    assert "Restored alias, fitted, log, sales." in kernel.ok("%agent_undo").words
+    assert kernel.value("float(fitted.predict([[2]])[0]) == before, alias is fitted, log") == [
+        True,
+        True,
+        {"seen": [1]},
+    ]
+    assert prices(kernel) == [10, 20, 30, 40]
