@@ -19,7 +19,8 @@ def error_text(error: BaseException) -> str:
     lines = []
     for frame, number in steps[:1] + users[-3:]:
         name, source = frame.f_code.co_name, linecache.getline(frame.f_code.co_filename, number).strip()
-        lines.append((f"Line {number}" if name == "<module>" else f"In {name}") + f": {source}" * bool(source))
+        place = f"Line {number}" if name == "<module>" else f"In {name}"
+        lines.append(f"{place}: {source}" if source else place)
     message = traceback.format_exception_only(type(error), error)
     lines += [line.rstrip("\n") for line in message if not line.startswith('  File "')]
     return cut("\n".join(lines), RESULT_CHARS // 6)

@@ -165,5 +165,5 @@ class RunView:
         troubled = [call.status for call in calls if call.status in ("failed", "denied", "stopped", "incomplete")]
         counts = [plural(len(calls), "tool call"), *(f"{troubled.count(s)} {s}" for s in dict.fromkeys(troubled))]
         scrolls = len(calls) > _LONG_LIST and not any(output.image for call in calls for output in call.outputs)
-        kind = "anb-single" if len(calls) == 1 else "anb-many" * scrolls
+        kind = "anb-single" if len(calls) == 1 else "anb-many" if scrolls else ""
         self.page.put(call_list.key, call_list.parent, list_html(" · ".join(counts), kind))

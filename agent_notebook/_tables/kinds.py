@@ -63,7 +63,7 @@ class Kind:
 
     def __str__(self) -> str:
         name = f"list[{self.item}]" if self.item else "category" if self.choices else self.name
-        return name + "?" * (self.nullable and self.name != "any")
+        return f"{name}?" if self.nullable and self.name != "any" else name
 
 
 ANY = Kind("any", nullable=True)

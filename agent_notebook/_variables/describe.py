@@ -30,7 +30,9 @@ class _ShortRepr(reprlib.Repr):
         if level <= 0:
             return "{...}"
         pairs = [f"{self.repr1(k, level - 1)}: {self.repr1(v, level - 1)}" for k, v in islice(value.items(), 30)]
-        return "{" + ", ".join(pairs + ["..."] * (len(value) > len(pairs))) + "}"
+        if len(value) > len(pairs):
+            pairs.append("...")
+        return "{" + ", ".join(pairs) + "}"
 
     def repr_set(self, value: set[Any], level: int) -> str:
         return super().repr_set(set(islice(value, self.maxset + 1)), level)
@@ -91,7 +93,7 @@ def _values(value: Any) -> str:
 
 def _sample(frame: Any) -> str:
     count = len(frame)
-    label = [f"[… only the first {_SAMPLE_COLUMNS} columns are shown …]"] * (frame.shape[1] > _SAMPLE_COLUMNS)
+    label = [f"[… only the first {_SAMPLE_COLUMNS} columns are shown …]"] if frame.shape[1] > _SAMPLE_COLUMNS else []
     if count <= _WHOLE_ROWS:
         return "\n".join([*label, *_lines(frame, 0, count)])
     gap = f"[… {count - _HEAD_ROWS - _TAIL_ROWS:,} rows not shown …]"
