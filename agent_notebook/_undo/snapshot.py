@@ -37,26 +37,29 @@ class Snapshot:
     def unwatched(self) -> list[str]:
         return [name for name, it in self.extents.items() if it.has_opaque or not it.is_whole or name in self._unseen]
 
+    def memory_at_risk(self, extent: Extent) -> list[Any]:
+        """The arrays that own memory which the code could write over."""
+        ways = self.reach.unlocks_arrays, self.reach.takes_arrays
+        owners = (owner_of(array) for node in extent.nodes.values() for array in node.state.arrays_at_risk(*ways))
+        return list({id(owner): owner for owner in owners}.values())
+
     def copy_buffers(self, budget_bytes: int) -> None:
         room, hashable = max(budget_bytes, _LEAST_ROOM), MOST_BYTES_HASHED // 2
         for name, extent in self.extents.items():
-            for node in extent.nodes.values():
-                for owner in map(
-                    owner_of, node.state.arrays_at_risk(self.reach.unlocks_arrays, self.reach.takes_arrays)
-                ):
-                    if id(owner) in self.buffers or not (owner.flags.writeable or owner.flags.owndata):
-                        continue
-                    try:
-                        if owner.nbytes <= room:
-                            self.buffers[id(owner)] = Buffer(owner, copy=True)
-                            room -= owner.nbytes
-                        elif owner.nbytes <= hashable:
-                            self.buffers[id(owner)] = Buffer(owner, copy=False)
-                            hashable -= owner.nbytes
-                        else:
-                            self._unseen.add(name)
-                    except Exception:  # out of memory, most likely
+            for owner in self.memory_at_risk(extent):
+                if id(owner) in self.buffers or not (owner.flags.writeable or owner.flags.owndata):
+                    continue
+                try:
+                    if owner.nbytes <= room:
+                        self.buffers[id(owner)] = Buffer(owner, copy=True)
+                        room -= owner.nbytes
+                    elif owner.nbytes <= hashable:
+                        self.buffers[id(owner)] = Buffer(owner, copy=False)
+                        hashable -= owner.nbytes
+                    else:
                         self._unseen.add(name)
+                except Exception:  # out of memory, most likely
+                    self._unseen.add(name)
 
     def compare(self) -> None:
         """Finds the objects that have changed."""

@@ -16,6 +16,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .._variables.outline import is_a
 from .recorder import Recorder
 from .snapshot import Snapshot
 from .step import ABSENT, Restored, VariableStep
@@ -114,6 +115,8 @@ class Copies:
             extent = snapshot.extent_of(name, variables[name])
             own_sizes = extent.sizes()
             size = sum(own_sizes.values())
+            is_bare_array = is_a(variables[name], "numpy", "ndarray")  # of which only the copy is kept
+            copied = 0 if is_bare_array else sum(owner.nbytes for owner in snapshot.memory_at_risk(extent))
             if not extent.is_whole:
                 found.append(f"{name} has too many parts to copy, so changes to it cannot be undone.")
             elif extent.has_opaque and name in snapshot.extents:
@@ -123,6 +126,11 @@ class Copies:
                 found.append(
                     f"{name} ({_size_text(size)}) is over the undo budget of {_size_text(budget)}, "
                     "so changes to it cannot be undone."
+                )
+            elif size + copied > budget > 0:
+                found.append(
+                    f"{name} ({_size_text(size)}) and a copy of it are over the undo budget of {_size_text(budget)}, "
+                    "so changes to it may not be undone."
                 )
             elif sum({**sizes, **own_sizes}.values()) > budget > 0:
                 found.append(

@@ -332,3 +332,14 @@ def test_a_value_with_too_many_parts_is_said_to_be_unwatched():
     notebook = Notebook("many = [[] for _ in range(300_000)]")
     assert "too many parts" in notebook.copies.warnings("many[5].append(1)", notebook.variables())[0]
     assert notebook.agent("many[5].append(1)").unwatched == ["many"]
+
+
+def test_a_change_that_will_not_be_undoable_is_always_warned_of():
+    code, outcomes = "held['array'][0] = 1; held['more'] = 2", set()
+    for length in (1_000, 70_000, 200_000):
+        namespace, copies = {"held": {"array": np.zeros(length)}}, Copies(10**6)
+        warned = bool(copies.warnings(code, namespace))
+        watch = copies.watch(code, namespace, namespace.copy)
+        exec(code, namespace)
+        outcomes.add((warned, watch.finish().changes[0].undoable))
+    assert outcomes == {(False, True), (True, False)}
