@@ -22,7 +22,8 @@ def question_html(question: Question) -> str:
         controls.append(button_html("Send", "answer", value=""))
     layout = "anb-choices" + " anb-stacked" * question.text_is_answer
     return (
-        f'<div class=anb-question role=group aria-label="{attribute(question.title)}" data-id="{question.id}">'
+        f'<div class=anb-question role=group tabindex=-1 aria-label="{attribute(question.title)}" '
+        f'data-id="{question.id}">'
         f'<p role=alert><b>{escape(question.title)}</b></p>{body}<div class="{layout}">{"".join(controls)}</div></div>'
     )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .._transcript import Json, Notice, Transcript
 from .page import SLOT
-from .parts import ROOT, notice_html
+from .parts import KEEPS_KEYS, ROOT, notice_html
 from .plain import notices_text, run_text
 from .run_view import RunView
 from .safe import encodable
@@ -28,7 +28,7 @@ def stylesheet() -> str:
 
 def with_style(html: str) -> str:
     # The style goes last and inside an element, where every host keeps it.
-    return f"<div>{html}<style>{stylesheet()}</style></div>"
+    return f"<div {KEEPS_KEYS}>{html}<style>{stylesheet()}</style></div>"
 
 
 def run_bundle(transcript: Transcript) -> Json:

@@ -1,24 +1,100 @@
-// Buttons, approval cards and the prompt box.
+// Buttons, approval cards and the prompt box. keys.js has the keyboard and the focus.
+
+const GUARD_MS = 600;
+
+// Whenever the cards change, they ignore answers for a moment: a click or key may still be meant for the last one.
+class CardGuard {
+  constructor(root) {
+    Object.assign(this, { root, ids: [], raised: false });
+  }
+
+  // Returns the first card, if the cards are not those of last time.
+  notice() {
+    const cards = [...this.root.querySelectorAll(".anb-question")];
+    const ids = cards.map((card) => card.dataset.id);
+    const changed = ids.join() !== this.ids.join();
+    this.ids = ids;
+    if (changed) this.raise();
+    else if (this.raised) this.mark();
+    return changed ? cards[0] : undefined;
+  }
+
+  raise() {
+    this.raised = true;
+    this.mark();
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      this.raised = false;
+      this.mark();
+    }, GUARD_MS);
+  }
+
+  mark() {
+    for (const control of this.root.querySelectorAll(".anb-question :is(button, input)")) {
+      control.ariaDisabled = this.raised ? "true" : null;
+    }
+  }
+}
+
+// A button may be gone by the second half of a double click, which would then land on whatever took its place.
+function ignoreRepeatedClicks() {
+  const listening = new AbortController();
+  const ignore = (event) => {
+    if (event.detail < 2) return listening.abort();
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of ["mousedown", "click", "dblclick"]) {
+    window.addEventListener(type, ignore, { capture: true, signal: listening.signal });
+  }
+}
 
 function listen(model, root) {
+  const view = root.parentElement;
+  const attention = new Attention(view);
+  const focus = new Focus(root, attention);
+  const guard = new CardGuard(root);
+  const follower = new Follower(root, attention);
+  keepKeys(view);
+  new MutationObserver(() => {
+    focus.recover();
+    const card = guard.notice();
+    if (card) focus.offer(card);
+    follower.findLists();
+  }).observe(root, { childList: true, subtree: true });
+
+  const act = (message) => {
+    model.send(message);
+    focus.rest();
+  };
   const answer = (card, value) => {
+    const tooSoon = guard.raised;
+    guard.raise();
+    if (tooSoon) return;
     const ticked = [...card.querySelectorAll(":checked")].map((box) => box.value);
     const text = card.querySelector("input[type=text]")?.value ?? "";
-    model.send({ action: "answer", id: card.dataset.id, values: value ? [value] : ticked, text });
-    if (card.contains(document.activeElement)) root.focus({ preventScroll: true });
+    act({ action: "answer", id: card.dataset.id, values: value ? [value] : ticked, text });
   };
+  root.addEventListener("mousedown", ({ target }) => {
+    if (guard.raised && target.closest(".anb-question button")) guard.raise();
+  });
   root.addEventListener("click", ({ target }) => {
     const summary = target.closest("summary");
     let piece = summary?.parentElement;
     while (piece && piece.key === undefined) piece = piece.parentElement;
     if (piece) model.send({ action: "toggle", key: piece.key });
     const { action, value } = target.closest("button[data-action]")?.dataset ?? {};
+    if (!action) return follower.pause();
+    ignoreRepeatedClicks();
     if (action === "answer") answer(target.closest(".anb-question"), value);
-    else if (action) model.send({ action });
+    else act({ action });
   });
   root.addEventListener("keydown", (event) => {
     const { target } = event;
-    if (event.key === "Enter" && target.matches("input[type=text]") && target.value.trim() && !event.isComposing) {
+    if (event.key !== "Enter" || event.isComposing) return;
+    if (event.repeat) return event.preventDefault();
+    if (target.matches(".anb-question input[type=text]") && target.value.trim()) {
+      event.preventDefault();
       answer(target.closest(".anb-question"), target.dataset.enter);
     }
   });
@@ -32,16 +108,21 @@ function promptBox(model) {
   // The saved copy of the conversation is for when this widget is gone.
   style.textContent = `.${model.get("_chat_id")} { display: none; }`;
   const send = () => {
+    field.focus();
     if (!field.value.trim() || model.comm_live === false) return;
     model.send({ action: "ask", text: field.value });
     field.value = "";
-    field.focus();
   };
   button.onclick = send;
   field.onkeydown = (event) => {
+    const choice = box.parentElement.querySelector(".anb-question :is(button, input)");
+    if (event.key === "Tab" && event.shiftKey && choice) {
+      event.preventDefault();
+      choice.focus();
+    }
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();
-    send();
+    if (!event.repeat) send();
   };
   return box;
 }

@@ -2,6 +2,7 @@
 
 const SLICE_MS = 10;
 const CATCH_UP_MS = 1000;
+const OWN_ATTRIBUTES = ["open", "data-lm-suppress-shortcuts"]; // the page sets these, and no patch changes them
 
 // Other files add functions here. Each is called with a piece's element and the model, whenever that piece is drawn.
 const ENHANCERS = [];
@@ -17,7 +18,8 @@ function morph(old, fresh) {
   const slot = fresh.hasAttribute?.("data-slot");
   const typeset = old.tex !== undefined;
   if (typeset && old.tex === fresh.textContent) return old;
-  if (typeset || old.nodeName !== fresh.nodeName || slot !== old.hasAttribute?.("data-slot")) {
+  const isAnotherCard = old.dataset?.id !== fresh.dataset?.id; // what was typed or ticked must not carry over
+  if (typeset || isAnotherCard || old.nodeName !== fresh.nodeName || slot !== old.hasAttribute?.("data-slot")) {
     old.replaceWith(fresh);
     return fresh;
   }
@@ -25,14 +27,25 @@ function morph(old, fresh) {
   if (old.takeOver?.(fresh)) return old; // an enhanced element may update itself
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (OWN_ATTRIBUTES.includes(name) || value === old.getAttribute(name)) continue;
     value === null ? old.removeAttribute(name) : old.setAttribute(name, value);
   }
-  if (slot) return old;
-  const [had, wanted] = [[...old.childNodes], [...fresh.childNodes]];
-  wanted.forEach((child, i) => (had[i] ? morph(had[i], child) : old.append(child)));
-  had.slice(wanted.length).forEach((child) => child.remove());
+  if (!slot) morphChildren(old, fresh);
   return old;
+}
+
+// Children that are alike are paired from both ends, so that one that comes or goes does not displace the rest.
+function morphChildren(old, fresh) {
+  const [had, wanted] = [[...old.childNodes], [...fresh.childNodes]];
+  const alike = (a, b) => a.nodeName === b.nodeName && a.className === b.className;
+  let start = 0;
+  while (had[start] && wanted[start] && alike(had[start], wanted[start])) start++;
+  let next = null;
+  while (had.length > start && wanted.length > start && alike(had.at(-1), wanted.at(-1))) {
+    next = morph(had.pop(), wanted.pop());
+  }
+  wanted.forEach((child, i) => (had[i] ? morph(had[i], child) : old.insertBefore(child, next)));
+  had.slice(wanted.length).forEach((child) => child.remove());
 }
 
 function parse(html) {
@@ -70,11 +83,13 @@ class Mirror {
   // In slices, so that a large batch never freezes the page.
   drain() {
     const end = performance.now() + SLICE_MS;
+    if (!this.busy) this.restoreSelection = rememberSelection(this.root, this.pieces);
     let done = 0;
     while (done < this.queue.length && performance.now() < end) this.queue[done++]();
     this.queue.splice(0, done);
     this.busy = this.queue.length > 0;
     if (this.busy) setTimeout(() => this.drain());
+    else this.restoreSelection();
   }
 
   keepOnly(keys) {
