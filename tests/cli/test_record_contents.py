@@ -67,3 +67,12 @@ for n in range(40):
     assert run(-1, warn=True).replayed
     with pytest.raises(ReplayError, match="another result"):
         run(20)
+
+
+def test_a_search_in_format_2_is_still_checked(make_agent):
+    shutil.copytree(FORMAT_2.with_name("format-2-search"), ".agent_notebook")
+    Path("notes.txt").write_text("euros\n")
+    assert make_agent(cache="only").run("Which currency?").answer == "In euros."
+    Path("notes.txt").write_text("no euros\n")
+    with pytest.raises(ReplayError):
+        make_agent(cache="only").run("Which currency?")
