@@ -121,6 +121,10 @@ class Host(ABC):
         """Send a widget's messages to `handler`, or no longer. Says whether they will come while a cell blocks."""
         return False
 
+    def output_home(self, cleared: Callable[[str], None]) -> Json:
+        """The cell that output goes to now, if any. `cleared` is given its `execution` when that cell runs again."""
+        return {}
+
     def read_clicks(self) -> None:
         """Called often on the main thread, while it waits."""
         return None

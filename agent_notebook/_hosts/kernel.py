@@ -26,6 +26,7 @@ class KernelHost(IPythonHost):
         self._kernel = shell.kernel
         self.clicks_arrive_while_busy = private_ipykernel.reads_on_another_thread(self._kernel)
         self._live_outputs: dict[Screen, tuple[str, Controls]] = {}  # with the id of the cell that holds each
+        self._when_run_again: dict[str, list[Callable[[], None]]] = {}  # by the id of a cell
         shell.events.register("pre_run_cell", self._before_cell)
 
     @contextmanager
@@ -72,6 +73,15 @@ class KernelHost(IPythonHost):
     def listen(self, comm_id: str, handler: Callable[[Json], None] | None) -> bool:
         return private_ipykernel.listen(self._kernel, comm_id, handler, errands.is_blocked)
 
+    def output_home(self, cleared: Callable[[str], None]) -> Json:
+        cell = self.current_cell()
+        if cell is None or cell.id is None:
+            return {}
+        request = self._kernel.get_parent()
+        execution, session = request["header"]["msg_id"], request["header"]["session"]
+        self._when_run_again.setdefault(cell.id, []).append(lambda: cleared(execution))
+        return {"cell": cell.id, "source": request["content"].get("code"), "execution": execution, "session": session}
+
     def read_clicks(self) -> None:
         private_ipykernel.pump(self._kernel)
 
@@ -90,6 +100,8 @@ class KernelHost(IPythonHost):
 
     def _before_cell(self, info: Any) -> None:
         """Running a cell clears its output, with any buttons that a run still needs."""
+        for tell_cleared in self._when_run_again.pop(info.cell_id, ()):
+            tell_cleared()
         for screen, (cell_id, controls) in self._live_outputs.copy().items():
             if cell_id == info.cell_id:
                 controls.remove_screen(screen)

@@ -28,6 +28,7 @@ class Mirror:
         self._drawing = threading.RLock()
         self._open: tuple[Page, Callable[[], bool]] | None = None
         self._send: Callable[[Json], None] | None = None
+        self._wants_text: Callable[[], bool] = lambda: False
         self._number = 0
         self._next_batch = 0.0
         self._snapshot_wanted = False
@@ -35,7 +36,11 @@ class Mirror:
         self._offer_at: float | None = None
         self._began = time.monotonic()
 
-    def connect(self, send: Callable[[Json], None], *, hears_while_blocked: bool) -> None:
+    def connect(
+        self, send: Callable[[Json], None], *, hears_while_blocked: bool, wants_text: Callable[[], bool]
+    ) -> None:
+        """`wants_text` says whether a last batch should bring the plain text, for a page that does the saving."""
+        self._wants_text = wants_text
         # A kernel that hears no request to catch up offers instead, less and less often.
         self._send, self._offer_at = send, None if hears_while_blocked else 0.5
         if self._controls:
@@ -44,6 +49,10 @@ class Mirror:
 
     def changed(self, urgent: bool = False) -> None:
         painter.schedule(self._paint, 0 if urgent else self._next_batch)
+
+    def flush(self) -> None:
+        """Send what has changed now, so that the page has it before the cell ends."""
+        self._paint()
 
     def redraw(self) -> None:
         """For a run that has changed after its end."""
@@ -81,7 +90,10 @@ class Mirror:
         if self._send and (patches or whole):
             self._number += 1
             patches = page.snapshot() if whole else patches
-            self._send({"n": self._number, "whole": whole, "ended": ended, "patches": patches})
+            batch = {"n": self._number, "whole": whole, "ended": ended, "patches": patches}
+            if ended and self._wants_text():
+                batch["text"] = self._panel.text()
+            self._send(batch)
 
     def static_bundle(self, key: str = "") -> Json:
         with self._drawing:
@@ -92,8 +104,9 @@ class Mirror:
         action = message.get("action")
         self.is_live = Mirror.any_is_live = True
         if action == "catch-up":
-            self._snapshot_wanted = True
-            self.changed(urgent=True)
+            if message.get("n") != self._number:
+                self._snapshot_wanted = True
+                self.changed(urgent=True)
         elif action == "toggle":
             self._toggled ^= {message["key"]}
         elif action != "hello":

@@ -1,6 +1,8 @@
-"""A widget in a cell's output, swapped for static HTML at the end.
+"""A run's widget in a cell's output.
 
-Only static HTML survives reopening and export. The widget stays open, since a reloaded page misses the swap.
+Only static HTML survives reopening and export. A page that can reach the notebook's document writes that itself
+(js/notebook.js), and says that the output is kept. Otherwise the widget is swapped for static HTML at the end. It stays
+open either way, for a page that opens later.
 """
 
 from __future__ import annotations
@@ -10,10 +12,11 @@ import time
 from IPython.display import DisplayHandle
 
 from .._render.parts import notice_html
-from .._transcript import Json, Notice
+from .._transcript import Notice
 from . import painter
 from .mirror import Mirror
 from .panels import RunPanel
+from .place import Place
 from .protocols import Controls, PageLink
 from .widget import LiveWidget
 
@@ -26,49 +29,51 @@ _INSTALL_HINT = (
 )
 
 
-def widget_bundle(widget: LiveWidget, text: str) -> Json:
-    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    return {"application/vnd.jupyter.widget-view+json": view, "text/plain": text}
-
-
 def show_live(controls: Controls, link: PageLink, *, expects_page: bool) -> Mirror:
     mirror = Mirror(RunPanel(controls, link), controls)
     hint = _LOST_HINT if controls.transcript.progress else _LOST_HINT + _GET_IT_BACK
-    SwappedOutput(mirror, link, expects_page=expects_page).show(LiveWidget(mirror, link, _lost_hint=hint), controls)
+    place = Place(link)
+    LiveWidget(mirror, place, link, _lost_hint=hint)
+    RunOutput(place, mirror, link, expects_page=expects_page).show(controls)
     return mirror
 
 
-class SwappedOutput:
+class RunOutput:
     _hinted = False
 
-    def __init__(self, mirror: Mirror, link: PageLink, *, expects_page: bool) -> None:
-        self._mirror, self._link, self._expects_page = mirror, link, expects_page
+    def __init__(self, place: Place, mirror: Mirror, link: PageLink, *, expects_page: bool) -> None:
+        self._place, self._mirror, self._link, self._expects_page = place, mirror, link, expects_page
         self._handle = DisplayHandle()
         self._patience = _HELLO_SECONDS
 
-    def show(self, widget: LiveWidget, controls: Controls) -> None:
-        self._handle.display(widget_bundle(widget, "The agent is working…"), raw=True)
-        controls.at_end(self._swap)
+    def show(self, controls: Controls) -> None:
+        self._place.show_view(self._handle, "The agent is working…")
+        controls.at_end(self._end)
         controls.transcript.watch_revisions(lambda: painter.schedule(self._revise, 0))
 
-    def _revise(self) -> None:
-        self._mirror.redraw()
-        self._handle.update(self._mirror.static_bundle(), raw=True)
-
-    def _swap(self) -> None:
-        self._handle.update(self._mirror.static_bundle(), raw=True)
-        self._mirror.changed()
+    def _end(self) -> None:
+        self._swap_unless_kept()
         if self._expects_page:
             self._hint_if_no_hello()
 
+    def _revise(self) -> None:
+        self._place.note_revision()
+        self._mirror.redraw()
+        self._swap_unless_kept()
+
+    def _swap_unless_kept(self) -> None:
+        if not self._place.is_kept:
+            self._place.show_last_word(self._handle, self._mirror.static_bundle())
+        self._mirror.flush()
+
     def _hint_if_no_hello(self) -> None:
-        if Mirror.any_is_live or SwappedOutput._hinted:
+        if Mirror.any_is_live or RunOutput._hinted:
             return
         if self._patience:
             if self._link.can_receive_clicks():
                 self._patience -= 1
             return painter.schedule(self._hint_if_no_hello, time.monotonic() + 1)
-        SwappedOutput._hinted, bundle = True, self._mirror.static_bundle()
+        RunOutput._hinted, bundle = True, self._mirror.static_bundle()
         bundle["text/html"] += notice_html(Notice(_INSTALL_HINT))
         bundle["text/plain"] += f"\n{_INSTALL_HINT}"
-        self._handle.update(bundle, raw=True)
+        self._place.show_last_word(self._handle, bundle)

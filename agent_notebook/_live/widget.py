@@ -2,45 +2,46 @@
 
 from __future__ import annotations
 
-import uuid
 from pathlib import Path
 from typing import Any
 
 import anywidget
+import ipywidgets
 import traitlets
 
-from .._render.saved import stylesheet
+from .._transcript import Json
+from .assets import Assets
 from .mirror import Mirror
+from .place import Place
 from .protocols import PageLink
-
-_HERE = Path(__file__).parent
-
-
-def _joined(pattern: str) -> str:
-    """mirror.js goes first, since the others add to it, and widget.js last."""
-    paths = sorted(
-        _HERE.glob(pattern), key=lambda path: (path.name != "mirror.js", path.name == "widget.js", path.name)
-    )
-    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
 
 
 class LiveWidget(anywidget.AnyWidget):
-    _esm = _joined("js/*.js")
-    _css = stylesheet() + _joined("*.css")
+    _esm = Path(__file__).with_name("loader.js").read_text(encoding="utf-8")
+    _assets = traitlets.Instance(Assets).tag(sync=True, **ipywidgets.widget_serialization)
+    _id = traitlets.Unicode().tag(sync=True)
     _saved = traitlets.Unicode().tag(sync=True)  # what to show where only the widget's state was kept
     _chat_id = traitlets.Unicode().tag(sync=True)
     _lost_hint = traitlets.Unicode().tag(sync=True)
+    # A page that opens later reads these two, to see which cell lacks this output or has an older form of it.
+    _home = traitlets.Dict().tag(sync=True)
+    _revision = traitlets.Int().tag(sync=True)
 
-    def __init__(self, mirror: Mirror, link: PageLink, **traits: Any) -> None:
-        self._mirror, self._link = mirror, link
+    def __init__(self, mirror: Mirror, place: Place, link: PageLink, **traits: Any) -> None:
+        self._mirror, self._place, self._link = mirror, place, link
         # A quick page says hello before the constructor returns.
-        hears = link.listen(model_id := uuid.uuid4().hex, mirror.receive)
-        super().__init__(model_id=model_id, **traits)
-        self.on_msg(lambda _widget, message, _buffers: mirror.receive(message))
-        mirror.connect(self.send, hears_while_blocked=hears)
+        hears = link.listen(place.id, self._receive)
+        super().__init__(model_id=place.id, _id=place.id, _assets=Assets.shared(), **traits)
+        self.on_msg(lambda _widget, message, _buffers: self._receive(message))
+        place.connect(self.set_trait)
+        mirror.connect(self.send, hears_while_blocked=hears, wants_text=lambda: place.is_kept)
 
     def close(self) -> None:
         if "_mirror" in vars(self) and self.comm is not None:  # ipywidgets also closes what failed to be made
             self._link.listen(self.model_id, None)
-            self._mirror.is_live = False
+            self._mirror.is_live = self._place.is_kept = False
             super().close()
+
+    def _receive(self, message: Json) -> None:
+        if not self._place.receive(message):
+            self._mirror.receive(message)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from IPython.display import DisplayHandle, display
+from IPython.display import DisplayHandle
 
 from .._agent import Agent, runner_of
 from .._errors import BadInput
+from .._live import painter
 from .._live.mirror import Mirror
-from .._live.output import SwappedOutput, widget_bundle
+from .._live.output import RunOutput
 from .._live.panels import RunPanel
+from .._live.place import Place
 from .._live.widget import LiveWidget
 from .._run import Run, lifecycle_of
 from .._transcript import Json
@@ -27,12 +29,15 @@ class AgentWidget(LiveWidget):
         if isinstance(subject, Run):
             lifecycle = lifecycle_of(subject)
             self._subject, self._host, self._panel = subject, lifecycle.host, RunPanel(lifecycle, lifecycle.host)
-            super().__init__(Mirror(self._panel, lifecycle), self._host, **traits)
+            super().__init__(Mirror(self._panel, lifecycle), Place(self._host), self._host, **traits)
             lifecycle.at_end(self._save)
+            lifecycle.transcript.watch_revisions(lambda: painter.schedule(self._revise, 0))
         elif isinstance(subject, Agent):
             runner = runner_of(subject)
             self._subject, self._host, self._panel = subject, runner.host, ChatPanel(runner)
-            super().__init__(Mirror(self._panel, None), self._host, _chat_id=self._panel.id, **traits)
+            super().__init__(
+                Mirror(self._panel, None), Place(self._host), self._host, _chat_id=self._panel.id, **traits
+            )
             runner.watchers.append(self._follow)
             runner.undo_watchers.append(self._save)
             for run in subject.runs:
@@ -70,10 +75,15 @@ class AgentWidget(LiveWidget):
         lifecycle_of(run).at_end(self._save)
         self._mirror.changed()
 
+    def _revise(self) -> None:
+        self._mirror.redraw()
+        self._save()
+
     def _save(self) -> None:
         self._saved = self._mirror.static_bundle(self._saved_key())["text/html"]
-        for copy in self._copies:
-            copy.update(self._copy_bundle(), raw=True)
+        if not self._place.is_kept:
+            for copy in self._copies:
+                copy.update(self._copy_bundle(), metadata=self._place.metadata({}, stand_in=True), raw=True)
         self._mirror.changed()
 
     def _saved_key(self) -> str:
@@ -89,9 +99,12 @@ class AgentWidget(LiveWidget):
         elif isinstance(self._subject, Run):
             cell = self._host.current_cell()
             expects_page = bool(cell and cell.id) and self._host.someone_can_type()
-            SwappedOutput(self._mirror, self._host, expects_page=expects_page).show(self, lifecycle_of(self._subject))
+            RunOutput(self._place, self._mirror, self._host, expects_page=expects_page).show(
+                lifecycle_of(self._subject)
+            )
         else:
             # A conversation never ends, so it cannot be swapped. A static copy stands beside it, hidden while it lives.
+            # A page that keeps the output takes the copy away.
             self._copies.append(copy := DisplayHandle())
-            copy.display(self._copy_bundle(), raw=True)
-            display(widget_bundle(self, "Run this cell to carry on the conversation."), raw=True)
+            copy.display(self._copy_bundle(), metadata=self._place.metadata({}, stand_in=True), raw=True)
+            self._place.show_view(DisplayHandle(), "Run this cell to carry on the conversation.")

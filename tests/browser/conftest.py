@@ -13,6 +13,7 @@ def page():
         page = launch(playwright).new_page(viewport={"width": 1100, "height": 1200})
         page.set_default_timeout(40_000)
         page.on("dialog", lambda dialog: dialog.accept())
+        page.on("pageerror", lambda error: print("Error in the page:", error.stack))  # shown if the test fails
         yield page
 
 

@@ -39,7 +39,6 @@ def test_live_saved_and_reopened_without_trust(open_notebook, page, model, gate)
     assert_reads_as_written(output)
     gate.set()
     expect(notebook.output(2)).to_contain_text("444")
-    expect(output.locator(".anb-live")).to_have_count(0)
     assert_reads_as_written(output)
     notebook.save()
     saved = nbformat.read(notebook.path, 4)
@@ -77,7 +76,6 @@ def test_open_rows_and_selected_text_survive_the_stream(open_notebook, page, mod
     expect(page.locator(".jp-LinkedOutputView")).to_contain_text("Next part. The")
     last.set()
     expect(output.get_by_role("status")).to_have_text("Done")
-    expect(output.locator(".anb-live")).to_have_count(0)
     expect(output.get_by_text("No files found")).to_be_visible()
 
 
@@ -111,7 +109,7 @@ def test_approvals_stop_and_reload(open_notebook, page, model, gate, app):
     button(notebook.output(4), "Allow").click()
     gate.set()
     expect(notebook.output(4)).to_contain_text("After it.")
-    expect(notebook.output(4)).to_contain_text("run _run in a cell")
+    expect(notebook.output(4).get_by_role("status")).to_have_text("Done")
     notebook.run_cell(5)
     expect(notebook.output(5)).to_contain_text("After it.")
 
@@ -139,8 +137,7 @@ def test_a_conversation_in_one_cell_and_its_saved_copy(open_notebook, page, mode
     button(live, "Allow").click()
     expect(live).to_contain_text("First try.")
     button(live, "Retry the last turn").click()
-    expect(notebook.output(1).get_by_text("Second try.")).to_have_count(2)
-    expect(notebook.output(1).get_by_text("Second try.").first).to_be_hidden()
+    expect(notebook.output(1).get_by_text("Second try.")).to_be_visible()
     expect(notebook.output(1)).not_to_contain_text("First try.")
     assert model.requests[-1].prompt == "add a cell dd"
     notebook.save()

@@ -12,7 +12,7 @@ CHECK = """
 import agent_notebook
 assert "installed" in agent_notebook.__file__
 run = agent_notebook.Agent().run("go")
-assert "morph" in agent_notebook.AgentWidget(run)._esm
+assert "morph" in agent_notebook.AgentWidget(run)._assets.code
 """
 
 

@@ -11,6 +11,7 @@ import urllib.request
 from pathlib import Path
 
 import nbformat
+import psutil
 
 from .waiting import until
 
@@ -96,10 +97,25 @@ class Notebook:
         self.select(index)
         self.command("notebook:run-cell")
 
-    def restart(self):
+    def restart(self, *, clear=True):
         self.page.evaluate(f"{_APP}.shell.currentWidget.sessionContext.restartKernel()")
         self.wait_for_kernel()
-        self.command("notebook:clear-all-cell-outputs")
+        if clear:
+            self.command("notebook:clear-all-cell-outputs")
+
+    def kill_kernel(self):
+        """As running out of memory would. The server then starts another."""
+        [kernel] = [
+            p for p in psutil.Process(self.server.process.pid).children() if "ipykernel_launcher" in p.cmdline()
+        ]
+        kernel.kill()
+
+    def close_and_reopen(self):
+        self.page.evaluate(f"{_APP}.shell.currentWidget.dispose()")
+        self.page.evaluate(
+            f"async path => {{ await {_APP}.commands.execute('docmanager:open', {{path}}) }}", str(self.path)
+        )
+        self.wait_for_kernel()
 
     def save(self):
         self.page.evaluate(f"{_APP}.shell.currentWidget.context.save()")

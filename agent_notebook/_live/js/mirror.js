@@ -1,7 +1,6 @@
 // Mirrors the kernel's Page (see _render/page.py). All HTML arrives rendered and escaped.
 
 const SLICE_MS = 10;
-const CATCH_UP_MS = 1000;
 const OWN_ATTRIBUTES = ["open", "data-lm-suppress-shortcuts"]; // the page sets these, and no patch changes them
 
 // Other files add functions here. Each is called with a piece's element and the model, whenever that piece is drawn.
@@ -56,28 +55,27 @@ function parse(html) {
 
 class Mirror {
   constructor(model, root) {
-    Object.assign(this, { model, root, number: null, queue: [], busy: false });
+    Object.assign(this, { model, root, queue: [], busy: false });
     this.pieces = new Map([["", { element: root, slot: root }]]);
   }
 
-  catchUp(patience = CATCH_UP_MS) {
-    this.number = null;
-    this.model.send({ action: "catch-up" });
-    this.timer = setTimeout(() => this.catchUp(patience * 2), patience);
+  // Batches come in order, from a Replica.
+  receive({ whole, patches }) {
+    if (whole) this.queue = [() => this.keepOnly(new Set(["", ...patches.map(([key]) => key)]))];
+    for (const patch of patches) this.queue.push(() => this.apply(...patch));
+    if (whole) this.queue.push(() => this.putInOrder(patches));
+    if (!this.busy) this.drain();
   }
 
-  receive({ n, whole, patches }) {
-    if (whole) {
-      clearTimeout(this.timer);
-      this.queue = [() => this.keepOnly(new Set(["", ...patches.map(([key]) => key)]))];
-    } else if (this.number === null) {
-      return;
-    } else if (n !== this.number + 1) {
-      return this.catchUp();
+  // A page that was drawn afresh may use the same keys for other pieces.
+  putInOrder(patches) {
+    const last = new Map();
+    for (const [key, parent] of patches) {
+      const { element } = this.pieces.get(key);
+      const previous = last.get(parent);
+      if (previous?.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_PRECEDING) previous.after(element);
+      last.set(parent, element);
     }
-    this.number = n;
-    for (const patch of patches) this.queue.push(() => this.apply(...patch));
-    if (!this.busy) this.drain();
   }
 
   // In slices, so that a large batch never freezes the page.
@@ -107,6 +105,7 @@ class Mirror {
     const home = this.pieces.get(parent).slot;
     const known = piece?.element.parentNode === home;
     if (known && html === piece.html) return;
+    if (!known) piece?.element.remove();
     const element = known ? morph(piece.element, parse(html)) : home.appendChild(parse(html));
     element.key = key;
     const slot = element.matches("[data-slot]") ? element : element.querySelector("[data-slot]");

@@ -1,36 +1,174 @@
-// The widget itself. The files of this folder are joined into one module, with this one last.
+// One widget, with all its views. The files of this folder are joined into one module, which loader.js imports.
 
 const SWAP_MS = 1500;
+const KERNEL_GONE = ["starting", "restarting", "autorestarting", "terminating", "dead"];
+const NO_KERNEL_TEXT = "The kernel has stopped. Run this cell to start a new conversation.";
 
-function showLostHint(model, el) {
-  if (el.querySelector(".anb-lost")) return;
-  el.appendChild(parse('<p class="anb anb-lost" role=status></p>')).textContent = model.get("_lost_hint");
-}
-
-export default {
-  initialize({ model }) {
+export class LiveWidget {
+  constructor(model, savedCss) {
+    Object.assign(this, { model, savedCss, id: model.get("_id"), views: new Set(), liveOutputs: 0 });
+    this.replica = new Replica(model, (batch) => this.show(batch));
+    this.context = model.widget_manager.context;
+    this.keeper = keeperOf(this.context);
+    model.on("msg:custom", (batch) => this.replica.receive(batch));
+    model.on("change:_home", () => this.keeper?.reviewSoon());
+    model.on("change:_revision", () => this.keeper?.reviewSoon());
+    this.watchKernel();
+    this.keeper?.add(this);
     model.send({ action: "hello" });
-  },
+  }
 
-  render({ model, el }) {
+  render(model, el) {
     el.classList.add("anb-live");
     el.dataset.lmSuppressShortcuts = "true";
     const root = el.appendChild(parse("<div tabindex=-1></div>"));
     root.innerHTML = model.get("_saved");
     if (model.get("_chat_id")) el.append(promptBox(model));
-    const mirror = new Mirror(model, root);
-    const receive = (message) => {
-      mirror.receive(message);
-      // A view that outlives its run has missed the swap to saved output.
-      if (message.ended && model.get("_lost_hint")) setTimeout(() => showLostHint(model, el), SWAP_MS);
-    };
-    model.on("msg:custom", receive);
+    const view = { el, mirror: new Mirror(model, root) };
     listen(model, root);
-    mirror.catchUp();
+    this.views.add(view);
+    if (this.replica.pieces) view.mirror.receive(this.replica.snapshot());
+    if (this.gone) this.retire(view);
+    this.followIfShown();
     return () => {
-      model.off("msg:custom", receive);
-      clearTimeout(mirror.timer);
-      mirror.queue = [];
+      this.views.delete(view);
+      view.mirror.queue = [];
+      this.followIfShown();
     };
-  },
-};
+  }
+
+  show(batch) {
+    for (const { mirror } of this.views) mirror.receive(batch);
+    if (this.liveOutputs) {
+      this.context.model.dirty = true; // or autosave would pass it by
+      if (batch.ended || batch.whole) this.write();
+    } else if (batch.ended && this.model.get("_lost_hint")) {
+      setTimeout(() => this.showLostHint(), SWAP_MS);
+    }
+  }
+
+  // A view that outlives its run, in an output that we do not keep, has missed the swap to saved output.
+  showLostHint() {
+    for (const { el } of this.liveOutputs ? [] : this.views) {
+      if (el.querySelector(".anb-lost")) continue;
+      el.appendChild(parse('<p class="anb anb-lost" role=status></p>')).textContent = this.model.get("_lost_hint");
+    }
+  }
+
+  // A widget that nothing shows costs the page no memory.
+  followIfShown() {
+    if (this.gone) return;
+    if (this.views.size || this.liveOutputs) this.replica.follow();
+    else this.replica.forget();
+  }
+
+  // The kernel
+
+  watchKernel() {
+    const session = this.context?.sessionContext;
+    if (!session) return;
+    const slots = [
+      [session.statusChanged, (_, status) => KERNEL_GONE.includes(status) && this.loseKernel()],
+      [session.kernelChanged, () => this.loseKernel()],
+      [session.connectionStatusChanged, (_, status) => status === "connected" && this.replica.catchUp()],
+      [this.context.disposed, () => this.replica.forget()],
+    ];
+    for (const [signal, slot] of slots) signal.connect(slot);
+    this.stopWatching = () => slots.forEach(([signal, slot]) => signal.disconnect(slot));
+  }
+
+  loseKernel() {
+    if (this.gone) return;
+    this.gone = true;
+    this.stopWatching?.();
+    const { replica } = this;
+    replica.stop();
+    if (replica.pieces && !this.isFinished()) {
+      for (const piece of replica.pieces.values()) piece.html = stillHtml(piece.html, CUT_OFF);
+      this.show(replica.snapshot());
+    }
+    for (const view of this.views) this.retire(view);
+  }
+
+  // A prompt that was being typed stays, to be copied.
+  retire({ el }) {
+    const box = el.querySelector(".anb-compose");
+    if (!box) return;
+    const field = box.querySelector("textarea");
+    box.before(parse(`<p class="anb anb-lost" role=status>${NO_KERNEL_TEXT}</p>`));
+    box.querySelectorAll("button").forEach((button) => button.remove());
+    if (field.value) field.replaceWith(Object.assign(field.cloneNode(), { value: field.value, readOnly: true }));
+    else field.remove();
+  }
+
+  close() {
+    this.closed = true;
+    this.loseKernel();
+    this.keeper?.review();
+  }
+
+  isFinished() {
+    return this.replica.ended && !this.model.get("_chat_id");
+  }
+
+  // What an OutputKeeper needs
+
+  get home() {
+    return this.model.get("_home");
+  }
+
+  // A cell's outputs reach only the page that ran it.
+  missedItsOutput() {
+    const ranHere = this.home.session === this.model.widget_manager.kernel?.clientId;
+    return Boolean(this.home.cell) && !ranHere && !this.found && !this.gone;
+  }
+
+  foundIn({ outputs, live }) {
+    const removed = !outputs && this.home.cell && !this.missedItsOutput() && !this.gone;
+    if (removed && this.vacated !== this.home.execution) {
+      this.vacated = this.home.execution;
+      this.model.send({ action: "removed", execution: this.vacated });
+    }
+    Object.assign(this, { found: this.found || outputs > 0, liveOutputs: live, unwritten: false });
+    this.followIfShown();
+  }
+
+  tellKept() {
+    if (!this.gone) this.model.send({ action: "kept", path: this.context.path });
+  }
+
+  write() {
+    this.unwritten = true;
+    this.keeper.reviewSoon();
+  }
+
+  isLastWord(mark) {
+    return mark.revision === this.model.get("_revision");
+  }
+
+  liveOutput() {
+    return this.output({ [WIDGET_VIEW]: { version_major: 2, version_minor: 0, model_id: this.id } });
+  }
+
+  savedOutput() {
+    const { replica } = this;
+    if (!replica.pieces && this.earlier) return this.earlier;
+    this.earlier = null;
+    const [view] = this.views;
+    const finished = replica.pieces && this.isFinished();
+    const edit = (html, key) =>
+      withFoldOf(view?.mirror.pieces.get(key)?.element, finished ? html : stillHtml(html, SAVED_MID_RUN));
+    const nothingYet = `<div class=anb>${(this.gone ? CUT_OFF : SAVED_MID_RUN).label}</div>`;
+    const html = replica.pieces ? replica.html(edit) : nothingYet;
+    const data = {
+      "text/html": `<div>${html}<style>${this.savedCss}</style></div>`,
+      "text/plain": replica.text || plainTextOf(html),
+    };
+    return this.output(data, finished ? { revision: this.model.get("_revision") } : {});
+  }
+
+  output(data, more = {}) {
+    const mark = { id: this.id, execution: this.home.execution ?? "", ...more };
+    return { output_type: "display_data", data, metadata: { agent_notebook: mark } };
+  }
+}
