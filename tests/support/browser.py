@@ -60,7 +60,12 @@ class Server:
             return False
 
     def close(self):
-        self.process.terminate()
+        server = psutil.Process(self.process.pid)
+        family = [server, *server.children()]
+        server.terminate()
+        # After a kernel's restart, the server sometimes ends its kernels and then never exits.
+        for process in psutil.wait_procs(family, timeout=10)[1]:
+            process.kill()
         self.process.wait(30)
 
 
