@@ -1,5 +1,7 @@
 """The sizes past which input is refused and output is cut. docs/limits.md lists them."""
 
+from decimal import Decimal
+
 PROMPT_CHARS = 2_000_000
 SCHEMA_BYTES = 100_000  # the schema is one command-line argument, and Linux allows 128 KiB
 SYSTEM_PROMPT_BYTES = 100_000  # likewise
@@ -12,6 +14,8 @@ RESULT_CHARS = 30_000  # past about 45,000 the CLI swaps a result for a file pat
 RESULT_IMAGES = 8
 SHOWN_OUTPUTS = 20
 SHOWN_HTML_CHARS = 200_000
+TABLE_ROWS, TABLE_COLUMNS = 1_000, 30
+TABLE_CHARS = 1_000_000  # of HTML, which the notebook's file has to hold
 UNDO_BYTES = 10**9
 MESSAGE_BYTES = 256 * 2**20
 
@@ -31,3 +35,8 @@ def one_line(text: str, limit: int) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def exact_dollars(amount: float) -> str:
+    """An amount that the user chose, so it is never rounded: $1.00, $0.002."""
+    return f"${amount:,.2f}" if round(amount, 2) == amount else f"${Decimal(str(amount)):,f}"

@@ -22,7 +22,8 @@ RunStatus = Literal["running", "done", "stopped", "failed"]
 CallStatus = Literal["writing", "waiting", "running", "done", "failed", "denied", "stopped", "incomplete"]
 OPEN_STATUSES = ("writing", "waiting", "running")
 SENT_BACK = "The structured answer did not fit the schema, and was sent back."
-LATEST_ROWS, FAILURES_SHOWN = 5, 20
+FAILURES_SHOWN = 20
+ERROR_COLUMN = "agent_error"
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,25 @@ class Summary:
     raises: bool = False  # a failure will also be raised, in the cell that shows this
 
 
+@dataclass(frozen=True)
+class Column:
+    name: str
+    dtype: str
+
+
+class Excerpt(str):
+    """The start of a value that is too long to show."""
+
+
+@dataclass(frozen=True)
+class ShownInputs:
+    """The first rows of a map's input, as far as its table shows them. `notes` say what is left out."""
+
+    columns: list[Column] = field(default_factory=list)
+    rows: list[list[Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
 @dataclass(frozen=True, eq=False)
 class Progress:
     """How far a map has come. `total`, `done` and `failed` count rows; `to_ask` and `asked`, distinct prompts."""
@@ -177,8 +197,11 @@ class Progress:
     to_ask: int = 0
     asked: int = 0
     asking_since: float = 0.0
-    latest: list[tuple[int, Json]] = field(default_factory=list)
-    failures: list[tuple[int, Transcript]] = field(default_factory=list)
+    inputs: ShownInputs = field(default_factory=ShownInputs)
+    # Of the rows in `inputs`, by position. It only grows, and a later entry replaces an earlier one.
+    results: list[tuple[int, Json]] = field(default_factory=list)
+    result_count: int = 0  # so that a copy of this knows which results go with its counts
+    failures: list[tuple[str, Transcript]] = field(default_factory=list)  # with the row's label
 
     def projected(self, spent: float) -> float:
         return spent / self.asked * self.to_ask
@@ -344,22 +367,29 @@ class Transcript:
 
     # A map's progress
 
-    def count_replayed(self, progress: Progress, rows: int, to_ask: int, latest: list[tuple[int, Json]]) -> None:
-        self._set(progress, done=rows, replayed=rows, to_ask=to_ask, latest=latest, asking_since=time.monotonic())
+    def show_inputs(self, progress: Progress, inputs: ShownInputs) -> None:
+        self._set(progress, inputs=inputs)
 
-    def count_done(self, progress: Progress, number: int, copies: int, values: Json) -> None:
-        with self.lock:
-            latest = [*progress.latest, (number, values)][-LATEST_ROWS:]
-            self._set(progress, done=progress.done + copies, asked=progress.asked + 1, latest=latest)
+    def count_replayed(self, progress: Progress, rows: int, to_ask: int, shown: dict[int, Json]) -> None:
+        self._count(progress, shown, done=rows, replayed=rows, to_ask=to_ask, asking_since=time.monotonic())
 
-    def count_failed(self, progress: Progress, number: int, copies: int, row: Transcript) -> None:
+    def count_done(self, progress: Progress, copies: int, shown: dict[int, Json]) -> None:
         with self.lock:
-            failures = [*progress.failures, (number, row)][:FAILURES_SHOWN]
-            self._set(progress, failed=progress.failed + copies, asked=progress.asked + 1, failures=failures)
+            self._count(progress, shown, done=progress.done + copies, asked=progress.asked + 1)
 
-    def recount_as_failed(self, progress: Progress, rows: int) -> None:
+    def count_failed(self, progress: Progress, copies: int, shown: dict[int, Json], label: str, row: Transcript) -> None:
         with self.lock:
-            self._set(progress, done=progress.done - rows, failed=progress.failed + rows)
+            failures = [*progress.failures, (label, row)][:FAILURES_SHOWN]
+            self._count(progress, shown, failed=progress.failed + copies, asked=progress.asked + 1, failures=failures)
+
+    def recount_as_failed(self, progress: Progress, rows: int, shown: dict[int, Json]) -> None:
+        with self.lock:
+            self._count(progress, shown, done=progress.done - rows, failed=progress.failed + rows)
+
+    def _count(self, progress: Progress, shown: dict[int, Json], **counts: Any) -> None:
+        with self.lock:
+            progress.results.extend(shown.items())
+            self._set(progress, result_count=len(progress.results), **counts)
 
     def discount_pause(self, progress: Progress, seconds: float) -> None:
         """Time spent waiting for the user is left out of the rate."""

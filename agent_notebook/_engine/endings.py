@@ -10,7 +10,7 @@ import re
 import claude_agent_sdk as sdk
 
 from .._errors import Failure
-from .._limits import one_line
+from .._limits import exact_dollars, one_line
 from .contract import Setup
 from .endpoint import credential_source, destination
 from .translate import Translator
@@ -54,7 +54,9 @@ def failure_of(result: sdk.ResultMessage, heard: Translator, setup: Setup) -> Fa
     if reason == "max_turns":
         return Failure("limit", f"The turn limit of {options.get('max_turns')} was reached. Raise --max-turns.")
     if reason == "budget_exhausted":
-        return Failure("limit", f"The budget of ${options.get('max_budget_usd')} is spent. Raise --max-budget-usd.")
+        budget = options.get("max_budget_usd")
+        amount = f" of {exact_dollars(budget)}" if budget else ""
+        return Failure("limit", f"The budget{amount} is spent. Raise --max-budget-usd.")
     if reason == "structured_output_retry_exhausted":
         return Failure("output", f"The model's answers did not fit the schema ({detail}). Loosen it, or reword.")
     if result.stop_reason == "refusal":

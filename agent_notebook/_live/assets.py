@@ -8,6 +8,7 @@ from typing import ClassVar
 import ipywidgets
 import traitlets
 
+from .._render.grid import grid_script
 from .._render.saved import stylesheet
 
 _HERE = Path(__file__).parent
@@ -24,7 +25,7 @@ def _joined(pattern: str) -> str:
 class Assets(ipywidgets.Widget):  # type: ignore[misc]
     _current: ClassVar[Assets | None] = None
 
-    code = traitlets.Unicode(_joined("js/*.js")).tag(sync=True)
+    code = traitlets.Unicode(grid_script() + _joined("js/*.js")).tag(sync=True)
     saved_css = traitlets.Unicode(stylesheet()).tag(sync=True)
     live_css = traitlets.Unicode(_joined("*.css")).tag(sync=True)
 

@@ -17,11 +17,11 @@ from .._settings import check_amount, check_count, check_prompt, read_settings
 from .._tables.schema import parse_schema
 from .._tools.catalog import tool_list
 from .._tools.python import PYTHON
-from .._transcript import Json, Progress, Transcript
+from .._transcript import ERROR_COLUMN, Json, Progress, Transcript
 from .pool import Pool
 from .prompts import Prompts
 from .remote import ExecutorEngine, WorkerTask
-from .results import ERROR_COLUMN, Results, ResultTable, result_columns
+from .results import Results, ResultTable, result_columns
 from .scheduler import RowEngine, Rules, Scheduler
 from .source import Source
 from .template import Template

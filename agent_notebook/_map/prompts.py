@@ -21,7 +21,8 @@ class Prompt:
 
 class Prompts:
     def __init__(self, source: Source, template: Template) -> None:
-        self._source, self._template = source, template
+        self.source, self._template = source, template
+        self.columns = template.columns  # those that the prompts use
         self.row_count = len(source)
         self.places: dict[str, int] = {}  # by the prompt's hash
         self.first_rows = array("q")  # by place
@@ -52,4 +53,4 @@ class Prompts:
         return prompts
 
     def _chunk(self, start: int) -> list[str]:
-        return self._template.fill([self._source.values(column, start) for column in self._template.columns])
+        return self._template.fill([self.source.values(column, start) for column in self._template.columns])

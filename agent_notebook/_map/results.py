@@ -6,9 +6,9 @@ import asyncio
 import json
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from .. import _shared_loop as shared_loop
@@ -23,11 +23,11 @@ from .._runs.lifecycle import Lifecycle
 from .._runs.request import Outcome, Reply, Request
 from .._tables.kinds import ANY, Kind, time_zone_clashes
 from .._tables.schema import Schema
-from .._transcript import LATEST_ROWS, Json, Notice, Progress, Transcript
+from .._transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
 from .prompts import Prompt, Prompts
+from .shown_inputs import shown_inputs
 from .source import CHUNK_ROWS
 
-ERROR_COLUMN = "agent_error"
 _NOT_RUN = {ERROR_COLUMN: "not run"}
 
 
@@ -50,6 +50,7 @@ class Results:
         self._saving = settings.cache in ("auto", "update", "refresh")
         self._by_place: dict[int, Json] = {}
         self._to_ask: deque[int] = deque()
+        self._shown_rows: dict[int, list[int]] = {}  # by place: the rows that the table on the page has room for
         self._prepared = False
 
     async def prepare(self) -> None:
@@ -57,7 +58,7 @@ class Results:
         given_up = threading.Event()
 
         def work() -> None:
-            for _ in chain(self._prompts.scan(), self._replay()):
+            for _ in chain(self._prompts.scan(), self._show_inputs(), self._replay()):
                 if given_up.is_set():
                     return
 
@@ -78,17 +79,21 @@ class Results:
     def row_of(self, prompt: Prompt) -> int:
         return self._prompts.first_rows[prompt.place]
 
+    def label_of(self, row: int) -> str:
+        return self._prompts.source.label(row)
+
     def recorder(self, row: Transcript) -> Recorder | None:
         return _RowRecorder(self, row) if self._saving else None
 
     def settle(self, prompt: Prompt, row: Lifecycle[Outcome]) -> None:
-        number, copies = self.row_of(prompt), self._prompts.copies[prompt.place]
+        place, copies = prompt.place, self._prompts.copies[prompt.place]
         if row.result:
-            self._by_place[prompt.place] = values = self._values(row.result)
-            self._transcript.count_done(self._progress, number, copies, values)
+            self._by_place[place] = self._values(row.result)
+            self._transcript.count_done(self._progress, copies, self._shown([place], self._by_place))
         else:
-            self._by_place[prompt.place] = {ERROR_COLUMN: encodable(str(row.error))}
-            self._transcript.count_failed(self._progress, number, copies, row.transcript)
+            self._by_place[place] = {ERROR_COLUMN: encodable(str(row.error))}
+            shown, label = self._shown([place], self._by_place), self.label_of(self.row_of(prompt))
+            self._transcript.count_failed(self._progress, copies, shown, label, row.transcript)
 
     def save(self, row: Transcript, reply: Reply) -> None:
         answer = reply.structured if self._request.schema else reply.text
@@ -115,10 +120,27 @@ class Results:
         for place, clash in clashes.items():
             results[place] = {ERROR_COLUMN: f"{clash}. The answer was {one_line(str(results[place]), 300)}"}
         if clashes:
-            self._transcript.recount_as_failed(self._progress, sum(prompts.copies[place] for place in clashes))
+            rows = sum(prompts.copies[place] for place in clashes)
+            self._transcript.recount_as_failed(self._progress, rows, self._shown(clashes, results))
         known = {*declared, *taken, ERROR_COLUMN}
         undeclared = {name: ANY for result in results for name in result if name not in known}
         return ResultTable(results, declared | undeclared | {ERROR_COLUMN: Kind("str")}, prompts.place_of_row)
+
+    def _show_inputs(self) -> Iterator[None]:
+        inputs = shown_inputs(self._prompts.source, self._prompts.columns)
+        for row in range(len(inputs.rows)):
+            self._shown_rows.setdefault(self._prompts.place_of_row[row], []).append(row)
+        self._transcript.show_inputs(self._progress, inputs)
+        yield
+
+    def _shown(self, places: Iterable[int], results: dict[int, Json] | list[Json]) -> dict[int, Json]:
+        """As in the frame, a field that the schema does not declare gives way to an input's column of that name."""
+        taken = self._prompts.source.columns
+        return {
+            row: {name: value for name, value in results[place].items() if name not in taken}
+            for place in places
+            for row in self._shown_rows.get(place, ())
+        }
 
     def _replay(self) -> Iterator[None]:
         """All the recorded rows at once, which is far quicker than a request for each. It pauses after each."""
@@ -139,11 +161,10 @@ class Results:
                     warning=True,
                 )
             )
-        known = (row for row in reversed(range(prompts.row_count)) if prompts.place_of_row[row] in self._by_place)
-        latest = [(row, self._by_place[prompts.place_of_row[row]]) for row in sorted(islice(known, LATEST_ROWS))]
+        shown = self._shown(self._shown_rows.keys() & self._by_place.keys(), self._by_place)
         self._to_ask.extend(place for place in range(len(prompts.places)) if place not in self._by_place)
         replayed = sum(prompts.copies[place] for place in self._by_place)
-        self._transcript.count_replayed(self._progress, replayed, len(self._to_ask), latest)
+        self._transcript.count_replayed(self._progress, replayed, len(self._to_ask), shown)
 
     def _values(self, outcome: Outcome) -> Json:
         schema = self._request.schema

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
-from .._limits import PROMPT_CHARS, plural
+from .._limits import PROMPT_CHARS, exact_dollars, plural
 from .._render.parts import dollars
 from .._runs.execute import Engine, execute
 from .._runs.lifecycle import Lifecycle
@@ -122,7 +122,8 @@ class Scheduler:
     async def _may_spend(self) -> bool:
         spent, rules, progress = self._transcript.summary.cost_usd or 0.0, self._rules, self._progress
         if rules.budget_usd is not None and spent >= rules.budget_usd:
-            self._fatal = Failure("limit", f"The budget of ${rules.budget_usd} is spent. Raise --max-budget-usd.")
+            budget = exact_dollars(rules.budget_usd)
+            self._fatal = Failure("limit", f"The budget of {budget} is spent. Raise --max-budget-usd.")
         elif not self._confirmed and progress.asked >= _ROWS_TO_PROJECT:
             projected = progress.projected(spent)
             if projected > (rules.confirm_usd or 0):
@@ -191,8 +192,11 @@ class Scheduler:
 
     def _say_who_answered(self) -> None:
         for model, rows in self._substituted.items():
-            listed = ", ".join(map(str, sorted(rows)[:_ROWS_NAMED])) + (", …" if len(rows) > _ROWS_NAMED else "")
-            text = f"{model} answered {plural(len(rows), 'prompt')} in place of the chosen model (position {listed})."
+            labels = [self._results.label_of(row) for row in sorted(rows)[:_ROWS_NAMED]]
+            listed = ("row " if len(rows) == 1 else "rows ") + ", ".join(labels)
+            if len(rows) > _ROWS_NAMED:
+                listed += ", …"
+            text = f"{model} answered {plural(len(rows), 'prompt')} in place of the chosen model ({listed})."
             self._transcript.add(Notice(f"{text} Such answers are not recorded.", warning=True))
 
     def _with_advice(self, failure: Failure) -> Failure:

@@ -13,12 +13,14 @@ from types import NoneType
 from typing import Any
 
 from .._errors import BadInput
+from .._limits import one_line
 from .._tables import frames
 from .._tables.kinds import Kind
-from .._transcript import Json
+from .._transcript import Column, Json
 from .._variables.outline import is_a, library_of
 
 CHUNK_ROWS = 1000
+_LABEL_CHARS = 60
 
 
 class Source:
@@ -32,7 +34,8 @@ class Source:
         # After groupby or set_index, what a row is about is in its index.
         names = frame.index.names if self._library == "pandas" else ()
         self._levels = [level for level, name in enumerate(names) if name is not None and str(name) not in self.columns]
-        self.columns += [str(names[level]) for level in self._levels]
+        self.index_columns = [str(names[level]) for level in self._levels]
+        self.columns += self.index_columns
         if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
             raise BadInput(f"The input has two columns named {twice[0]!r}. Rename one.")
 
@@ -50,6 +53,35 @@ class Source:
         if position < self._width:
             return _pandas_values(self._frame.iloc[rows, position])
         return _pandas_values(self._frame.index[rows].get_level_values(self._levels[position - self._width]))
+
+    def dtype(self, name: str) -> str:
+        """Of a column that is not in the index."""
+        position = self.columns.index(name)
+        if self._library == "pandas":
+            return str(self._frame.dtypes.iloc[position])
+        import narwhals
+
+        return str(narwhals.from_native(self._frame[:0], eager_only=True)[:, position].dtype).partition("(")[0]
+
+    def labels(self, start: int, stop: int) -> list[tuple[Column, list[Any]]]:
+        """What these rows are called: each level of the index, or their positions where there is no index."""
+        unnamed = "row"
+        while unnamed in self.columns:
+            unnamed += " #"
+        if self._library != "pandas":
+            return [(Column(unnamed, "int"), list(range(start, stop)))]
+        index = self._frame.index[start:stop]
+        labels = []
+        for number, name in enumerate(index.names):
+            level = index.get_level_values(number)
+            if name is None or str(name) not in self.index_columns:
+                name = unnamed if index.nlevels == 1 else f"{unnamed} {number}"
+            labels.append((Column(str(name), str(level.dtype)), _pandas_values(level)))
+        return labels
+
+    def label(self, row: int) -> str:
+        parts = [one_line(str(values[0]), _LABEL_CHARS) for _, values in self.labels(row, row + 1)]
+        return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 
     def with_results(self, results: list[Json], columns: dict[str, Kind], place_of_row: Sequence[int]) -> Any:
         """The input, with the result at `place_of_row[i]` beside its row `i`."""

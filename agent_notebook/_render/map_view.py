@@ -10,6 +10,7 @@ from .._limits import cut, one_line, plural
 from .._transcript import Notice, Progress, Summary, Transcript, Update
 from .calls import icon_html
 from .footer import SCRIPTED, state_label
+from .map_table import MapTable
 from .page import Page
 from .parts import (
     ROOT,
@@ -28,7 +29,6 @@ from .parts import (
 from .questions import question_html
 from .run_view import RunView
 from .safe import escape
-from .tables import grid_html
 
 
 class MapView:
@@ -38,6 +38,8 @@ class MapView:
         self._transcript, self._progress, self._page = transcript, progress, page
         self._failures_shown = 0
         page.put("m", "", ROOT.format("Agent map"))
+        page.put("bar", "m", "<div></div>")
+        self._table = MapTable(page, "results", "m")
         transcript.watch(changed)
 
     def refresh(self) -> bool:
@@ -47,10 +49,10 @@ class MapView:
             blocks, questions = transcript.blocks.copy(), transcript.questions.copy()
         running = summary.status == "running"
         page.put("bar", "m", _bar_html(progress, running=running))
-        page.put("latest", "m", f"<div>{_latest_html(progress)}</div>")
+        self._table.show(progress)
         page.put("failures", "m", _failures_html(progress))
-        for number, failed in progress.failures[self._failures_shown :]:
-            page.put(f"x{number}_", "failures", _failed_row_html(number, failed))
+        for number, (label, failed) in list(enumerate(progress.failures))[self._failures_shown :]:
+            page.put(f"x{number}_", "failures", _failed_row_html(label, failed))
             RunView(failed, page, key=f"x{number}r", parent=f"x{number}_").refresh()
         self._failures_shown = len(progress.failures)
         notices = "".join(notice_html(block) for block in blocks if isinstance(block, Notice))
@@ -105,15 +107,6 @@ def _bar_html(progress: Progress, *, running: bool) -> str:
     )
 
 
-def _latest_html(progress: Progress) -> str:
-    if not progress.latest:
-        return ""
-    label = "row" if "row" not in progress.columns else "row #"
-    rows = [{label: number, **values} for number, values in progress.latest]
-    caption = '<p class=anb-caption style="font-size:.85em">Latest results, by position in the input</p>'
-    return grid_html(rows, {label: "int", **progress.columns}) + caption
-
-
 def _failures_html(progress: Progress) -> str:
     if not progress.failures:
         return "<div data-slot></div>"
@@ -121,7 +114,7 @@ def _failures_html(progress: Progress) -> str:
     return list_html(plural(progress.failed, "failed row") + shown, "anb-many")
 
 
-def _failed_row_html(number: int, failed: Transcript) -> str:
+def _failed_row_html(label: str, failed: Transcript) -> str:
     reason = one_line(failed.summary.failure.message, 200) if failed.summary.failure else ""
-    summary = f"{icon_html('failed')} <b>Row {number:,}</b> <span class=anb-gist>{escape(reason)}</span>"
+    summary = f"{icon_html('failed')} <b>Row {escape(label)}</b> <span class=anb-gist>{escape(reason)}</span>"
     return row_frame("failed", fold_html(summary, f"{prompt_html(cut(failed.prompt, 2000))}<div data-slot></div>"))

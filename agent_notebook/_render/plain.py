@@ -5,16 +5,17 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from .._limits import one_line, plural
+from .._limits import TABLE_COLUMNS, one_line, plural
 from .._transcript import OPEN_STATUSES, Block, Call, Context, Json, Notice, Text, Transcript, Update
 from .calls import bindings, described_changes, gist
 from .footer import run_facts, state_label
 from .map_view import map_counts, map_facts
 from .prefix import shared_length
 from .safe import encodable, visible, without_colours
-from .tables import PREVIEW_COLUMNS, PREVIEW_ROWS, cell_text, object_text
+from .tables import cell_text, object_text
 
 _PROGRESS_SECONDS = 5
+_TABLE_LINES = 10
 
 
 def run_text(transcript: Transcript) -> str:
@@ -26,11 +27,11 @@ def notices_text(notices: list[Notice]) -> str:
 
 
 def table_text(rows: Sequence[Json], columns: list[str]) -> str:
-    names = columns[:PREVIEW_COLUMNS] or list(rows[0] if rows else ())
-    grid = [names, *([one_line(cell_text(row.get(name)), 40) for name in names] for row in rows[:PREVIEW_ROWS])]
+    names = columns[:TABLE_COLUMNS] or list(rows[0] if rows else ())
+    grid = [names, *([one_line(cell_text(row.get(name)), 40) for name in names] for row in rows[:_TABLE_LINES])]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
-    shown = f", first {PREVIEW_ROWS} shown" if len(rows) > PREVIEW_ROWS else ""
+    shown = f", first {_TABLE_LINES} shown" if len(rows) > _TABLE_LINES else ""
     return _printable("\n".join([*lines, f"({plural(len(rows), 'row')}{shown})"]))
 
 

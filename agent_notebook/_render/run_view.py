@@ -19,7 +19,7 @@ from .page import Page
 from .parts import ROOT, context_html, failure_html, fold_html, list_html, notice_html
 from .questions import question_html
 from .stream import MarkdownStream
-from .tables import DataPreview
+from .tables import DataView
 
 _LONG_LIST = 12  # more calls than this scroll, unless one of them shows a figure
 
@@ -51,7 +51,7 @@ class RunView:
         self._lists: dict[Call, _CallList] = {}
         self._streams: dict[Text, MarkdownStream] = {}
         self._last: dict[Call | None, list[Block]] = {}
-        self._preview: DataPreview | None = None
+        self._data_view = DataView(self.page, f"{key}d", key)
         self._moves: list[Update] = []
         self._updated: dict[Part, None] = {}  # like `_moves`, filled under the transcript's lock
         self._dirty: dict[Part, None] = {}
@@ -86,10 +86,7 @@ class RunView:
         for call_list in {id(self._lists[p]): self._lists[p] for p in self._dirty if p in self._lists}.values():
             self._put_list(call_list)
         if data:
-            if not self._preview or self._preview.data is not data:
-                self._preview = DataPreview(data)
-            self.page.put(f"{key}d", key, self._preview.html(running=not self._ended))
-        self.page.put(f"{key}a", key, set_aside_html(summary))
+            self._data_view.show(data, running=not self._ended)
         self.page.put(f"{key}e", key, failure_html(summary))
         self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
         return not self._ended

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from .._transcript import Json, Notice, Transcript
-from .page import SLOT
+from .._transcript import Data, Json, Notice, Transcript
+from .page import SLOT, Page
 from .parts import KEEPS_KEYS, ROOT, notice_html
 from .plain import notices_text, run_text
 from .run_view import RunView
 from .safe import encodable
-from .tables import rows_html
+from .tables import DataView
 
 
 @cache
@@ -43,4 +43,7 @@ def notices_bundle(notices: list[Notice]) -> Json:
 
 
 def table_html(rows: Sequence[Json], columns: dict[str, str]) -> str:
-    return with_style(encodable(ROOT.format("Table").replace(SLOT, ">" + rows_html(rows, len(rows), columns))))
+    page = Page()
+    page.put("t", "", ROOT.format("Table"))
+    DataView(page, "td", "t").show(Data(columns, valid=True, value=rows), running=False)
+    return with_style(page.html())

@@ -45,7 +45,7 @@ def test_a_row_that_another_model_answered_is_named_and_the_next_is_not_affected
     result = make_agent(cache="auto").map(["a", "b"], "{value}", concurrency=1)
     chosen, _, substitute, following = (request.body["model"] for request in model.requests)
     assert (result["answer"].tolist(), following) == (["ANSWER", "second"], chosen)
-    assert f"{substitute} answered 1 prompt in place of the chosen model (position 0)" in capsys.readouterr().out
+    assert f"{substitute} answered 1 prompt in place of the chosen model (row 0)" in capsys.readouterr().out
     assert ("second" in stored(), "ANSWER" in stored()) == (True, False)
 
 

@@ -201,7 +201,7 @@ def test_a_json_schema_keeps_undeclared_keys_and_nested_objects():
 
 def test_a_table_displays_a_bounded_preview():
     markup = table("v: str", [{"v": "<b>"}] * 10_000)._repr_html_()
-    assert markup.count("&lt;b&gt;") == 10
+    assert markup.count("&lt;b&gt;") == 1000
     assert "10,000 rows" in markup
 
 

@@ -23,7 +23,7 @@ def test_one_widget_shows_progress_and_failures_and_ends_static(kernel, model, g
     model.respond = lambda request: replies.get(request.prompt, HAPPY if "Label" in request.prompt else "No.")
     cell = kernel.submit(CELL)
     kernel.see(cell, "6 of 8 rows done · 1 failed")
-    for fact in ("rows/s", " left", "of about $", "Latest results", "Stop"):
+    for fact in ("rows/s", " left", "of about $", "7 rows × 4 columns", "Stop"):
         kernel.see(cell, fact)
     gate.set()
     assert kernel.finish(cell).status == "ok"

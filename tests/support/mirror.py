@@ -6,7 +6,7 @@ import re
 
 def words(markup):
     """The text that a reader would see."""
-    markup = re.sub(r"(?s)<style>.*?</style>|</?(span|code|b|i|em|strong|a)\b[^>]*>", "", markup)
+    markup = re.sub(r"(?s)<style>.*?</style>|<script>.*?</script>|</?(span|code|b|i|em|strong|a)\b[^>]*>", "", markup)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 

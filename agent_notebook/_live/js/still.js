@@ -34,5 +34,6 @@ function withFoldOf(element, html) {
 function plainTextOf(html) {
   const template = document.createElement("template");
   template.innerHTML = html.replace(/<\/(p|div|li|tr|pre|summary|dd|h\d)>/g, "\n$&").replace(/<\/(t[dh]|dt)>/g, " $&");
+  for (const code of template.content.querySelectorAll("script, style")) code.remove();
   return template.content.textContent.replace(/\n\s*\n/g, "\n").trim();
 }
