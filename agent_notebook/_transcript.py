@@ -377,7 +377,9 @@ class Transcript:
         with self.lock:
             self._count(progress, shown, done=progress.done + copies, asked=progress.asked + 1)
 
-    def count_failed(self, progress: Progress, copies: int, shown: dict[int, Json], label: str, row: Transcript) -> None:
+    def count_failed(
+        self, progress: Progress, copies: int, shown: dict[int, Json], label: str, row: Transcript
+    ) -> None:
         with self.lock:
             failures = [*progress.failures, (label, row)][:FAILURES_SHOWN]
             self._count(progress, shown, failed=progress.failed + copies, asked=progress.asked + 1, failures=failures)

@@ -61,7 +61,7 @@ class GridExplorer {
   constructor(frame) {
     Object.assign(this, { frame, table: frame.querySelector("table"), columns: [], rows: [], shown: [], sort: null });
     this.collator = new Intl.Collator(undefined, { numeric: true });
-    this.body = this.table.appendChild(gridElement("tbody"));
+    this.body = gridElement("tbody");
     this.filter = gridElement("input", { type: "search", placeholder: "Filter rows", ariaLabel: "Filter rows" });
     this.status = gridElement("span", { role: "status" });
     const copy = gridElement("button", { type: "button", className: "anb-button", textContent: "Copy CSV" });
@@ -119,6 +119,7 @@ class GridExplorer {
       return { name, dtype, heading };
     });
     head.replaceChildren(...fresh.children);
+    if (head.nextSibling !== this.body) head.after(this.body);
     const index = this.columns.findIndex(({ name }) => name === sorted);
     this.setSort(index < 0 ? null : { ...this.sort, index });
   }

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from .._limits import plural
 from .._transcript import Block, Call, Context, Notice, Part, Question, Text, Transcript, Update
 from .calls import row_html
-from .footer import run_footer_html, set_aside_html
+from .footer import run_footer_html
 from .page import Page
 from .parts import ROOT, context_html, failure_html, fold_html, list_html, notice_html
 from .questions import question_html

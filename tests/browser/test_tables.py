@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from agent_notebook import Table
 from agent_notebook.testing import structured
 
-LONG = "A long note, with \"quotes\".\n" + "It goes on. " * 40 + "The end."
+LONG = 'A long note, with "quotes".\n' + "It goes on. " * 40 + "The end."
 NOTES = {0: LONG, 1: "=SUM(A1:A9)", 2: "-2+3", 3: "bell\a\r\n"}
 ROWS = [{"name": f"item {n}", "change": None if n == 5 else n - 20, "note": NOTES.get(n, "fine")} for n in range(300)]
 
@@ -27,7 +27,7 @@ def copied(page, where, message):
 
 
 def test_a_table_is_explored_live_and_reopened_and_is_readable_without_trust(open_notebook, page, model, gate):
-    model.script(structured(ROWS).held(gate, at=1200))
+    model.script(structured(ROWS).held(gate, at=9500))
     notebook = open_notebook('%%agent -o t --schema "name: str, change: int?, note: str"\ngo', "len(t) * 111")
     notebook.run_all()
     output = notebook.output(1)

@@ -142,7 +142,9 @@ def test_long_inputs_leave_room_for_every_result_also_in_a_replay():
 
 def test_a_result_that_fails_at_the_end_is_shown_as_failed():
     answers = {"a": "2024-01-01T10:00:00Z", "b": "2024-01-01T11:00:00Z", "c": "2024-01-01T12:00:00"}
-    markup = mapped(pd.DataFrame({"text": list(answers)}), lambda prompt: {"at": answers[prompt]}, schema="at: datetime")
+    markup = mapped(
+        pd.DataFrame({"text": list(answers)}), lambda prompt: {"at": answers[prompt]}, schema="at: datetime"
+    )
     assert [row[2] == "null" for row in cells(markup)[1:]] == [False, False, True]
     assert "The answer was" in cells(markup)[3][3]
 
