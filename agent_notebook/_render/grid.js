@@ -70,6 +70,7 @@ class GridExplorer {
     frame.prepend(tools);
     frame.classList.add("anb-explored");
     frame.dataset.lmSuppressShortcuts = "true";
+    frame.tabIndex = -1;
     frame.addEventListener("keydown", (event) => this.passOnSave(event));
     this.filter.oninput = () => this.rearrange();
     copy.onclick = () => this.copy();
@@ -110,15 +111,17 @@ class GridExplorer {
   }
 
   takeHead(head, fresh) {
+    const focused = this.columns.find(({ button }) => button === document.activeElement);
     const sorted = this.columns[this.sort?.index]?.name;
     this.columns = [...fresh.querySelectorAll("th")].map((heading, index) => {
       const [name, dtype] = [...heading.children].map((part) => part.textContent);
       const button = gridElement("button", { type: "button", title: `Sort by ${name}`, onclick: () => this.sortBy(index) });
       button.append(...heading.childNodes);
       heading.append(button);
-      return { name, dtype, heading };
+      return { name, dtype, heading, button };
     });
     head.replaceChildren(...fresh.children);
+    if (focused) (this.columns.find(({ name }) => name === focused.name)?.button ?? this.filter).focus({ preventScroll: true });
     if (head.nextSibling !== this.body) head.after(this.body);
     const index = this.columns.findIndex(({ name }) => name === sorted);
     this.setSort(index < 0 ? null : { ...this.sort, index });
@@ -199,6 +202,7 @@ class GridExplorer {
     const kept = this.rows.filter((row) => words.every((word) => fits(row, word)));
     this.shown = this.sort ? this.sorted(kept) : kept;
     // Rows that are already in place are not touched, so selection, focus and scrolling stay.
+    const hadFocus = this.body.contains(document.activeElement);
     const wanted = new Set(this.shown.map((row) => row.element));
     for (const element of [...this.body.children]) if (!wanted.has(element)) element.remove();
     let next = this.body.firstChild;
@@ -206,6 +210,7 @@ class GridExplorer {
       if (element === next) next = next.nextSibling;
       else this.body.insertBefore(element, next);
     }
+    if (hadFocus && !this.body.contains(document.activeElement)) this.table.parentElement.focus({ preventScroll: true });
     const matches = words.length ? `Matches: ${this.rowsOf(kept.length, this.rows.length)}` : "";
     if (matches !== this.matches) this.status.textContent = this.matches = matches;
   }

@@ -27,8 +27,6 @@ _SCROLLER = (
     '<div class=anb-scroll tabindex=0 role=group aria-label="Rows" style="max-height:27em;overflow:auto">'
     "<table data-slot></table></div>"
 )
-# Without the stylesheet no theme colour is known, and a fixed header must still hide the rows behind it.
-_HEAD = '<thead style="position:sticky;top:0;background-color:#59616b;color:#fff">'
 
 
 class Grid:
@@ -50,11 +48,12 @@ class Grid:
     def start_over(self, columns: list[Column]) -> None:
         self.columns, self._rows, self._changed, self._first_left_out = columns, {}, True, TABLE_ROWS
         head = "".join(map(_heading_html, columns[:TABLE_COLUMNS]))
-        self._page.put(f"{self._key}h", f"{self._key}s", f"{_HEAD}<tr>{head}</tr></thead>")
+        self._page.put(f"{self._key}h", f"{self._key}s", f"<thead><tr>{head}</tr></thead>")
 
     def put_row(self, number: int, values: Sequence[Any]) -> None:
         if number < self._first_left_out:
-            self._rows[number] = f"<tr data-n={number}>{''.join(map(_cell_html, values[:TABLE_COLUMNS]))}</tr>"
+            cells = "".join(map(_cell_html, values[:TABLE_COLUMNS], self.columns))
+            self._rows[number] = f"<tr data-n={number}>{cells}</tr>"
             self._changed = True
 
     def draw(self, count: int, *, expected: int = 0, state: str = "", notes: Sequence[str] = ()) -> None:
@@ -123,14 +122,17 @@ def _asset(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
+def _alignment(column: Column) -> str:
+    return " class=anb-number" if _NUMERIC.match(column.dtype) else ""
+
+
 def _heading_html(column: Column) -> str:
-    align = " class=anb-number" if _NUMERIC.match(column.dtype) else ""
-    return f"<th scope=col{align}><span>{escape(str(column.name))}</span> <small>{escape(column.dtype)}</small></th>"
+    return f"<th scope=col{_alignment(column)}><span>{escape(str(column.name))}</span> <small>{escape(column.dtype)}</small></th>"
 
 
-def _cell_html(value: Any) -> str:
+def _cell_html(value: Any, column: Column) -> str:
     if value is None:
-        return "<td><i class=anb-null>null</i></td>"
+        return f"<td{_alignment(column)}><i class=anb-null>null</i></td>"
     if is_number(value):
         return f"<td class=anb-number>{escape(str(value))}</td>"
     text = value_text(value)
@@ -141,4 +143,5 @@ def _cell_html(value: Any) -> str:
         style = ' style="white-space:pre-wrap"' if "\n" in text else ""
         return f"<td{marks}{style}>{escape(text)}</td>"
     gist = f"<summary><span>{escape(one_line(text, _GIST_CHARS)) or '…'}</span></summary>"
-    return f'<td{marks}><details>{gist}<div style="white-space:pre-wrap">{escape(text)}</div></details></td>'
+    whole = f'<div style="white-space:pre-wrap">{escape(text)}</div>'
+    return f'<td{marks} style="text-align:left"><details>{gist}{whole}</details></td>'
