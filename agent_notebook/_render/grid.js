@@ -69,18 +69,8 @@ class GridExplorer {
     tools.append(this.filter, copy, this.status);
     frame.prepend(tools);
     frame.classList.add("anb-explored");
-    frame.dataset.lmSuppressShortcuts = "true";
-    frame.tabIndex = -1;
-    frame.addEventListener("keydown", (event) => this.passOnSave(event));
     this.filter.oninput = () => this.rearrange();
     copy.onclick = () => this.copy();
-  }
-
-  // Saving is the one shortcut that the notebook should still get.
-  passOnSave(event) {
-    if (!(event.ctrlKey || event.metaKey) || event.altKey || event.key.toLowerCase() !== "s") return;
-    event.stopPropagation();
-    if (!this.frame.parentElement.dispatchEvent(new KeyboardEvent("keydown", event))) event.preventDefault();
   }
 
   // Once for a whole batch of pieces.

@@ -114,8 +114,8 @@ def grid_script() -> str:
 def _assets_html() -> str:
     """Each table carries these, so that an output with no table need not. The live view does not run the script."""
     css = " ".join(re.sub(r"(?s)/\*.*?\*/", "", _asset("grid.css")).split())
-    script = f"{{{grid_script()}if (document.currentScript) exploreGrid(document.currentScript.closest('.anb-grid'));}}"
-    return f"<div hidden><style>{css}</style><script>(() => {script})()</script></div>"
+    start = "if (document.currentScript) exploreGrid(document.currentScript.closest('.anb-grid'));"
+    return f"<div hidden><style>{css}</style><script>(() => {{{grid_script()}{start}}})()</script></div>"
 
 
 def _asset(name: str) -> str:
@@ -127,7 +127,8 @@ def _alignment(column: Column) -> str:
 
 
 def _heading_html(column: Column) -> str:
-    return f"<th scope=col{_alignment(column)}><span>{escape(str(column.name))}</span> <small>{escape(column.dtype)}</small></th>"
+    name, dtype = escape(str(column.name)), escape(column.dtype)
+    return f"<th scope=col{_alignment(column)}><span>{name}</span> <small>{dtype}</small></th>"
 
 
 def _cell_html(value: Any, column: Column) -> str:
