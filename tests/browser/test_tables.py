@@ -38,10 +38,13 @@ def test_a_table_is_explored_live_and_reopened_and_is_readable_without_trust(ope
     search.click()
     page.keyboard.type("ITEM  fine")
     scroller.evaluate("element => { element.scrollTop = 500 }")
-    expect(column(output, 2).first).to_have_text("-16")
     gate.set()
     expect(notebook.output(2)).to_contain_text("33300")
     expect(output).not_to_contain_text("provisional")
+    expect(column(output, 2)).to_have_text([str(n - 20) for n in range(4, 300) if n != 5] + ["null"])
+    expect(search).to_be_focused()
+    assert scroller.evaluate("element => element.scrollTop") == 500
+    assert len(copied(page, output, "Copied 296 of 300 rows")) == 297
     assert Axe().run(page, context=".anb-grid").response["violations"] == []
 
     notebook.save()
