@@ -14,6 +14,7 @@ from typing import Any
 
 from .._errors import BadInput
 from .._limits import one_line
+from .._render.grid import value_text
 from .._tables import frames
 from .._tables.kinds import Kind
 from .._transcript import Column, Json
@@ -80,7 +81,7 @@ class Source:
         return labels
 
     def label(self, row: int) -> str:
-        parts = [one_line(str(values[0]), _LABEL_CHARS) for _, values in self.labels(row, row + 1)]
+        parts = [one_line(value_text(values[0]), _LABEL_CHARS) for _, values in self.labels(row, row + 1)]
         return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 
     def with_results(self, results: list[Json], columns: dict[str, Kind], place_of_row: Sequence[int]) -> Any:

@@ -172,9 +172,9 @@ class GridExplorer {
     keyed.sort((a, b) => {
       if (a.key === null || b.key === null) return (a.key === null) - (b.key === null);
       if (typeof a.key !== typeof b.key) return typeof a.key === "number" ? -sign : sign;
-      // The text also orders whole numbers that are too long for a float to tell apart.
-      const difference = typeof a.key === "number" ? a.key - b.key : 0;
-      return sign * (difference || this.collator.compare(a.text, b.text));
+      if (typeof a.key !== "number") return sign * this.collator.compare(a.text, b.text);
+      // The digits order whole numbers that are too long for a float to tell apart.
+      return sign * (a.key - b.key || Math.sign(a.key) * this.collator.compare(a.text, b.text));
     });
     return keyed.map(({ row }) => row);
   }
