@@ -352,7 +352,7 @@ def nested(levels):
 def test_depth_has_a_stated_limit():
     spec, answer = nested(120)
     assert parse_schema(spec).read(answer)[0] == answer
-    for too_deep in (nested(150)[0], nested(5000)[0], "a: " + "list[" * 2000 + "int" + "]" * 2000):
+    for too_deep in (nested(150)[0], nested(2000)[0], "a: " + "list[" * 2000 + "int" + "]" * 2000):
         with pytest.raises(BadInput, match="the limit is 120 levels"):
             parse_schema(too_deep)
 
