@@ -48,6 +48,10 @@ class Host(ABC):
     def current_cell(self) -> Cell | None:
         return None
 
+    def note_cell_order(self, cell_ids: list[str]) -> None:
+        """From a page, on any thread."""
+        return None
+
     def cell_is_running(self) -> bool:
         return False
 

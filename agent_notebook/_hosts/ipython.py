@@ -46,6 +46,9 @@ class IPythonHost(Host):
     def current_cell(self) -> Cell | None:
         return self._history.current(self._cell_id()) if self.cell_is_running() and on_main_thread() else None
 
+    def note_cell_order(self, cell_ids: list[str]) -> None:
+        self._history.page_order = cell_ids
+
     def cell_is_running(self) -> bool:
         return private_ipython.cell_is_running(self.shell)
 

@@ -53,7 +53,9 @@ class Place:
             painter.schedule(partial(self._note_path, message["path"]), 0)
         elif action == "removed":
             painter.schedule(partial(self._leave, message["execution"]), 0)
-        return action in ("kept", "removed")
+        elif action == "order":
+            self._link.note_cell_order(message["cells"])
+        return action in ("kept", "removed", "order")
 
     def _note_path(self, path: str) -> None:
         if self._home:

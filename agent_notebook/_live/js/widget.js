@@ -16,6 +16,7 @@ export class LiveWidget {
     this.watchKernel();
     this.keeper?.add(this);
     model.send({ action: "hello" });
+    tellCellOrder(this);
   }
 
   render(model, el) {
