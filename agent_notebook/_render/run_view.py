@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from .._limits import plural
 from .._transcript import Block, Call, Context, Notice, Part, Question, Text, Transcript, Update
 from .calls import row_html
-from .footer import run_footer_html
+from .footer import run_footer_html, set_aside_html
 from .page import Page
 from .parts import ROOT, context_html, failure_html, fold_html, list_html, notice_html
 from .questions import question_html
@@ -87,6 +87,7 @@ class RunView:
             self._put_list(call_list)
         if data:
             self._data_view.show(data, running=not self._ended)
+        self.page.put(f"{key}a", key, set_aside_html(summary))
         self.page.put(f"{key}e", key, failure_html(summary))
         self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
         return not self._ended
