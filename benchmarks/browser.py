@@ -34,6 +34,7 @@ _WATCH = """([first, last]) => {
 
 def painting(model: ModelProcess) -> Iterator[Row]:
     cases = {"20 kB answer": "prose 20000 0.002", "200 kB answer": "prose 200000 0.0005"}
+    freeze_targets = {"20 kB answer": 100, "200 kB answer": 200}
     server = Server()
     try:
         with sync_playwright() as playwright:
@@ -46,18 +47,17 @@ def painting(model: ModelProcess) -> Iterator[Row]:
             notebook.run_cell(0)
             notebook.output(0).get_by_text("Done").wait_for()
             for cell, name in enumerate(cases, 1):
-                lags, freezes, swaps = [], [0], [0]
+                lags, freezes = [], [0]
                 for _ in range(3):
                     notebook.command("notebook:clear-all-cell-outputs")
                     page.evaluate(_WATCH, [FIRST, LAST])
                     notebook.run_cell(cell)
                     seen, ended = page.evaluate("window.watched"), model.last_delta_at() * 1000
                     lags.append(seen["painted"] - ended)
-                    for start, length in seen["tasks"]:
-                        (freezes if start < ended else swaps).append(length * (start >= seen["began"]))
-                lag, freeze = median(lags), max(freezes)
+                    freezes += [length for start, length in seen["tasks"] if start >= seen["began"]]
+                lag, freeze, target = median(lags), max(freezes), freeze_targets[name]
                 yield f"Chromium, {name}: last delta to last paint", f"{lag:.0f} ms", "250 ms", lag <= 250
-                result = f"{f'{freeze:.0f} ms' if freeze else 'under 50 ms'}; {max(swaps):.0f} ms once it has ended"
-                yield f"Chromium, {name}: longest freeze while streaming", result, "100 ms", freeze <= 100
+                result = f"{freeze:.0f} ms" if freeze else "under 50 ms"
+                yield f"Chromium, {name}: longest freeze, the end included", result, f"{target} ms", freeze <= target
     finally:
         server.close()

@@ -106,7 +106,9 @@ class RunView:
                 self._catch_up(block.children, block)
 
     def _place(self, change: Update) -> None:
-        part, key = change.part, f"{self._key}{next(self._numbers)}"
+        part = change.part
+        # A question takes no number, so that a run that is drawn again after its end has the same keys, and folds.
+        key = f"{self._key}q{part.id}" if isinstance(part, Question) else f"{self._key}{next(self._numbers)}"
         if isinstance(part, Question):
             parent = f"{self._key}q"
         elif isinstance(part, Text | Call | Notice | Context):

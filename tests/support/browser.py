@@ -17,7 +17,6 @@ from .waiting import until
 
 _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
 }
 _APP = "(window.jupyterapp)"
 
@@ -33,10 +32,11 @@ def launch(playwright):
 
 
 class Server:
-    def __init__(self, *, dark=False, options=(), disabled=()):
+    def __init__(self, *, dark=False, options=(), disabled=(), windowing="none"):
         config = Path(os.environ["JUPYTER_CONFIG_DIR"])
         theme = {"@jupyterlab/apputils-extension/themes": {"theme": f"JupyterLab {'Dark' if dark else 'Light'}"}}
-        for name, settings in (_SETTINGS | theme).items():
+        tracker = {"@jupyterlab/notebook-extension/tracker": {"windowingMode": windowing}}
+        for name, settings in (_SETTINGS | theme | tracker).items():
             _write(config / f"lab/user-settings/{name}.jupyterlab-settings", settings)
         _write(config / "labconfig/page_config.json", {"disabledExtensions": dict.fromkeys(disabled, True)})
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -85,9 +85,10 @@ class Notebook:
         if self.app == "lab":
             self.page.evaluate(f"{_APP}.shell.collapseLeft()")
 
-    def wait_for_kernel(self):
+    def wait_for_kernel(self, *states):
         session = f"{_APP}?.shell.currentWidget?.sessionContext"
-        self.page.wait_for_function(f"{session}?.kernelDisplayStatus === 'idle' && {session}.isReady", timeout=90_000)
+        there = f"states => states.includes({session}?.kernelDisplayStatus) && {session}.isReady"
+        self.page.wait_for_function(there, arg=list(states or ["idle"]), timeout=90_000)
 
     def command(self, name):
         self.page.evaluate(f"name => {{ {_APP}.commands.execute(name) }}", name)
@@ -97,6 +98,10 @@ class Notebook:
 
     def select(self, index):
         self.page.evaluate(f"i => {{ {_APP}.shell.currentWidget.content.activeCellIndex = i }}", index)
+
+    def set_source(self, index, source):
+        cells = f"{_APP}.shell.currentWidget.model.sharedModel.cells"
+        self.page.evaluate(f"([i, source]) => {cells}[i].setSource(source)", [index, source])
 
     def run_cell(self, index):
         self.select(index)
