@@ -195,7 +195,7 @@ def test_cells_that_are_moved_revised_or_off_screen(open_notebook, page, model, 
     expect(page.get_by_text("1 of 2 rows done")).to_be_visible()
     notebook.select(0)
     page.reload()
-    notebook.wait_for_kernel("busy", "idle")
+    notebook.wait_for_document()
     until(lambda: "Row one." in saved(notebook, 12))
     assert "Saved in mid-run" in saved(notebook, 12)
     notebook.kill_kernel()

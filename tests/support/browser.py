@@ -85,10 +85,12 @@ class Notebook:
         if self.app == "lab":
             self.page.evaluate(f"{_APP}.shell.collapseLeft()")
 
-    def wait_for_kernel(self, *states):
+    def wait_for_kernel(self):
         session = f"{_APP}?.shell.currentWidget?.sessionContext"
-        there = f"states => states.includes({session}?.kernelDisplayStatus) && {session}.isReady"
-        self.page.wait_for_function(there, arg=list(states or ["idle"]), timeout=90_000)
+        self.page.wait_for_function(f"{session}?.kernelDisplayStatus === 'idle' && {session}.isReady", timeout=90_000)
+
+    def wait_for_document(self):
+        self.page.wait_for_function(f"{_APP}?.shell.currentWidget?.context?.isReady", timeout=90_000)
 
     def command(self, name):
         self.page.evaluate(f"name => {{ {_APP}.commands.execute(name) }}", name)

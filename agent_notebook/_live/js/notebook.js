@@ -122,6 +122,7 @@ class OutputKeeper {
     const cells = this.cells();
     const sibling = cells.find((cell) => outputsOf(cell).some((output) => markOf(output)?.execution === home.execution));
     const named = cells.find((cell) => cell.id === home.cell);
+    if (named?.executionState === "running") return null; // this page has run it again, and the kernel is yet to hear
     if (sibling || named?.sharedModel.getSource() === home.source) return sibling ?? named;
     if (!named && home.path !== this.context.path) return null; // another notebook on the same kernel
     const { sharedModel, cells: list } = this.context.model;
