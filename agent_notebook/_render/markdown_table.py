@@ -67,7 +67,7 @@ def table_html(token: Token, inline_html: Callable[[str], str]) -> str:
         return f"<tr>{''.join(parts)}</tr>"
 
     head, body = row_html(rows[0], "th"), "".join(row_html(cells, "td") for cells in rows[1:])
-    return f"<div class=anb-scroll><table><thead>{head}</thead><tbody>{body}</tbody></table></div>"
+    return f"<div class=anb-scroll tabindex=0><table><thead>{head}</thead><tbody>{body}</tbody></table></div>"
 
 
 def _cells(row: str, width: int) -> list[str]:
