@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,9 +10,11 @@ import ipywidgets
 import traitlets
 
 from .._render.grid import grid_script
+from .._render.parts import KEEPS_KEYS
 from .._render.saved import stylesheet
 
 _HERE = Path(__file__).parent
+_KEEPS_KEYS_JS = f"const KEEPS_KEYS = {json.dumps(KEEPS_KEYS)};\n"  # for the outputs that the page saves
 
 
 def _joined(pattern: str) -> str:
@@ -25,7 +28,7 @@ def _joined(pattern: str) -> str:
 class Assets(ipywidgets.Widget):  # type: ignore[misc]
     _current: ClassVar[Assets | None] = None
 
-    code = traitlets.Unicode(grid_script() + _joined("js/*.js")).tag(sync=True)
+    code = traitlets.Unicode(_KEEPS_KEYS_JS + grid_script() + _joined("js/*.js")).tag(sync=True)
     saved_css = traitlets.Unicode(stylesheet()).tag(sync=True)
     live_css = traitlets.Unicode(_joined("*.css")).tag(sync=True)
 

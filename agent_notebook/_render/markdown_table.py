@@ -59,11 +59,11 @@ def table_html(token: Token, inline_html: Callable[[str], str]) -> str:
 
     def row_html(cells: list[str], tag: str) -> str:
         parts = [
-            f"<{tag}{style if cell else ''}>{inline_html(cell)}</{tag}>"
+            f"<{tag}{style}>{inline_html(cell)}</{tag}>" if cell else "<td></td>"  # a header must name something
             for cell, style in zip(cells, styles, strict=False)
         ]
         if len(cells) < width:
-            parts.append(f"<{tag} colspan={width - len(cells)}></{tag}>")
+            parts.append(f"<td colspan={width - len(cells)}></td>")
         return f"<tr>{''.join(parts)}</tr>"
 
     head, body = row_html(rows[0], "th"), "".join(row_html(cells, "td") for cells in rows[1:])

@@ -47,7 +47,7 @@ def image_html(image: Image, alt: str) -> str:
 def clean_html(markup: str) -> str:
     """HTML that an object in the kernel produced, such as a frame's."""
     return nh3.clean(
-        encodable(markup),
+        encodable(markup).replace("<th></th>", "<td></td>"),  # a screen reader takes a frame's corner for a header
         attributes={**nh3.ALLOWED_ATTRIBUTES, "*": {"style"}},
         attribute_filter=_no_remote_images,
         filter_style_properties=_STYLES,

@@ -12,6 +12,7 @@ from agent_notebook.testing import text, tool
 
 STRAY = "now for March dd x"  # as shortcuts, these would turn the cell into Markdown, add cells and delete it
 CHAT = "from agent_notebook import *\nAgentWidget(Agent())"
+MAP = "import pandas as pd, agent_notebook\nagent_notebook.Agent().map(pd.DataFrame({'n': [1]}), 'Row {n}')"
 _NOTEBOOK = "window.jupyterapp.shell.currentWidget"
 
 
@@ -179,9 +180,9 @@ SELECT = """(block, [first, last]) => {
 }"""
 
 
-def test_the_view_follows_calls_and_keeps_the_readers_place(open_notebook, page, model):
+def test_the_view_follows_calls_and_keeps_the_readers_place(open_notebook, page, model, gate):
     page.set_viewport_size({"width": 1100, "height": 500})
-    calls, rest, end = (threading.Event() for _ in range(3))
+    calls, rest = threading.Event(), threading.Event()
     lines = [f"value_{n}_ = compute({n}, 'text')\n" for n in range(160)]
     code = "```python\n" + "".join(lines) + "```\n\nThat is all."
     model.script([tool("Glob", pattern=f"*.none{n}") for n in range(19)])
@@ -189,11 +190,10 @@ def test_the_view_follows_calls_and_keeps_the_readers_place(open_notebook, page,
     model.script(
         [
             text("Here.\n\n").held(calls),
-            text(code).paced(0.003).held(rest, at=code.index("value_120_")),
-            text("Bye.").held(end),
+            text(code).paced(0.003).held(rest, at=code.index("value_120_"))
         ]
     )
-    notebook = open_notebook("%%agent --allow python\ngo")
+    notebook = open_notebook("%%agent --allow python\ngo", MAP)
     notebook.run_cell(0)
     page.locator(".jp-Cell .cm-content").nth(1).click()
     page.keyboard.press("Shift+Enter")
@@ -209,8 +209,15 @@ def test_the_view_follows_calls_and_keeps_the_readers_place(open_notebook, page,
     expect(output.locator(".anb-long")).to_contain_text("value_118_")
     output.locator(".anb-long").evaluate(SELECT, ["value_10_", "value_117_"])
     rest.set()
-    expect(output).to_contain_text("That is all.By")
+    expect(output.get_by_role("status")).to_have_text("Done")
     expect(output.locator(".anb-long")).to_have_count(0)
     assert page.evaluate("getSelection().toString()") == "".join(lines[10:117]) + "value_117_"
     assert result.evaluate("result => result.scrollTop") == 500
-    end.set()
+
+    model.script(text("A row.").held(gate))
+    notebook.run_cell(2)
+    before = cells(page)
+    button(notebook.output(2), "Stop").click()
+    expect(notebook.output(2).get_by_role("status")).to_have_text("Stopped")
+    page.keyboard.type(STRAY)
+    assert cells(page) == before

@@ -61,7 +61,7 @@ function listen(model, root) {
     const card = guard.notice();
     if (card) focus.offer(card);
     follower.findLists();
-  }).observe(root, { childList: true, subtree: true });
+  }).observe(view, { childList: true, subtree: true });
 
   const act = (message) => {
     model.send(message);

@@ -70,8 +70,8 @@ class Attention {
 class Focus {
   constructor(root, attention) {
     Object.assign(this, { root, attention, view: root.parentElement, holder: null });
-    root.addEventListener("focusin", ({ target }) => (this.holder = target));
-    root.addEventListener("focusout", ({ target }) => {
+    this.view.addEventListener("focusin", ({ target }) => (this.holder = target));
+    this.view.addEventListener("focusout", ({ target }) => {
       // Chromium also sends this just before it removes an element.
       queueMicrotask(() => {
         if (target.isConnected && this.holder === target && document.activeElement !== target) this.holder = null;

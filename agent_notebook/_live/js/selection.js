@@ -52,7 +52,8 @@ function rememberSelection(root, pieces) {
   const range = selection.getRangeAt(0);
   if (range.collapsed || !root.contains(range.commonAncestorContainer)) return () => {};
   const text = range.toString();
-  const places = [placeOf(selection.anchorNode, selection.anchorOffset), placeOf(selection.focusNode, selection.focusOffset)];
+  const { anchorNode, anchorOffset, focusNode, focusOffset } = selection;
+  const places = [placeOf(anchorNode, anchorOffset), placeOf(focusNode, focusOffset)];
   return () => {
     if (places.includes(null) || (selection.rangeCount && selection.getRangeAt(0).toString() === text)) return;
     const [anchor, focus] = places.map((place) => pointAt(pieces, place));

@@ -21,7 +21,6 @@ export class LiveWidget {
 
   render(model, el) {
     el.classList.add("anb-live");
-    el.dataset.lmSuppressShortcuts = "true";
     const root = el.appendChild(parse("<div tabindex=-1></div>"));
     root.innerHTML = model.get("_saved");
     if (model.get("_chat_id")) el.append(promptBox(model));
@@ -162,7 +161,7 @@ export class LiveWidget {
     const nothingYet = `<div class=anb>${(this.gone ? CUT_OFF : SAVED_MID_RUN).label}</div>`;
     const html = replica.pieces ? replica.html(edit) : nothingYet;
     const data = {
-      "text/html": `<div>${html}<style>${this.savedCss}</style></div>`,
+      "text/html": `<div ${KEEPS_KEYS}>${html}<style>${this.savedCss}</style></div>`,
       "text/plain": replica.text || plainTextOf(html),
     };
     return this.output(data, finished ? { revision: this.model.get("_revision") } : {});
