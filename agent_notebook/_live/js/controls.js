@@ -84,7 +84,10 @@ function listen(model, root) {
     while (piece && piece.key === undefined) piece = piece.parentElement;
     if (piece) model.send({ action: "toggle", key: piece.key });
     const { action, value } = target.closest("button[data-action]")?.dataset ?? {};
-    if (!action) return follower.pause();
+    if (!action) {
+      if (target.closest("summary, button, td")) follower.pause();
+      return;
+    }
     ignoreRepeatedClicks();
     if (action === "answer") answer(target.closest(".anb-question"), value);
     else act({ action });

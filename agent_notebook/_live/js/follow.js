@@ -1,6 +1,7 @@
 // Keeps the end of a growing view in sight, for as long as the user has it in sight.
 
 const END_MARGIN = 8;
+const LAST_LINE = 40; // the end counts as in sight while some of the footer or the prompt box is
 const ROUNDING = 2;
 const CLICK_SETTLES_MS = 300;
 
@@ -66,7 +67,7 @@ class Follower {
     if (!scroller) return;
     const edge = scroller.getBoundingClientRect().top + scroller.clientHeight;
     const scrolledUp = scroller.scrollTop < this.scrolledTo - ROUNDING;
-    const wasInSight = bottom - growth <= edge + (scrolledUp ? -END_MARGIN : END_MARGIN);
+    const wasInSight = bottom - growth <= edge + (scrolledUp ? -END_MARGIN : LAST_LINE);
     if (!wasInSight || bottom <= edge - END_MARGIN) return;
     scroller.scrollTop += bottom - edge + END_MARGIN;
     this.scrolledTo = scroller.scrollTop;
