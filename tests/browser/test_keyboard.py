@@ -8,7 +8,7 @@ import nbformat
 from playwright.sync_api import expect
 from support.waiting import until
 
-from agent_notebook.testing import text, tool
+from agent_notebook.testing import structured, text, tool
 
 STRAY = "now for March dd x"  # as shortcuts, these would turn the cell into Markdown, add cells and delete it
 CHAT = "from agent_notebook import *\nAgentWidget(Agent())"
@@ -104,9 +104,10 @@ def test_typing_in_a_conversation(open_notebook, page, model):
 
 
 def test_cards_by_keyboard_in_notebook_7(open_notebook, page, model, gate):
-    model.script([tool("python", code=f"{name} = 1") for name in ("one", "two", "three")], "Made them.")
+    model.script([tool("python", code=f"{name} = 1") for name in ("one", "two", "three")])
+    model.script(structured([{"n": n} for n in range(30)]))
     model.script([text("Soon.").held(gate), *[text(f"Line {n}.\n\n" * 20) for n in range(4)], tool("python", code="4")])
-    notebook = open_notebook("%%agent\ngo", "%%agent\nagain", "", app="notebook")
+    notebook = open_notebook('%%agent --schema "n: int"\ngo', "%%agent\nagain", "", app="notebook")
     notebook.run_cell(0)
     before, output = cells(page), notebook.output(1)
     card = output.locator(".anb-question")
@@ -137,7 +138,7 @@ def test_cards_by_keyboard_in_notebook_7(open_notebook, page, model, gate):
     page.keyboard.up("Enter")
     button(card.filter(has_text="two = 1"), "Deny").click()
     button(card.filter(has_text="three = 1"), "Allow").click()
-    expect(output.get_by_role("status")).to_have_text("Done")
+    expect(output.locator(".anb-state")).to_have_text("Done")
     expect(output.locator(".anb-denied")).to_contain_text("two = 1")
     page.keyboard.type(STRAY)
     assert cells(page) == before
@@ -162,12 +163,15 @@ def test_cards_by_keyboard_in_notebook_7(open_notebook, page, model, gate):
     assert_saves_by_key(notebook)
     notebook.path = shutil.copy(notebook.path, notebook.path.with_name("copy.ipynb"))
     notebook.open(notebook.path)
-    for control in (output.locator("summary").last, output.get_by_role("button", name="Cop")):
+    for selector in ("summary >> nth=-1", ".anb-copy", "th button >> nth=-1", "input"):
+        control = output.locator(selector)
         control.click()
         page.keyboard.type(STRAY)
+        page.keyboard.press("Shift+Enter")
         expect(control).to_be_focused()
     assert_saves_by_key(notebook)
     assert [[cell.cell_type, cell.source] for cell in nbformat.read(notebook.path, 4).cells] == before
+    page.keyboard.press("Tab")
     page.keyboard.press("Escape")
     expect(page.locator(".jp-Notebook .jp-Cell").nth(1)).to_be_focused()
 
@@ -187,12 +191,7 @@ def test_the_view_follows_calls_and_keeps_the_readers_place(open_notebook, page,
     code = "```python\n" + "".join(lines) + "```\n\nThat is all."
     model.script([tool("Glob", pattern=f"*.none{n}") for n in range(19)])
     model.script(tool("python", code="for n in range(200): print(n)"))
-    model.script(
-        [
-            text("Here.\n\n").held(calls),
-            text(code).paced(0.003).held(rest, at=code.index("value_120_"))
-        ]
-    )
+    model.script([text("Here.\n\n").held(calls), text(code).paced(0.003).held(rest, at=code.index("value_120_"))])
     notebook = open_notebook("%%agent --allow python\ngo", MAP)
     notebook.run_cell(0)
     page.locator(".jp-Cell .cm-content").nth(1).click()
@@ -218,6 +217,6 @@ def test_the_view_follows_calls_and_keeps_the_readers_place(open_notebook, page,
     notebook.run_cell(2)
     before = cells(page)
     button(notebook.output(2), "Stop").click()
-    expect(notebook.output(2).get_by_role("status")).to_have_text("Stopped")
+    expect(notebook.output(2).locator(".anb-state")).to_have_text("Stopped")
     page.keyboard.type(STRAY)
     assert cells(page) == before

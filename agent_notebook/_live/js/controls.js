@@ -2,7 +2,7 @@
 
 const GUARD_MS = 600;
 
-// Whenever the cards change, they ignore answers for a moment: a click or key may still be meant for the last one.
+// Whenever the cards change, their buttons rest for a moment: a click or key may still be meant for the last one.
 class CardGuard {
   constructor(root) {
     Object.assign(this, { root, ids: [], raised: false });
@@ -30,8 +30,8 @@ class CardGuard {
   }
 
   mark() {
-    for (const control of this.root.querySelectorAll(".anb-question :is(button, input)")) {
-      control.ariaDisabled = this.raised ? "true" : null;
+    for (const button of this.root.querySelectorAll(".anb-question button")) {
+      button.ariaDisabled = this.raised ? "true" : null;
     }
   }
 }
@@ -68,9 +68,7 @@ function listen(model, root) {
     focus.rest();
   };
   const answer = (card, value) => {
-    const tooSoon = guard.raised;
     guard.raise();
-    if (tooSoon) return;
     const ticked = [...card.querySelectorAll(":checked")].map((box) => box.value);
     const text = card.querySelector("input[type=text]")?.value ?? "";
     act({ action: "answer", id: card.dataset.id, values: value ? [value] : ticked, text });
@@ -89,13 +87,15 @@ function listen(model, root) {
       return;
     }
     ignoreRepeatedClicks();
-    if (action === "answer") answer(target.closest(".anb-question"), value);
-    else act({ action });
+    if (action !== "answer") act({ action });
+    else if (guard.raised) guard.raise();
+    else answer(target.closest(".anb-question"), value);
   });
   root.addEventListener("keydown", (event) => {
     const { target } = event;
     if (event.key !== "Enter" || event.isComposing) return;
     if (event.repeat) return event.preventDefault();
+    // Words that were typed in a card were meant for it, so this needs no guard.
     if (target.matches(".anb-question input[type=text]") && target.value.trim()) {
       event.preventDefault();
       answer(target.closest(".anb-question"), target.dataset.enter);
