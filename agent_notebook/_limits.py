@@ -14,6 +14,7 @@ RESULT_CHARS = 30_000  # past about 45,000 the CLI swaps a result for a file pat
 RESULT_IMAGES = 8
 SHOWN_OUTPUTS = 20
 SHOWN_HTML_CHARS = 200_000
+DISPLAY_CHARS = 20_000_000  # of JSON, for all that one call hands to the front end's renderers
 TABLE_ROWS, TABLE_COLUMNS = 1_000, 30
 TABLE_CHARS = 1_000_000  # of HTML, which the notebook's file has to hold
 UNDO_BYTES = 10**9

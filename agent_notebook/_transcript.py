@@ -32,14 +32,34 @@ class Image:
     base64: str
 
 
+@dataclass(frozen=True, eq=False)
+class Display:
+    """Something for the front end's own renderers. Only code that ran in this process makes one; no record holds it."""
+
+    caption: str
+    content: str  # what the model is told beyond the caption
+    bundle: str = ""  # data and metadata as JSON; empty if there is nothing to draw
+    key: str = ""  # the same for all its versions
+    display_id: str | None = None
+    version: int = 0
+    is_update: bool = False  # of what an earlier call displayed
+
+    def __str__(self) -> str:
+        return f"[{self.caption}]\n{self.content}".rstrip() if self.caption else self.content
+
+
 @dataclass(frozen=True)
 class Output:
-    """One thing that a tool printed or displayed. `html` is raw: the renderer cleans it."""
+    """One thing that a tool printed or displayed. `html` is raw: the renderer cleans it.
+
+    A `display` is shown and sent in place of the rest, which stays what a record holds and a replay compares.
+    """
 
     text: str
     html: str | None = None
     image: Image | None = None
     stderr: bool = False
+    display: Display | None = None
 
 
 @dataclass(frozen=True)

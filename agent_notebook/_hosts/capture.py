@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import base64
-import html
 import re
 from collections import deque
+from dataclasses import replace
 
-from .._limits import IMAGE_BYTES, RESULT_CHARS, SHOWN_HTML_CHARS, cut
+from .._limits import DISPLAY_CHARS, IMAGE_BYTES, RESULT_CHARS, SHOWN_HTML_CHARS, cut
+from .._live.displays import remembered, shown_before
 from .._render.safe import clean_html
-from .._transcript import Image, Json, Output
+from .._transcript import Display, Image, Json, Output
+from .displays import display_of, words_in
 from .errors import error_text
+from .output_widgets import OutputWidgetFiller
 
 _MOST_OUTPUTS = 100
 
@@ -36,13 +39,16 @@ class _Printed:
 
 
 class Capture:
-    def __init__(self) -> None:
+    def __init__(self, *, has_page: bool) -> None:
         self.failed = False
+        self._has_page = has_page
+        self._fillers: list[OutputWidgetFiller] = []
         self._first: list[Output | _Printed] = []
         self._last: deque[Output | _Printed] = deque(maxlen=10)
         self._count = 0
         self._positions: dict[str, int] = {}
         self._clear_next = False
+        self._clear_spares_displays = False
 
     def outputs(self) -> list[Output]:
         """Safe to call from another thread while the code runs."""
@@ -64,33 +70,75 @@ class Capture:
         if self._clear_next or not isinstance(last, _Printed) or last.stderr != stderr:
             self.add(last := _Printed(stderr=stderr))
         last.write(text)
+        if self._fillers:
+            self._fillers[-1].write(text, stderr=stderr)
         return len(text)
 
     def display(self, bundle: Json) -> None:
         if bundle:
-            self.add(output_of(bundle))
+            self.add(self._output({"data": bundle}))
 
     def error(self, error: BaseException) -> None:
         self.failed = True
         self.add(Output(error_text(error), stderr=True))
 
+    def enter_widget(self, widget: object) -> None:
+        """Until `leave_widget`, output is for this ipywidgets `Output` too."""
+        self._fillers.append(OutputWidgetFiller(widget))
+
+    def leave_widget(self, _widget: object, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if not self._fillers:  # a task of the user's entered it, and goes on while agent code awaits
+            return False
+        filler = self._fillers.pop()
+        if error:
+            self.error(error)
+            filler.write(error_text(error), stderr=True)
+        filler.flush()
+        return isinstance(error, Exception)  # the widget swallows errors, but must not swallow Stop
+
     def take_message(self, message: Json) -> None:
         """A hook for a kernel's display publisher. Returning nothing keeps the message from the cell."""
-        content = message["content"]
-        if message["msg_type"] == "clear_output":
-            self._clear_next = True
+        kind, content = message["msg_type"], message["content"]
+        display_id = (content.get("transient") or {}).get("display_id")
+        if self._fillers:
+            self._fillers[-1].take(kind, content, display_id)
+        if kind == "clear_output":
+            self._clear_next, self._clear_spares_displays = True, bool(self._fillers)
             return None if content.get("wait") else self._clear()
-        output, display_id = output_of(content["data"]), (content.get("transient") or {}).get("display_id")
-        if message["msg_type"] == "update_display_data" and display_id in self._positions:
-            self._first[self._positions[display_id]] = output
-        else:
-            self.add(output)
-            if display_id and self._first[-1] is output:
-                self._positions[display_id] = len(self._first) - 1
+        if kind == "update_display_data" and display_id in self._positions:
+            at = self._positions[display_id]
+            self._first[at] = self._output(content, display_id, updates=_display_in(self._first[at]))
+            return None
+        earlier = shown_before(display_id) if kind == "update_display_data" else None
+        output = self._output(content, display_id, updates=earlier)
+        if earlier and output.display:
+            output = replace(output, display=remembered(replace(output.display, is_update=True)))
+        self.add(output)
+        if display_id and self._first[-1] is output:
+            self._positions[display_id] = len(self._first) - 1
+
+    def _output(self, content: Json, display_id: str | None = None, updates: Display | None = None) -> Output:
+        output = output_of(content["data"])
+        if self._fillers:
+            return replace(output, display=Display("", output.text))  # the widget shows it, so the row must not
+        if not self._has_page:
+            return output
+        if self._clear_next and not updates:
+            self._clear()
+        held = [display for display in map(_display_in, (*self._first, *self._last)) if display]
+        room = DISPLAY_CHARS - sum(len(display.bundle) for display in held if display is not updates)
+        return replace(output, display=display_of(content, display_id, updates, room=room))
 
     def _clear(self) -> None:
-        self._first, self._count, self._positions, self._clear_next = [], 0, {}, False
+        # Clearing an Output widget must not take away the widget itself. Its text goes, since a replay compares that.
+        displays = map(_display_in, (*self._first, *self._last)) if self._clear_spares_displays else ()
+        self._first = [Output("", display=display) for display in displays if display and display.bundle]
+        self._count, self._positions, self._clear_next = len(self._first), {}, False
         self._last.clear()
+
+
+def _display_in(item: Output | _Printed) -> Display | None:
+    return item.display if isinstance(item, Output) else None
 
 
 def output_of(bundle: Json) -> Output:
@@ -103,12 +151,7 @@ def output_of(bundle: Json) -> Output:
             return Output(text, image=Image(mime, encoded))
     markup = bundle.get("text/html")
     if markup and re.fullmatch(r"<[\w.]+ (object|at) ?[\w ]*>", text):  # as for a Styler: all that it says is HTML
-        import nh3
-
-        # The mark of a line's end goes inside a row's last cell, or the parser moves it out of the table.
-        marked = re.sub(r"(?i)</t[dh]>\s*</tr>|</(p|div|li)>", "\ue000\\g<0>", markup)
-        plain = html.unescape(nh3.clean(marked, tags=set()))
-        text = cut("\n".join(" ".join(line.split()) for line in plain.split("\ue000") if line.strip()), RESULT_CHARS)
+        text = words_in(markup)
     return Output(text, html=_shown_html(markup))
 
 

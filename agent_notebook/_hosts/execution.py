@@ -23,7 +23,7 @@ class Execution:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self.capture = Capture()
+        self.capture = Capture(has_page=host.has_page)
 
     def run_code(self, code: str, namespace: Json, before: Callable[[str], None]) -> None:
         """`before` is given the plain Python, just before that runs."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from .._live.displays import CellDisplays
 from .._live.protocols import Controls, Screen
 from .._transcript import Json, Notice
 from . import errands, private_ipykernel, private_ipython
@@ -14,6 +15,7 @@ from .errands import Errand
 from .interrupts import on_main_thread
 from .ipython import IPythonHost
 from .private_matplotlib import own_figures
+from .redirect import Diversion
 
 _RETRY_SECONDS = 0.05
 
@@ -53,6 +55,7 @@ class KernelHost(IPythonHost):
             cell = self.current_cell()
             cell_id = cell.id if cell else None
             screen = show_live(controls, self, expects_page=bool(cell_id) and self.someone_can_type())
+            self._show_displays(controls)
             if cell_id:
                 self._live_outputs[screen] = cell_id, controls
                 controls.at_end(lambda: self._live_outputs.pop(screen, None))
@@ -91,8 +94,20 @@ class KernelHost(IPythonHost):
     def _display(self, controls: Controls) -> None:
         if controls.has_ended:
             super()._display(controls)
+            self._show_displays(controls)
         else:
             self.show(controls, start=lambda: None)
+
+    def _show_displays(self, controls: Controls) -> None:
+        # Under %%capture, or for a run that agent code has started, this cell does not hold the run's own output.
+        if hasattr(self.shell.display_pub, "register_hook") and errands.running_owner() is None:
+            CellDisplays(controls, private_ipykernel.sender_to_this_cell(self.shell.display_pub))
+
+    def _diversions(self) -> list[Diversion]:
+        from ipywidgets import Output
+
+        entering = Diversion(Output, "__enter__", Capture.enter_widget)
+        return [*super()._diversions(), entering, Diversion(Output, "__exit__", Capture.leave_widget)]
 
     def _cell_id(self) -> str | None:
         cell_id: str | None = self._kernel.get_parent().get("metadata", {}).get("cellId")

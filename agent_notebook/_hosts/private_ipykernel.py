@@ -91,3 +91,13 @@ class _Tap:
         else:
             return False
         return True
+
+
+def sender_to_this_cell(publisher: Any) -> Callable[[str, Json], None]:
+    """Sends output to the cell that is running now: from any thread, and whichever cell runs by then."""
+    parent = publisher.parent_header
+
+    def send(kind: str, content: Json) -> None:
+        publisher.session.send(publisher.pub_socket, kind, content, parent=parent, ident=publisher.topic)
+
+    return send

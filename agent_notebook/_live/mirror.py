@@ -11,6 +11,7 @@ from .._render.page import Page
 from .._render.saved import with_style
 from .._transcript import Json
 from . import painter
+from .displays import reply_for
 from .panels import Panel
 from .protocols import Controls
 
@@ -95,6 +96,10 @@ class Mirror:
                 batch["text"] = self._panel.text()
             self._send(batch)
 
+    def _send_display(self, key: str) -> None:
+        if self._send:
+            self._send(reply_for(key))
+
     def static_bundle(self, key: str = "") -> Json:
         with self._drawing:
             page, _ = self._refresh()
@@ -107,6 +112,8 @@ class Mirror:
             if message.get("n") != self._number:
                 self._snapshot_wanted = True
                 self.changed(urgent=True)
+        elif action == "display":
+            painter.schedule(lambda: self._send_display(str(message.get("key"))), time.monotonic())
         elif action == "toggle":
             self._toggled ^= {message["key"]}
         elif action != "hello":

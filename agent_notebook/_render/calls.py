@@ -37,10 +37,23 @@ def row_html(call: Call) -> str:
     listed = "".join(f"<dt>{verb}</dt><dd>{escape(', '.join(names))}</dd>" for verb, names in bindings(call))
     full = f"<dl>{listed}</dl>" if sum(map(len, names)) > _CHIP_CHARS else ""
     body = f"{arguments_html(call)}{full}<div class=anb-nested data-slot></div>{_result_html(call)}"
-    shown = (output for output in call.outputs if output.image)
-    figures = "".join(image_html(output.image, output.text or "Figure") for output in shown if output.image)
+    figures = "".join(map(_figure_html, call.outputs))
+    # The chips arrive last. Their place is kept, so that a page need not draw the figures again to make room.
+    changes = _changes_html(call) or ("<div></div>" if any(output.display for output in call.outputs) else "")
     fold = fold_html(summary, body, is_open=tool_named(call.name).starts_open)
-    return row_frame(call.status, fold + _changes_html(call) + figures)
+    return row_frame(call.status, fold + changes + figures)
+
+
+def _figure_html(output: Output) -> str:
+    if (display := output.display) is None:
+        return image_html(output.image, output.text or "Figure") if output.image else ""
+    caption = escape(display.caption)
+    if not display.bundle:
+        return f'<p class="anb-display anb-meta">{caption}</p>' if caption else ""
+    place = f"data-display={display.key} data-version={display.version}"
+    if display.is_update:
+        place += " data-elsewhere"
+    return f"<figure class=anb-display {place}><figcaption>{caption}</figcaption></figure>"
 
 
 def icon_html(status: str) -> str:
@@ -116,6 +129,8 @@ def _result_html(call: Call) -> str:
 
 
 def _output_html(output: Output) -> str:
+    if output.display:
+        output = Output(str(output.display))
     if output.html and len(output.html) <= SHOWN_HTML_CHARS and (cleaned := clean_html(output.html).strip()):
         return f"<div class=anb-scroll tabindex=0>{cleaned}</div>"
     text = cut(without_colours(output.text), _RESULT_CHARS).rstrip().replace("\r\n", "\n").replace("\r", "\n")

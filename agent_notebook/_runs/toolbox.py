@@ -160,7 +160,7 @@ class Toolbox:
 
 def _for_model(outputs: list[Output], *, failed: bool) -> ToolResult:
     images = [output.image for output in outputs if output.image]
-    texts = [output.text.removesuffix("\n") for output in outputs]
+    texts = [str(output.display or output.text).removesuffix("\n") for output in outputs]
     if len(images) > RESULT_IMAGES:
         texts.append(f"[… {len(images) - RESULT_IMAGES} images cut …]")
     text = cut(encodable(without_colours("\n".join(texts))), RESULT_CHARS)

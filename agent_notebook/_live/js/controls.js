@@ -77,6 +77,7 @@ function listen(model, root) {
     if (guard.raised && target.closest(".anb-question button")) guard.raise();
   });
   root.addEventListener("click", ({ target }) => {
+    if (target.closest(".anb-display")) return follower.pause(); // its folds and buttons are its own
     const summary = target.closest("summary");
     let piece = summary?.parentElement;
     while (piece && piece.key === undefined) piece = piece.parentElement;

@@ -10,7 +10,7 @@ export class LiveWidget {
     this.replica = new Replica(model, (batch) => this.show(batch));
     this.context = model.widget_manager.context;
     this.keeper = keeperOf(this.context);
-    model.on("msg:custom", (batch) => this.replica.receive(batch));
+    model.on("msg:custom", (message) => message.patches && this.replica.receive(message));
     model.on("change:_home", () => this.keeper?.reviewSoon());
     model.on("change:_revision", () => this.keeper?.reviewSoon());
     this.watchKernel();
