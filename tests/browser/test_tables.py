@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from agent_notebook import Table
-from agent_notebook.testing import structured
+from agent_notebook.testing import structured, text
 
 LONG = 'A long note, with "quotes".\n' + "It goes on. " * 40 + "The end."
 NOTES = {0: LONG, 1: "=SUM(A1:A9)", 2: "-2+3", 3: "bell\a\r\n"}
@@ -98,3 +98,25 @@ def test_an_export_sorts_by_type_and_says_what_a_copy_lacks(page):
     page.get_by_role("searchbox").fill("")
     page.keyboard.press("Control+v")
     expect(page.get_by_role("searchbox")).to_have_value("n,x 999,-2")
+
+
+def test_a_maps_table_keeps_its_sort_when_a_row_fails_and_copies_no_cut_input(open_notebook, page, model, gate):
+    def respond(request):
+        if "Label" not in request.prompt:
+            return "No."
+        return text("Prose.").held(gate) if "bad" in request.prompt else structured({"size": len(request.prompt)})
+
+    model.respond = respond
+    frame = "import pandas as pd\ndf = pd.DataFrame({'text': ['bad', 'long ' * 2000, 'ok']}, index=[979, 3, 12])"
+    notebook = open_notebook(frame, '%%agent --map df --schema "size: int"\nLabel {text}')
+    notebook.run_all()
+    output = notebook.output(2)
+    expect(column(output, 1)).to_have_text(["3", "12"])
+    output.get_by_role("button", name="size int").click()
+    gate.set()
+    expect(column(output, 1)).to_have_text(["12", "3", "979"])
+    expect(output.get_by_role("button", name="size int")).to_be_focused()
+    expect(output).to_contain_text("Row 979")
+    rows = copied(page, output, "Copied 3 rows · without text (shortened here)")
+    assert rows[0] == ["row", "size", "agent_error"]
+    assert "no structured answer" in rows[3][2]
