@@ -20,6 +20,7 @@ def shown(cell, kind):
 
 def test_displays_are_passed_on_whole_described_and_replayed(kernel, model):
     codes = [
+        "import plotly.io\nplotly.io.renderers.default = 'plotly_mimetype'  # 6.0 also sends its script\n"
         "import plotly.graph_objects as go\ngo.Figure(go.Bar(y=[3, 1], name='north'), {'title': 'Sales'})",
         "import altair as alt\nalt.Chart(alt.Data(values=[{'a': 41}])).mark_bar().encode(x='a:Q')",
         "display(SVG('<svg><text>hi</text></svg>'), Latex('$x$'), Markdown('**bold**'))",
