@@ -134,4 +134,4 @@ def _output_html(output: Output) -> str:
     if output.html and len(output.html) <= SHOWN_HTML_CHARS and (cleaned := clean_html(output.html).strip()):
         return f"<div class=anb-scroll tabindex=0>{cleaned}</div>"
     text = cut(without_colours(output.text), _RESULT_CHARS).rstrip().replace("\r\n", "\n").replace("\r", "\n")
-    return f'<pre class="anb-result{" anb-stderr" * output.stderr}">{escape(text)}</pre>'
+    return f'<pre class="anb-result{" anb-stderr" if output.stderr else ""}">{escape(text)}</pre>'

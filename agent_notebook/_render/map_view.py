@@ -66,13 +66,13 @@ class MapView:
 
 def map_counts(progress: Progress, *, running: bool) -> list[str]:
     left = progress.total - progress.done - progress.failed
-    unchecked = ", their tool calls not re-checked" * progress.has_tools
+    unchecked = ", their tool calls not re-checked" if progress.has_tools else ""
     counts = [
         f"{progress.done:,} of {plural(progress.total, 'row')} done",
-        f"{progress.replayed:,} replayed{unchecked}" * bool(progress.replayed),
-        f"{progress.failed:,} failed" * bool(progress.failed),
-        f"{left:,} not run" * bool(left and not running),
-        f"limited to the first of {progress.full_length:,}" * (progress.full_length > progress.total),
+        f"{progress.replayed:,} replayed{unchecked}" if progress.replayed else "",
+        f"{progress.failed:,} failed" if progress.failed else "",
+        f"{left:,} not run" if left and not running else "",
+        f"limited to the first of {progress.full_length:,}" if progress.full_length > progress.total else "",
     ]
     return list(filter(None, counts))
 
@@ -90,7 +90,11 @@ def map_facts(summary: Summary, progress: Progress) -> list[str]:
         left = clock((progress.to_ask - progress.asked) / rate)
         return [*facts, f"{left} left", f"est. {dollars(spent)} of about {dollars(progress.projected(spent))}"]
     whole = dollars(spent / progress.asked * progress.full_length)
-    return [*facts, f"est. {dollars(spent)}", f"about {whole} for all rows" * (progress.full_length > progress.total)]
+    return [
+        *facts,
+        f"est. {dollars(spent)}",
+        f"about {whole} for all rows" if progress.full_length > progress.total else "",
+    ]
 
 
 def _bar_html(progress: Progress, *, running: bool) -> str:
@@ -110,7 +114,7 @@ def _bar_html(progress: Progress, *, running: bool) -> str:
 def _failures_html(progress: Progress) -> str:
     if not progress.failures:
         return "<div data-slot></div>"
-    shown = f", {len(progress.failures):,} shown; see agent_error" * (progress.failed > len(progress.failures))
+    shown = f", {len(progress.failures):,} shown; see agent_error" if progress.failed > len(progress.failures) else ""
     return list_html(plural(progress.failed, "failed row") + shown, "anb-many")
 
 

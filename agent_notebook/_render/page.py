@@ -67,7 +67,8 @@ class Page:
         own = piece.html
         if key in toggled:
             before, fold, after = own.partition("<details")
-            own = before + fold + (after[5:] if after.startswith(" open") else " open" * bool(fold) + after)
+            if fold:
+                own = before + fold + (after.removeprefix(" open") if after.startswith(" open") else f" open{after}")
         inner = "".join(self.html(toggled, child) for child in piece.children)
         before, slot, after = own.partition(SLOT)
         return f"{before}{'>' * bool(slot)}{inner}{after}"

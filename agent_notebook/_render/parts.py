@@ -20,7 +20,7 @@ KEEPS_KEYS = f'onfocusin="{_MARK_FOCUS}" onclick="{_MARK_FOCUS}" onkeyup="{_MARK
 
 
 def fold_html(summary: str, body: str, *, kind: str = "", is_open: bool = False) -> str:
-    attributes = " open" * is_open + (f' class="{kind}"' if kind else "")
+    attributes = (" open" if is_open else "") + (f' class="{kind}"' if kind else "")
     body = body.replace("<pre", "<pre tabindex=0")  # long text scrolls in a fold, so the keyboard must reach it
     return f"<details{attributes}><summary>{summary}</summary><div class=anb-inside>{body}</div></details>"
 
@@ -43,7 +43,7 @@ def prompt_html(prompt: str) -> str:
 
 
 def notice_html(notice: Notice) -> str:
-    kind = "anb-notice" + " anb-warning" * notice.warning
+    kind = "anb-notice anb-warning" if notice.warning else "anb-notice"
     if notice.detail:
         return fold_html(escape(notice.text), f"<pre>{escape(notice.detail)}</pre>", kind=f"anb-aside {kind}")
     return f'<p class="{kind}" style="font-size:.9em">{escape(notice.text)}</p>'

@@ -20,7 +20,7 @@ def question_html(question: Question) -> str:
         controls.append(f'<input type=text placeholder="{label}" aria-label="{label}" data-enter="{enter}">')
     if question.text_is_answer:
         controls.append(button_html("Send", "answer", value=""))
-    layout = "anb-choices" + " anb-stacked" * question.text_is_answer
+    layout = "anb-choices anb-stacked" if question.text_is_answer else "anb-choices"
     return (
         f'<div class=anb-question role=group tabindex=-1 aria-label="{attribute(question.title)}" '
         f'data-id="{question.id}">'
@@ -33,4 +33,4 @@ def _choice_html(question: Question, choice: Choice, index: int) -> str:
     if question.multiple:
         return f'<label><input type=checkbox value="{attribute(choice.value)}"> {label}</label>'
     primary = index == 0 and not question.text_is_answer
-    return button_html(label, "answer", kind="anb-primary" * primary, value=choice.value)
+    return button_html(label, "answer", kind="anb-primary" if primary else "", value=choice.value)
