@@ -163,6 +163,7 @@ def test_cards_by_keyboard_in_notebook_7(open_notebook, page, model, gate):
     assert_saves_by_key(notebook)
     notebook.path = shutil.copy(notebook.path, notebook.path.with_name("copy.ipynb"))
     notebook.open(notebook.path)
+    page.wait_for_load_state("networkidle")  # while it starts, the notebook may take the focus
     for selector in ("summary >> nth=-1", ".anb-copy", "th button >> nth=-1", "input"):
         control = output.locator(selector)
         control.click()
