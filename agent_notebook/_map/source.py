@@ -99,8 +99,10 @@ class Source:
                 table = table.append_column(name, added.take(places))
             return table
         frame = self._frame.copy()
+        lower_levels = [""] * (frame.columns.nlevels - 1)
         for label, column in frames.to_pandas(results, columns).take(places).items():
-            frame[label] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
+            key = (label, *lower_levels) if lower_levels else label
+            frame[key] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
         return frame
 
 
