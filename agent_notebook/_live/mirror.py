@@ -34,16 +34,16 @@ class Mirror:
         self._next_batch = 0.0
         self._snapshot_wanted = False
         self._toggled: set[str] = set()
-        self._offer_at: float | None = None
+        self._can_hear: Callable[[], bool] = lambda: True
+        self._offer_at = 0.5
         self._began = time.monotonic()
 
     def connect(
-        self, send: Callable[[Json], None], *, hears_while_blocked: bool, wants_text: Callable[[], bool]
+        self, send: Callable[[Json], None], *, can_hear: Callable[[], bool], wants_text: Callable[[], bool]
     ) -> None:
         """`wants_text` says whether a last batch should bring the plain text, for a page that does the saving."""
         self._wants_text = wants_text
-        # A kernel that hears no request to catch up offers instead, less and less often.
-        self._send, self._offer_at = send, None if hears_while_blocked else 0.5
+        self._send, self._can_hear = send, can_hear
         if self._controls:
             self._controls.add_screen(self)
         self.changed()
@@ -85,8 +85,9 @@ class Mirror:
         return self._open[0], self._open[1]()
 
     def _send_patches(self, page: Page, *, ended: bool) -> None:
-        if self._offer_at and time.monotonic() - self._began > self._offer_at:
-            self._offer_at, self._snapshot_wanted = self._offer_at * 2, True
+        # A kernel that would not hear a request to catch up, such as ipykernel 6 when busy, offers less and less often.
+        if (age := time.monotonic() - self._began) > self._offer_at and not self._can_hear():
+            self._offer_at, self._snapshot_wanted = age * 2, True
         patches, whole, self._snapshot_wanted = page.take_patches(), self._snapshot_wanted, False
         if self._send and (patches or whole):
             self._number += 1

@@ -34,7 +34,9 @@ class LiveWidget(anywidget.AnyWidget):
         super().__init__(model_id=place.id, _id=place.id, _assets=Assets.shared(), **traits)
         self.on_msg(lambda _widget, message, _buffers: self._receive(message))
         place.connect(self.set_trait)
-        mirror.connect(self.send, hears_while_blocked=hears, wants_text=lambda: place.is_kept)
+        mirror.connect(
+            self.send, can_hear=lambda: hears and link.can_receive_clicks(), wants_text=lambda: place.is_kept
+        )
 
     def close(self) -> None:
         if "_mirror" in vars(self) and self.comm is not None:  # ipywidgets also closes what failed to be made
