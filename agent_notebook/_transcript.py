@@ -21,6 +21,7 @@ Json = dict[str, Any]
 RunStatus = Literal["running", "done", "stopped", "failed"]
 CallStatus = Literal["writing", "waiting", "running", "done", "failed", "denied", "stopped", "incomplete"]
 OPEN_STATUSES = ("writing", "waiting", "running")
+FINISHING = "Finishing"  # the activity between the last word and the end
 SENT_BACK = "The structured answer did not fit the schema, and was sent back."
 FAILURES_SHOWN = 20
 ERROR_COLUMN = "agent_error"

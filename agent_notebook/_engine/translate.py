@@ -16,7 +16,7 @@ import claude_agent_sdk as sdk
 
 from .._limits import one_line
 from .._tools.tool import without_changes
-from .._transcript import OPEN_STATUSES, SENT_BACK, Call, Data, Image, Json, Notice, Output, Text, Transcript
+from .._transcript import FINISHING, OPEN_STATUSES, SENT_BACK, Call, Data, Image, Json, Notice, Output, Text, Transcript
 
 STRUCTURED_TOOL = "StructuredOutput"
 _RETRY_REASONS = {
@@ -94,6 +94,8 @@ class Translator:
             self.transcript.set_model(event.get("message", {}).get("model"))
         elif kind == "message_delta" and event.get("delta", {}).get("stop_reason") == "refusal":
             self._refused()
+        elif kind == "message_delta" and event.get("delta", {}).get("stop_reason") == "end_turn":
+            self.transcript.set_activity(FINISHING)
         elif kind == "message_stop":
             self._close_cut_calls()
 

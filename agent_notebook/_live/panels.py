@@ -9,7 +9,7 @@ from .._render.map_view import MapView
 from .._render.page import Page
 from .._render.plain import run_text
 from .._render.run_view import RunView
-from .._transcript import Answer, Json, Text, Update
+from .._transcript import FINISHING, Answer, Json, Text, Update
 from .protocols import Controls, PageLink
 
 
@@ -32,7 +32,9 @@ class RunPanel:
 
     def open(self, page: Page, changed: Callable[[bool], None], **place: str) -> Callable[[], bool]:
         def announce(change: Update) -> None:
-            changed(isinstance(change.part, Text) and len(change.part.parts) == 1)  # first text goes at once
+            # The first words go at once. So do the last, ahead of the end, at which all the text is drawn afresh.
+            first = isinstance(change.part, Text) and len(change.part.parts) == 1
+            changed(first or (change.part is transcript.summary and transcript.summary.activity == FINISHING))
 
         transcript = self._controls.transcript
         if transcript.progress:
