@@ -13,9 +13,9 @@ from .markdown import Document, MarkdownBlock, parse
 from .page import Page
 
 _LONG_BLOCK = 1500
-_COSTLY_BLOCK = 800  # a block of lines is cut before it costs more than a frame earns, so that none is skipped
+_COSTLY_BLOCK = 1400  # a block of lines is cut before it costs more than a few frames earn
 _GROUP = 64  # blocks past the first so many are grouped, or the browser checks each one's visibility on every frame
-_WORK_PER_FRAME, _WORK_PER_CHARACTER = 900, 2  # what new text earns towards the next drawing
+_WORK_PER_FRAME, _WORK_PER_CHARACTER = 550, 2  # what new text earns towards the next drawing
 _LIST_MARKER = re.compile(r"\s*[\d*+-]*[.)]?")
 _HEAD_LINES = {"fence": 1, "table": 2}  # repeated before each part of a long block
 
