@@ -47,6 +47,7 @@ _PROVIDERS = (  # in the CLI's order of precedence
     Provider("Amazon Bedrock (Mantle)", "MANTLE", "AWS", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL", _BEDROCK_KEYS),
     _VERTEX,
 )
+PROVIDER_KEYS = frozenset(key for provider in _PROVIDERS for key in provider.keys)
 
 
 def providers_on(environ: Mapping[str, str]) -> list[Provider]:
@@ -93,7 +94,7 @@ def quiet_by_default(environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+    return name in PROVIDER_KEYS or bool(_SECRET_NAME.search(name))
 
 
 def _is_on(environ: Mapping[str, str], name: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._transcript import Json
 from .cli_settings import Layer, environ_with
-from .endpoint import is_secret_name, provider_of
+from .endpoint import PROVIDER_KEYS, is_secret_name, provider_of
 
 # The CLI's own default for each is the opposite.
 _CLOSED = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
@@ -62,11 +62,5 @@ def _chosen_gaps(chosen: Json, blocks: list[Json]) -> Iterator[str]:
 def _key_names(environ: Mapping[str, str]) -> set[str]:
     """The variables that hold credentials for the model."""
     provider = provider_of(environ)
-    prefixes = (
-        "ANTHROPIC_",
-        "CLAUDE_",
-        "AWS_BEARER_TOKEN_BEDROCK",
-        *([f"{provider.cloud.upper()}_"] if provider else []),
-    )
-    names = (name for name in environ if name.startswith(prefixes))
-    return {name for name in names if is_secret_name(name) or name == "AWS_BEARER_TOKEN_BEDROCK"}
+    prefixes = ("ANTHROPIC_", "CLAUDE_", *PROVIDER_KEYS, *([f"{provider.cloud.upper()}_"] if provider else []))
+    return {name for name in environ if name.startswith(prefixes) and is_secret_name(name)}

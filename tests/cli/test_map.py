@@ -238,7 +238,8 @@ def test_an_executor_gives_the_same_results_and_resumes(make_agent, model, make)
     until(lambda: not descendants(name="claude"))
 
 
-def test_credentials_are_not_sent_to_workers(agent):
+@pytest.mark.parametrize("name", ["ANTHROPIC_API_KEY", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_FOUNDRY_AUTH_TOKEN"])
+def test_credentials_are_not_sent_to_workers(agent, name):
     class Inspecting(ThreadPoolExecutor):
         def submit(self, *task):
             sent.append(pickle.dumps(task))
@@ -246,7 +247,7 @@ def test_credentials_are_not_sent_to_workers(agent):
 
     sent = []
     with Inspecting(1) as executor:
-        agent.map([1], "{value}", executor=executor, env={"ANTHROPIC_API_KEY": "MARKER", "HARMLESS": "kept"})
+        agent.map([1], "{value}", executor=executor, env={name: "MARKER", "HARMLESS": "kept"})
     assert (b"MARKER" in sent[0], b"dummy-key" in sent[0], b"kept" in sent[0]) == (False, False, True)
     until(lambda: not descendants(name="claude"))
 

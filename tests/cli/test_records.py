@@ -301,6 +301,12 @@ def test_a_secret_that_the_code_puts_in_the_environment_is_not_recorded(restarte
     assert records() == []
 
 
+def test_a_providers_key_is_not_recorded(restarted, model):
+    model.script("It is dummy-bedrock-token.")
+    restarted(env={"AWS_BEARER_TOKEN_BEDROCK": "dummy-bedrock-token"}).run("go")
+    assert records() == []
+
+
 def test_a_resumed_session_is_asked_and_keeps_its_history(restarted, model):
     model.script("Your name is Ada.")
     with restarted(cache="off") as agent:

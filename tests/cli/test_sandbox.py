@@ -58,6 +58,11 @@ def test_what_is_unsaid_is_closed():
     assert given == {"failIfUnavailable": None, "credentials": {"envVars": [theirs]}}
 
 
+def test_a_providers_key_is_hidden_too():
+    sent = sent_to_sdk(sandbox={}, env={"AWS_BEARER_TOKEN_BEDROCK": "dummy"})
+    assert {"name": "AWS_BEARER_TOKEN_BEDROCK", "mode": "deny"} in sent["credentials"]["envVars"]
+
+
 def test_a_choice_in_the_settings_is_not_overridden():
     options = {"sandbox": {"enabled": True}, "settings": '{"sandbox": {"allowUnsandboxedCommands": true}}'}
     assert "allowUnsandboxedCommands" not in sent_to_sdk(**options)
