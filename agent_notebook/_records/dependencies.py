@@ -12,13 +12,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._engine.endpoint import endpoint, is_scripted, is_secret_name
+from .._file_digest import file_digest
 from .._hosts.cells import Cell
 from .._settings import Settings
 from .._transcript import Json
 from .._variables.context import words_in
 from .._variables.fingerprint import fingerprint, signature
 from .._variables.outline import outline, user_variables
-from .folder import SCRIPTED, digest_of, file_digest
+from .folder import SCRIPTED, digest_of
 
 _SHORTEST_SECRET = 8
 _API_KEY = re.compile(r"sk-ant-[\w-]{20}")

@@ -10,10 +10,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from .._limits import HASHED_BYTES
-
 SCRIPTED = "scripted"
-TOO_LARGE = "too large"
 TURNS, ROWS = "turns", "rows"
 _OURS = (".gitignore", TURNS, ROWS)
 _IGNORE = b"# Records hold prompts, data and answers. Delete this file to commit them.\n*\n"
@@ -21,22 +18,6 @@ _IGNORE = b"# Records hold prompts, data and answers. Delete this file to commit
 
 def digest_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]
-
-
-def file_digest(path: Path) -> str | None:
-    """None for what is not a readable file."""
-    sha = hashlib.sha256()
-    try:
-        if not path.is_file():
-            return None
-        if path.stat().st_size > HASHED_BYTES:
-            return TOO_LARGE
-        with path.open("rb") as file:
-            while chunk := file.read(2**20):
-                sha.update(chunk)
-    except (OSError, ValueError):
-        return None
-    return sha.hexdigest()
 
 
 def prepare(folder: Path, inner: str) -> Path:

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Failure
+from .._file_digest import file_digest
 from .._settings import Settings
 from .._transcript import Block, Call, Json, Notice, Transcript, walk_calls
 from .._variables.context import words_in
 from . import local_log, turn_files
 from .dependencies import Dependencies, holds_secret, names_in_code, source_of
-from .folder import SCRIPTED, file_digest
+from .folder import SCRIPTED
 from .format import Record, StoredFile, StoredSearch, portable, stored
 from .searches import covers, folder_searched, search_digest
 

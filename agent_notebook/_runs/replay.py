@@ -8,8 +8,8 @@ from typing import Any
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
+from .._file_digest import TOO_LARGE, file_digest
 from .._limits import cut
-from .._records.folder import TOO_LARGE, file_digest
 from .._records.format import StoredBlock, StoredCall, StoredFile
 from .._records.recording import plotter
 from .._records.searches import search_digest

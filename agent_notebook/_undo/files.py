@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
+import math
 import os
 import threading
 from contextlib import suppress
 from pathlib import Path
 
+from .._file_digest import file_digest
 from .._transcript import Change
+from .report import CHANGED_SINCE, NO_COPY
 
 
 class FileCopies:
@@ -67,9 +69,9 @@ class FileStep:
         undoable, content = self.change.undoable, self._copies.take(self)
         self._open = False
         if not undoable:
-            return "no copy was kept"
+            return NO_COPY
         if _digest(self._path) != self._after:
-            return "it has changed since"
+            return CHANGED_SINCE
         try:
             if content is None:
                 self._remove()
@@ -93,11 +95,4 @@ class FileStep:
 
 
 def _digest(path: Path) -> str | None:
-    sha = hashlib.sha256()
-    with suppress(OSError, ValueError):
-        if path.is_file():
-            with path.open("rb") as file:
-                while chunk := file.read(2**20):
-                    sha.update(chunk)
-            return sha.hexdigest()
-    return None
+    return file_digest(path, most_bytes=math.inf)

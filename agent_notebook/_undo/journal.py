@@ -9,7 +9,8 @@ from typing import Any
 from .._transcript import Change, Json
 from .files import FileCopies, FileStep
 from .report import Report
-from .variables import Copies, VariableStep
+from .step import VariableStep
+from .variables import Copies
 
 
 class Journal:

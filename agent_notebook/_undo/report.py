@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from .._transcript import Notice
 
 _MOST_NAMED = 12
+# Variables and files that are kept for the same reason share a sentence.
+CHANGED_SINCE, NO_COPY = "it has changed since", "no copy was kept"
 
 
 @dataclass

@@ -15,11 +15,11 @@ from typing import Any
 from .._transcript import Change
 from .arrays import Buffer
 from .graph import Graph
+from .report import CHANGED_SINCE, NO_COPY
 from .state import State
 
 ABSENT = object()
 SAME = object()
-_CHANGED_SINCE, _NO_COPY = "it has changed since", "no copy was kept"
 
 
 @dataclass(frozen=True)
@@ -123,9 +123,9 @@ class VariableStep:
             if name in skip:
                 continue
             if name not in copies:
-                kept[name] = _NO_COPY
+                kept[name] = NO_COPY
             elif not (self._is_as_left(name, graph) and self._objects_are_as_left(copies[name], graph)):
-                kept[name] = _CHANGED_SINCE
+                kept[name] = CHANGED_SINCE
         # A new name for an old object, if it is merely left in place, is no reason to leave the object changed.
         staying = [name for name in self._entries if name in kept or (name in skip and name not in self.created)]
         for other in staying:  # which grows

@@ -19,9 +19,7 @@ from typing import Any
 from .._variables.outline import is_a
 from .recorder import Recorder
 from .snapshot import Snapshot
-from .step import ABSENT, Restored, VariableStep
-
-__all__ = ["Copies", "Restored", "VariableStep", "Watch"]
+from .step import ABSENT, VariableStep
 
 _HOST_NAME = re.compile(r"_+|__\w+__|_i+|_i?\d+|_[iod]h|_exit_code")
 _binding = threading.RLock()
