@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 
 from .._engine.cli_settings import environ_with, loaded_layers, read_object, user_settings_file
-from .._engine.credentials import find_credentials
+from .._engine.credentials import Credentials, find_credentials
 from .._engine.endpoint import QUIET, destination, is_scripted, providers_on, quiet_by_default
 from .._engine.private_sdk import supervised_cli
 from .._errors import BadInput
@@ -27,7 +27,11 @@ def status_text(runner: Runner, overrides: Callable[[], Json]) -> str:
         settings = runner.settings(overrides())
         read_code_seconds()
         read_undo_bytes()
-        rows = [*_setup(runner, settings), *(("Problem", problem) for problem in _problems(settings))]
+        layers = loaded_layers(settings.sdk, settings.environ, settings.cwd)
+        environ = environ_with(layers, quiet_by_default(settings.environ))
+        credentials = find_credentials(settings.environ, layers)
+        rows = list(_setup(runner, settings, environ, credentials))
+        rows += [("Problem", problem) for problem in _problems(settings, environ, credentials)]
     except BadInput as error:
         rows = [("Problem", str(error))]
     rows += [
@@ -41,10 +45,9 @@ def status_text(runner: Runner, overrides: Callable[[], Json]) -> str:
     return "\n".join(f"{label:<13}{value}" for label, value in rows)
 
 
-def _setup(runner: Runner, settings: Settings) -> Iterator[tuple[str, str]]:
-    layers = loaded_layers(settings.sdk, settings.environ, settings.cwd)
-    environ = environ_with(layers, quiet_by_default(settings.environ))
-    credentials = find_credentials(settings.environ, layers)
+def _setup(
+    runner: Runner, settings: Settings, environ: dict[str, str], credentials: Credentials
+) -> Iterator[tuple[str, str]]:
     used = list(filter(None, (lifecycle_of(run).transcript.summary.model for run in runner.runs)))
     model = settings.sdk.get("model") or environ.get("ANTHROPIC_MODEL") or "the SDK's default"
     yield "Model", SCRIPTED if is_scripted(environ) else model + (f" (last used: {used[-1]})" if used else "")
@@ -60,11 +63,9 @@ def _setup(runner: Runner, settings: Settings) -> Iterator[tuple[str, str]]:
     yield "Cache", settings.cache if settings.cache == "off" else f"{settings.cache}, in {settings.cache_dir}"
 
 
-def _problems(settings: Settings) -> Iterator[str]:
-    layers = loaded_layers(settings.sdk, settings.environ, settings.cwd)
-    environ = environ_with(layers, settings.environ)
+def _problems(settings: Settings, environ: dict[str, str], credentials: Credentials) -> Iterator[str]:
     key = environ.get("ANTHROPIC_API_KEY", "")
-    if not find_credentials(settings.environ, layers).used and settings.cache != "only":
+    if not credentials.used and settings.cache != "only":
         yield "No credentials were found. Set ANTHROPIC_API_KEY."
         path = user_settings_file(environ)
         if "user" not in settings.sdk.get("setting_sources", ()) and read_object(path).keys() & {"apiKeyHelper", "env"}:

@@ -135,9 +135,10 @@ class Recording:
                 self._finish_search(call, search, calls[at + 1 :])
         try:
             record = self._record(digest, entries, blocks, structured)
-            if saw_secrets or holds_secret(turn_files.encode(record), self._settings.environ):
+            encoded = turn_files.encode(record)
+            if saw_secrets or holds_secret(encoded, self._settings.environ):
                 return self._transcript.add(Notice("This turn was not recorded, because it may hold a credential."))
-            found = turn_files.save(self._settings.cache_dir, record, self._source)
+            found = turn_files.save(self._settings.cache_dir, record, encoded, self._source)
         except (OSError, ValueError) as error:
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__
             return self._transcript.add(Notice(f"This turn could not be recorded ({reason}).", warning=True))

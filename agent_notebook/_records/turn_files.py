@@ -52,8 +52,8 @@ def encode(record: Record) -> str:
     return json.dumps(sealed(record.model_dump(mode="json")), indent=1)
 
 
-def save(folder: Path, record: Record, source: str) -> TurnFile:
-    data = encode(record).encode()
+def save(folder: Path, record: Record, encoded: str, source: str) -> TurnFile:
+    data = encoded.encode()
     # One prompt may be asked of variables that differ, say in two notebooks, and each has its record.
     variant = digest_of(sorted(record.variables.items()))[:8]
     write_atomically(prepare(folder, TURNS) / f"{record.key}.{source}.{variant}.json", data)

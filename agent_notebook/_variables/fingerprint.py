@@ -23,8 +23,6 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic_core import to_json
-
 from .._limits import HASHED_BYTES
 from .census import Census, plain_size, unnested
 from .describe import image_of
@@ -238,6 +236,8 @@ class _BulkHasher(_Hasher):
 
 def _as_added_floats(values: list[float]) -> bytes:
     """The bytes that adding them one by one would hash. JSON has the digits of `repr`, and is far quicker to write."""
+    from pydantic_core import to_json  # not at the top, where %load_ext would wait for it
+
     whole = to_json(values)[1:-1]
     texts = whole.split(b",")
     if whole.translate(None, b"0123456789.,-") or b"0.0000" in whole:  # exponents and infinities are spelt otherwise
