@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import re
 from collections import deque
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from .._limits import DISPLAY_CHARS, IMAGE_BYTES, RESULT_CHARS, SHOWN_HTML_CHARS
 from .._live.displays import remembered, shown_before
 from .._render.safe import clean_html
 from .._transcript import Display, Image, Json, Output
-from .displays import display_of, words_in
+from .displays import DEFAULT_REPR, display_of, words_in
 from .errors import error_text
 from .output_widgets import OutputWidgetFiller
 
@@ -150,7 +149,7 @@ def output_of(bundle: Json) -> Output:
                 return Output(f"{text}\n[… an image of more than {IMAGE_BYTES // 10**6} MB was cut …]")
             return Output(text, image=Image(mime, encoded))
     markup = bundle.get("text/html")
-    if markup and re.fullmatch(r"<[\w.]+ (object|at) ?[\w ]*>", text):  # as for a Styler: all that it says is HTML
+    if markup and DEFAULT_REPR.fullmatch(text):  # as for a Styler: all that it says is HTML
         text = words_in(markup)
     return Output(text, html=_shown_html(markup))
 

@@ -15,6 +15,7 @@ from .._limits import DISPLAY_CHARS, RESULT_CHARS, SHOWN_HTML_CHARS, cut, one_li
 from .._live.displays import remembered
 from .._transcript import Display, Json
 
+DEFAULT_REPR = re.compile(r"<[\w.]+ (object|at) ?[\w ]*>")
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _BESIDE_A_FRAME = re.compile(r"application/vnd\.(dataresource|google\.colaboratory\.intrinsic)\+json")
 _FRAME = re.compile(r'<table[^>]*(class="dataframe|id="T_)')
@@ -66,7 +67,7 @@ def _needs_renderer(data: Json) -> bool:
 def _described(data: Json) -> tuple[str, str]:
     """A few words for what it is, and what it holds as far as text can tell."""
     plain = str(data.get("text/plain", ""))
-    if re.fullmatch(r"<[\w.]+ (object|at) ?[\w ]*>", plain):
+    if DEFAULT_REPR.fullmatch(plain):
         plain = ""
     if _WIDGET in data:
         return "widget", cut(plain, _SOURCE_CHARS)

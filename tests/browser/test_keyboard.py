@@ -6,6 +6,7 @@ import uuid
 
 import nbformat
 from playwright.sync_api import expect
+from support.browser import button
 from support.waiting import until
 
 from agent_notebook.testing import structured, text, tool
@@ -14,10 +15,6 @@ STRAY = "now for March dd x"  # as shortcuts, these would turn the cell into Mar
 CHAT = "from agent_notebook import *\nAgentWidget(Agent())"
 MAP = "import pandas as pd, agent_notebook\nagent_notebook.Agent().map(pd.DataFrame({'n': [1]}), 'Row {n}')"
 _NOTEBOOK = "window.jupyterapp.shell.currentWidget"
-
-
-def button(where, name):
-    return where.get_by_role("button", name=name, exact=True)
 
 
 def cells(page):

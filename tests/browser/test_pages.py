@@ -6,6 +6,7 @@ import threading
 import nbformat
 import pytest
 from playwright.sync_api import expect
+from support.browser import button
 
 from agent_notebook.testing import structured, text, tool
 
@@ -13,10 +14,6 @@ TRICKY = (
     "From $5 to $12; area $r^2$; List<int>\n\n"
     "<script>window.hacked = 1</script> [link](javascript:alert(1)) ![picture](http://127.0.0.1:9/remote.png)\n\n"
 )
-
-
-def button(where, name):
-    return where.get_by_role("button", name=name, exact=True)
 
 
 def assert_reads_as_written(output):

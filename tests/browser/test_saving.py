@@ -7,14 +7,11 @@ import threading
 import nbformat
 import pytest
 from playwright.sync_api import expect
+from support.browser import button
 from support.mirror import words
 from support.waiting import until
 
 from agent_notebook.testing import text, tool
-
-
-def button(where, name):
-    return where.get_by_role("button", name=name, exact=True)
 
 
 def saved(notebook, index):

@@ -16,6 +16,7 @@ from textwrap import dedent
 import pydantic
 import pytest
 from claude_agent_sdk import HookMatcher
+from support.conversation import remembered
 from support.waiting import until
 
 from agent_notebook import ApprovalError
@@ -57,10 +58,6 @@ def by_prompt(request):
 @pytest.fixture(autouse=True)
 def echo(model):
     model.respond = by_prompt
-
-
-def remembered(model, *candidates):
-    return [word for word in candidates if f'{word}"' in model.requests[-1].text]
 
 
 # After a run that was cut short

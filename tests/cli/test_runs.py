@@ -157,7 +157,7 @@ def test_schemas_that_the_cli_would_refuse_as_they_stand(agent, model, schema, a
 
 def test_a_subagents_calls_nest_under_their_parent(agent, model):
     spawn = tool("Agent", description="Look", prompt="Find files", subagent_type="general-purpose")
-    model.script(spawn, [text("Inner words."), tool("Glob", pattern="*")], "TurnFile none.", "Nothing there.")
+    model.script(spawn, [text("Inner words."), tool("Glob", pattern="*")], "Found none.", "Nothing there.")
     run = agent.run("delegate", tools="agent, glob")
     [parent] = run.tool_calls
     assert [(child.name, child.status) for child in parent.children] == [("Glob", "done")]

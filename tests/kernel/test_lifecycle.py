@@ -5,6 +5,7 @@ from pathlib import Path
 
 import ipykernel
 import pytest
+from support.conversation import remembered
 
 from agent_notebook.testing import text, tool
 
@@ -31,10 +32,6 @@ def echo(model):
 @pytest.fixture
 def kernel(start_kernel):
     return start_kernel(page=True)
-
-
-def remembered(model, *candidates):
-    return [word for word in candidates if f'{word}"' in model.requests[-1].text]
 
 
 # After a run that was cut short

@@ -1,6 +1,7 @@
 """Conversations follow the notebook."""
 
 import pytest
+from support.conversation import remembered
 from support.mirror import words
 from support.waiting import descendants
 
@@ -10,10 +11,6 @@ from agent_notebook.testing import HttpError, structured, text, tool
 @pytest.fixture(autouse=True)
 def echo(model):
     model.respond = lambda request: f"answer-{request.prompt}"
-
-
-def remembered(model, *candidates):
-    return [word for word in candidates if f'{word}"' in model.requests[-1].text]
 
 
 def test_a_rerun_replaces_its_turn_and_sets_later_ones_aside(kernel, model):

@@ -31,6 +31,10 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=find_chromium(), args=quiet)
 
 
+def button(where, name):
+    return where.get_by_role("button", name=name, exact=True)
+
+
 class Server:
     def __init__(self, *, dark=False, options=(), disabled=(), windowing="none"):
         config = Path(os.environ["JUPYTER_CONFIG_DIR"])

@@ -11,8 +11,9 @@ const displayKeyOf = (output) => output.metadata?.[DISPLAY_MARK]?.key;
 // The output that holds a display, if it is in the same cell as this view.
 function displayInCell(model, key) {
   const isThisView = ({ data }) => data[WIDGET_VIEW]?.model_id === model.get("_id");
-  for (const { outputs } of model.widget_manager.context?.model.cells ?? []) {
-    const all = Array.from({ length: outputs?.length ?? 0 }, (_, at) => outputs.get(at));
+  for (const cell of model.widget_manager.context?.model.cells ?? []) {
+    const { outputs } = cell;
+    const all = outputs ? outputsOf(cell) : [];
     const index = all.findIndex((output) => displayKeyOf(output) === key);
     if (index >= 0 && all.some(isThisView)) return { outputs, index, ...all[index].metadata[DISPLAY_MARK] };
   }
