@@ -1,0 +1,1 @@
+"""Writes a notebook that runs without this package."""
