@@ -38,7 +38,7 @@ _USUAL_OPTIONS = {
     *("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools"),
     *("disallowed_tools", "cwd", "env", "add_dirs", "mcp_servers", "hooks", "agents", "setting_sources"),
 }
-_OURS = ("functions", "approve", "namespace", "context", "cache", "cache_dir", "rewind", "undo")
+_OURS = ("functions", "approve", "namespace", "context", "cache", "cache_dir", "rewind", "undo", "append_system")
 _UNSUPPORTED = {
     "output_format": "Pass schema= to run() instead.",
     "continue_conversation": "An Agent keeps its own conversation; to pick up another, pass resume=.",
@@ -61,6 +61,7 @@ class Settings:
     undo: bool
     environ: dict[str, str] = dataclasses.field(repr=False)
     sandbox: Sandbox | None = None
+    append_system: str = ""
 
     @property
     def cwd(self) -> Path:
@@ -92,7 +93,7 @@ class Settings:
             options["sandbox"] = self.sandbox.option
         if self.tools is not None:
             options["tools"] = [name for name in self.tools if self.tool(name).spec is None]
-        return Setup(options, self.environ, schema, self._specs(), remember)
+        return Setup(options, self.environ, schema, self._specs(), remember, self.append_system)
 
     def _specs(self) -> tuple[ToolSpec, ...]:
         """Of the tools on offer that run in this process."""
@@ -144,6 +145,7 @@ def read_settings(options: Json, host: Host) -> Settings:
         rewind=options.get("rewind", True),
         undo=options.get("undo", True),
         environ={name: value for name, value in os.environ.items() if name != "CLAUDECODE"} | sdk.get("env", {}),
+        append_system=_text_to_append(options.get("append_system")),
     )
     return dataclasses.replace(settings, sandbox=_sandbox(settings)) if "sandbox" in sdk else settings
 
@@ -214,11 +216,23 @@ def _check_values(sdk: Json) -> None:
     if "max_turns" in sdk:
         check_count(sdk["max_turns"], "max_turns")
     check_amount(sdk.get("max_budget_usd"), "max_budget_usd")
-    system = sdk.get("system_prompt")
-    if isinstance(system, str) and (len(system.encode(errors="replace")) > SYSTEM_PROMPT_BYTES or "\0" in system):
-        raise BadInput(
-            f"The system prompt is over {SYSTEM_PROMPT_BYTES:,} bytes, or has a NUL. Put data in the prompt."
-        )
+    if isinstance(sdk.get("system_prompt"), str):
+        _check_fits(sdk["system_prompt"], "The system prompt")
+
+
+def _text_to_append(given: object) -> str:
+    if given is None:
+        return ""
+    if not isinstance(given, str):
+        raise BadInput(f"append_system cannot be a {type(given).__name__}. Give the text to add, as one string.")
+    _check_fits(given, "The text to add to the system prompt")
+    return given.strip()
+
+
+def _check_fits(text: str, what: str) -> None:
+    """It travels as one argument of a command."""
+    if len(text.encode(errors="replace")) > SYSTEM_PROMPT_BYTES or "\0" in text:
+        raise BadInput(f"{what} is over {SYSTEM_PROMPT_BYTES:,} bytes, or has a NUL. Put data in the prompt.")
 
 
 def _scope(sdk: Json, allowed: list[str]) -> Scope:

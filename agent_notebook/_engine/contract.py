@@ -19,6 +19,7 @@ class Setup:
     schema: Json | None = None
     tools: tuple[ToolSpec, ...] = ()
     remember: bool = True  # keep the conversation, so that another process can carry it on
+    append_system: str = ""
 
 
 class Halted(Exception):

@@ -70,6 +70,8 @@ def build_options(
     if setup.schema is not None:
         options["output_format"] = {"type": "json_schema", "schema": setup.schema}
     options["extra_args"] = dict(options.get("extra_args", {}))
+    if setup.append_system:
+        _append_to_system_prompt(options, setup.append_system)
     if not setup.remember:
         options["extra_args"]["no-session-persistence"] = None
     their_hooks = options.get("hooks") or {}
@@ -83,6 +85,14 @@ def build_options(
     if platform.system() == "Windows":
         _check_length(command_line(built))
     return built
+
+
+def _append_to_system_prompt(options: Json, text: str) -> None:
+    """The CLI takes one addition, so ours follows any that the user's own options make."""
+    prompt, extra_args = dict(options["system_prompt"]), options["extra_args"]
+    theirs = prompt.pop("append", None), extra_args.get("append-system-prompt")
+    extra_args["append-system-prompt"] = "\n\n".join(filter(None, [*theirs, text]))
+    options["system_prompt"] = prompt
 
 
 def _check_length(command: list[str]) -> None:
