@@ -42,6 +42,8 @@ def streamed(text, sizes, *, final=True):
         stream.show(parts, final=final and at >= len(text))
         mirror.apply(patches := page.take_patches())
         sent += len(json.dumps(patches))
+    stream.show(parts, final=final)  # as the painter does, for text that it was too soon to draw
+    mirror.apply(page.take_patches())
     return mirror.html().removeprefix("<div>").removesuffix("</div>"), sent
 
 
