@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -17,11 +16,14 @@ from traitlets import CaselessStrEnum, Dict, Float, Int, List, Unicode, Union
 from .._agent import Agent, runner_of
 from .._errors import AgentError, BadInput, StoppedError
 from .._run import Run, lifecycle_of
-from .._runner import RunArguments, Runner, variable, wait_in_cell
+from .._runner import RunArguments, variable, wait_in_cell
+from .._runs.assigned import assigned_by_code
 from .._settings import CACHE_MODES, EFFORTS, one_of
 from .._tools.catalog import tool_list
 from .._transcript import Json
 from .flags import FLAGS, flag_help, parse_line, parse_undo_line, refuse_flags_in
+from .history import MagicUse, as_it_is_now
+from .schema_names import schema_named
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
@@ -52,6 +54,7 @@ class AgentMagics(Magics):
     def __init__(self, shell: Any, agent: Agent) -> None:
         super().__init__(shell)
         self.own_agent = agent
+        self.history: list[MagicUse] = []
         self._namespace: Json = shell.user_ns
         self._bound_by: dict[str, Run | None] = {}
 
@@ -65,15 +68,17 @@ class AgentMagics(Magics):
             if cell and line.split()[-1:] != ["--"]:
                 refuse_flags_in(cell)
             prompt = rest or (cell or "").removesuffix("\n").removesuffix("\r")
-            agent, overrides, schema = self._agent(flags), self._overrides(flags), self._schema(flags)
+            agent, overrides = self._agent(flags), self._overrides(flags)
+            schema = schema_named(flags["schema"], self._namespace, self.backend) if "schema" in flags else None
             if self.backend == "polars" and not importlib.util.find_spec("polars"):
                 raise BadInput("The backend is polars, which is not installed. Run %pip install polars.")
             _check_combination(flags)
             if "map" in flags:
                 return self._map(agent, prompt, schema, flags, overrides)
-            fresh, out = "new" in flags, flags.get("out")
-            arguments = RunArguments(prompt, flags.get("inputs"), schema, overrides=overrides, fresh=fresh, out=out)
-            run = runner_of(agent).start(arguments, then=lambda run: self._finish(runner_of(agent), run, flags))
+            arguments = RunArguments(
+                prompt, flags.get("inputs"), schema, overrides=overrides, fresh="new" in flags, out=flags.get("out")
+            )
+            run = runner_of(agent).start(arguments, then=lambda run: self._finish(agent, prompt, run, flags))
         return run if cell is None else None
 
     agent.__doc__ = f"Ask an agent. The cell, or the rest of the line, is the prompt.\n\n{flag_help()}"
@@ -130,33 +135,35 @@ class AgentMagics(Magics):
             overrides["rewind"] = False
         return overrides
 
-    def _schema(self, flags: Json) -> Any:
-        spec = flags.get("schema")
-        if spec is None:
-            return None
-        names = {kind.__name__: kind for kind in (str, int, float, bool, dict, list)} | self._namespace
-        if listed := re.fullmatch(r"(?i)\s*list\s*\[\s*(\w+)\s*\]\s*", spec):
-            return list[variable(listed[1], names)]  # type: ignore[misc]
-        if not spec.strip().isidentifier():
-            return spec
-        if (held := variable(spec.strip(), names)) is None:
-            raise BadInput(f"--schema names {spec}, which is None. Give it a schema.")
-        return held
-
     def remember(self, run: Run) -> None:
         self._namespace["_run"] = run
         self._namespace.setdefault("_agent", self.own_agent)  # %reset removes it
 
-    def _finish(self, runner: Runner, run: Run, flags: Json) -> None:
+    def _note_use(self, agent: Agent, flags: Json, prompt: str, run: Run | None, bound: Callable[[], Any]) -> None:
+        if cell := runner_of(agent).host.current_cell():
+            if cell.id:  # an earlier map of this cell would only hold on to its frame
+                self.history = [
+                    use for use in self.history if use.run or use.cell_id != cell.id or use.execution == cell.execution
+                ]
+            self.history.append(MagicUse(cell.id, cell.execution, agent, flags, prompt, run, bound))
+
+    def _finish(self, agent: Agent, prompt: str, run: Run, flags: Json) -> None:
         self.remember(run)
-        name, backend, tolerant = flags.get("out"), self.backend, "no_raise_error" in flags
+        runner, name, backend, tolerant = runner_of(agent), flags.get("out"), self.backend, "no_raise_error" in flags
+
+        def result() -> Any:
+            return _as_frame(run.structured_output, backend) if "schema" in flags else run.answer
+
+        def is_made_by_code(name: str) -> bool:
+            works_here = runner.options.get("namespace") is None or runner.options["namespace"] is self._namespace
+            return "schema" not in flags and works_here and assigned_by_code(lifecycle_of(run).transcript, name)
 
         def bind() -> None:
             # A background run must not overwrite what a later run was told to bind.
-            if name and run.status == "done" and self._bound_by[name] is run:
-                value = _as_frame(run.structured_output, backend) if "schema" in flags else run.answer
-                runner.bind(run, self._namespace, name, value)
+            if name and run.status == "done" and self._bound_by[name] is run and not is_made_by_code(name):
+                runner.bind(run, self._namespace, name, result())
 
+        self._note_use(agent, flags, prompt, run, result)
         if name:
             self._bound_by[name] = run
         if "bg" in flags:
@@ -192,6 +199,8 @@ class AgentMagics(Magics):
         finally:
             if name and result is not None:
                 self._namespace[name], self._bound_by[name] = result, None
+            if result is not None:
+                self._note_use(agent, flags, prompt, None, as_it_is_now(result))
         return None if name else result
 
 

@@ -1,0 +1,32 @@
+"""What the agent cells of this kernel did, for an export."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .._agent import Agent
+from .._run import Run
+from .._transcript import Json
+
+_KEPT_VALUES = 1_000_000  # of a map's frame; a larger one would not fit in a notebook's file
+
+
+@dataclass(frozen=True)
+class MagicUse:
+    cell_id: str | None
+    execution: int
+    agent: Agent
+    flags: Json
+    prompt: str
+    run: Run | None  # None for a map
+    bound: Callable[[], Any]  # what -o was given, or a map's frame; None for a frame that was too large to keep
+
+
+def as_it_is_now(frame: Any) -> Callable[[], Any]:
+    """The user may go on to change the frame in place."""
+    kept = copy.copy(frame) if math.prod(getattr(frame, "shape", ())) <= _KEPT_VALUES else None
+    return lambda: kept
