@@ -6,7 +6,7 @@ import ast
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from types import CodeType
 from typing import Any, cast
 
@@ -15,14 +15,16 @@ from .._transcript import Json, Output
 from . import errands
 from .capture import Capture
 from .host import Host
+from .printing import Printer
 from .private_asyncio import due_callbacks_replaced
 
 
 class Execution:
     """Other threads may read `capture` while one of the `run_` methods is going."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, *, prints_to_fit: bool = False) -> None:
         self._host = host
+        self._printing = Printer().fitting if prints_to_fit else nullcontext
         self.capture = Capture(has_page=host.has_page)
 
     def run_code(self, code: str, namespace: Json, before: Callable[[str], None]) -> None:
@@ -56,11 +58,13 @@ class Execution:
         for step in steps:
             if errands.was_interrupted():  # IPython swallows an interrupt of !command or %run
                 raise KeyboardInterrupt
-            value = eval(step, namespace)
-            if step.co_flags & inspect.CO_COROUTINE:
-                value = _await(value, self._host)
+            with self._printing():  # for each statement, since the one before may have imported a library
+                value = eval(step, namespace)
+                if step.co_flags & inspect.CO_COROUTINE:
+                    value = _await(value, self._host)
         if value is not None and not source.rstrip().endswith(";"):
-            self.capture.display(self._host.bundle(value))
+            with self._printing():
+                self.capture.display(self._host.bundle(value))
 
 
 def _compiled(statement: ast.stmt, filename: str, *, last: bool) -> CodeType:

@@ -117,6 +117,7 @@ class Record(BaseModel):
     sizes: dict[str, str]
     made: list[str]
     plotter: str
+    prints_to_fit: bool = False  # its frames were printed to fit the model's limit, not by the display options
     blocks: list[StoredBlock]
     structured: Any
     entries: list[Json]
