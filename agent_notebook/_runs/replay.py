@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from .. import _shared_loop as shared_loop
@@ -38,8 +38,11 @@ class Replay:
         self.unrestored = ""  # variables that still have the replay's changes as the model is asked again
         self.kept = False  # in spite of a difference
 
-    async def play(self) -> bool:
-        """False if the model is to be asked again. What ran has then been taken back, and only notices remain."""
+    async def play(self, fault_in_answer: Callable[[], Awaitable[str]] | None = None) -> bool:
+        """False if the model is to be asked again. What ran has then been taken back, and only notices remain.
+
+        `fault_in_answer` checks an answer that exists only once the code has run.
+        """
         transcript, record = self._transcript, self._record
         before, scripted = len(transcript.blocks), transcript.summary.scripted
         transcript.set_activity("Replaying")
@@ -49,6 +52,8 @@ class Replay:
                 if not file.generated:
                     await self._compare(file)
             await self._play(record.blocks, None)
+            if fault_in_answer and (fault := await fault_in_answer()):
+                await self._differs(fault, "", can_keep=False)
         except _AskAgain as difference:
             self.unrestored = self._beyond_undo()
             ran, restored = self._already_ran(), await self._toolbox.take_back()
@@ -140,8 +145,8 @@ class Replay:
         self._transcript.show_as_recorded(call, old)
         self._transcript.note_call(call, f"as recorded; it now {now}")
 
-    async def _differs(self, what: str, detail: str) -> None:
-        if self.kept:
+    async def _differs(self, what: str, detail: str, *, can_keep: bool = True) -> None:
+        if self.kept and can_keep:
             return
         if self._settings.cache == "update":
             if names := self._beyond_undo():  # the model would make the same change a second time
@@ -150,11 +155,12 @@ class Replay:
             raise _AskAgain(what)
         shown, answer = f"{detail}\n\n{self._already_ran() or 'Nothing has run yet.'}".strip(), None
         if self._settings.cache != "only":
-            choices = [Choice("ask", "Ask again"), Choice("keep", "Keep the record")]
+            other = Choice("keep", "Keep the record") if can_keep else Choice("fail", "Leave it unanswered")
+            choices = [Choice("ask", "Ask again"), other]
             has_code = any(call.name == PYTHON.name for call in self._record.blocks if isinstance(call, StoredCall))
-            explained = f"{self._choices()}\n\n{shown}" if has_code else shown
+            explained = f"{self._choices(can_keep)}\n\n{shown}" if has_code else shown
             answer = await self._lifecycle.questioner.ask(Question(what, choices, detail=explained))
-        if answer is None:
+        if answer is None or (not can_keep and answer.values != ("ask",)):
             self._transcript.add(Notice(what, warning=True, detail=shown))
             raise Failure("replay", f"{what} To ask the model again, use --cache refresh, or --cache update.")
         if answer.values == ("ask",):
@@ -163,10 +169,12 @@ class Replay:
         self._transcript.mark_stale()
         self._transcript.add(Notice(f"{what} You kept the record, so this answer may be out of date.", True, detail))
 
-    def _choices(self) -> str:
+    def _choices(self, can_keep: bool) -> str:
         ask = "Ask again first restores the variables that the replay changed."
         if names := self._beyond_undo():
             ask = f"Ask again cannot restore {names}, so the replay's change may be made twice."
+        if not can_keep:
+            return ask
         return f"{ask}\nKeep the record shows it as it was, and runs the rest of its code on today's data."
 
     def _beyond_undo(self) -> str:

@@ -40,6 +40,7 @@ class Toolbox:
         self._tasks: set[asyncio.Future[Any]] = set()
         self._halted = False
         self.after_call: Callable[[Call], None] | None = None
+        self.prints_to_fit = False  # a record's code must print as it did when it was recorded
 
     async def __aenter__(self) -> Toolbox:
         self._lifecycle.on_halt = self._halt
@@ -75,7 +76,8 @@ class Toolbox:
             await shared_loop.in_thread(self.after_call, call)
 
     async def run_code(self, call: Call, code: str) -> ToolResult:
-        execution, namespace = Execution(self._lifecycle.host), self._settings.namespace
+        execution = Execution(self._lifecycle.host, prints_to_fit=self.prints_to_fit)
+        namespace = self._settings.namespace
         assert namespace is not None
         before = partial(self._tracker.before_code, call, namespace=namespace)
         return await self._carry_out(call, execution, lambda: execution.run_code(code, namespace, before), code)
