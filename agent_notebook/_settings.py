@@ -17,10 +17,12 @@ from typing import Any
 from ._engine.cli_settings import loaded_layers
 from ._engine.contract import Setup
 from ._engine.sandbox import Sandbox, read_sandbox
+from ._engine.system_prompt import Place, system_prompt
 from ._errors import BadInput, did_you_mean
 from ._functions import FunctionTool
 from ._hosts.host import Host
 from ._limits import PROMPT_CHARS, SYSTEM_PROMPT_BYTES, UNDO_BYTES
+from ._tools.ask_user import BRIEF_ASK_USER
 from ._tools.catalog import DEFAULT_TOOLS, TOOLS, tool_list, tool_named, with_local_shell
 from ._tools.propose_cell import PROPOSE_CELL
 from ._tools.python import PYTHON
@@ -39,6 +41,11 @@ _USUAL_OPTIONS = {
     *("disallowed_tools", "cwd", "env", "add_dirs", "mcp_servers", "hooks", "agents", "setting_sources"),
 }
 _OURS = ("functions", "approve", "namespace", "context", "cache", "cache_dir", "rewind", "undo", "append_system")
+# These may name or answer the CLI's own AskUserQuestion, so with any of them it is not swapped for our brief one.
+_OPTIONS_ABOUT_TOOLS = {
+    *("tools", "can_use_tool", "hooks", "agents", "permission_mode"),
+    *("settings", "setting_sources", "plugins", "extra_args"),
+}
 _UNSUPPORTED = {
     "output_format": "Pass schema= to run() instead.",
     "continue_conversation": "An Agent keeps its own conversation; to pick up another, pass resume=.",
@@ -72,7 +79,11 @@ class Settings:
         return self.host.without_own_names(self.namespace or {})
 
     def tool(self, name: str) -> Tool:
-        return self.functions.get(name) or tool_named(name)
+        if name in self.functions:
+            return self.functions[name]
+        if name == BRIEF_ASK_USER.name and _OPTIONS_ABOUT_TOOLS.isdisjoint(self.sdk):
+            return BRIEF_ASK_USER
+        return tool_named(name)
 
     def saw_secrets(self, calls: Iterable[Call]) -> bool:
         done = (call for call in calls if call.status == "done")
@@ -93,16 +104,22 @@ class Settings:
             options["sandbox"] = self.sandbox.option
         if self.tools is not None:
             options["tools"] = [name for name in self.tools if self.tool(name).spec is None]
-        return Setup(options, self.environ, schema, self._specs(), remember, self.append_system)
+        specs = self._specs()
+        options.setdefault("system_prompt", system_prompt(self._place(), [spec.name for spec in specs]))
+        return Setup(options, self.environ, schema, specs, remember, self.append_system)
+
+    def _place(self) -> Place:
+        if self.host.has_page:
+            return "notebook"
+        return "terminal" if self.host.has_cells else "script"
 
     def _specs(self) -> tuple[ToolSpec, ...]:
         """Of the tools on offer that run in this process."""
-        offered = [tool for name, tool in TOOLS.items() if self.tools is None or name in self.tools]
+        offered = [self.tool(name) for name in TOOLS if self.tools is None or name in self.tools]
         usable = [tool for tool in offered if self.namespace is not None or not tool.needs_namespace]
+        by_name = {tool.name: tool for tool in usable} | self.functions
         refused = self.sdk.get("disallowed_tools", ())
-        return tuple(
-            tool.spec for tool in (*usable, *self.functions.values()) if tool.spec and tool.name not in refused
-        )
+        return tuple(tool.spec for name, tool in by_name.items() if tool.spec and name not in refused)
 
 
 def read_settings(options: Json, host: Host) -> Settings:

@@ -14,7 +14,7 @@ from .._transcript import Call, Json, Transcript
 class Setup:
     """All that is fixed when a CLI process starts. A process serves a run only if their setups are equal."""
 
-    options: Json  # `ClaudeAgentOptions` fields, with `cwd` always set
+    options: Json  # `ClaudeAgentOptions` fields, with `cwd` and `system_prompt` always set
     environ: Mapping[str, str] = field(repr=False)  # the process's whole environment
     schema: Json | None = None
     tools: tuple[ToolSpec, ...] = ()

@@ -33,7 +33,8 @@ class Prefix:
             for name, value in setup.environ.items()
             if name.startswith(("ANTHROPIC_", "CLAUDE_CODE_", "ENABLE_")) and not name.endswith(("_KEY", "_TOKEN"))
         }
-        start = [sdk.__version__, sorted(options.items()), sorted(switches.items()), setup.schema, setup.tools]
+        start: list[Any] = [sdk.__version__, sorted(options.items()), sorted(switches.items())]
+        start += [setup.schema, setup.tools, setup.append_system]
         self._hash = hashlib.sha256(json.dumps(start, default=_comparable, skipkeys=True).encode())
 
     def resume(self, history: list[Json]) -> list[Json]:

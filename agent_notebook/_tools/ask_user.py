@@ -1,10 +1,36 @@
-"""`AskUserQuestion`: the model's own questions, with choices."""
+"""`AskUserQuestion`: the model's own questions, with choices.
+
+The CLI's form of it takes 4.5 kB of every request. Ours has the same arguments, and takes a sixth of that.
+"""
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._limits import one_line
-from .._transcript import Choice, Json, Question
-from .tool import GIST_CHARS, AskUser, Decision, Tool
+from .._transcript import Call, Choice, Json, Question
+from .tool import GIST_CHARS, AskUser, Decision, Tool, ToolResult, ToolSpec, Workbench
+
+_DESCRIPTION = (
+    "Ask the user to choose, only when the decision is theirs and no sensible default exists. "
+    "Put any option that you recommend first. They can always type an answer of their own."
+)
+_TEXT = {"type": "string"}
+_OPTION = {"type": "object", "properties": {"label": _TEXT, "description": _TEXT}, "required": ["label"]}
+_QUESTION = {
+    "type": "object",
+    "properties": {
+        "question": _TEXT,
+        "options": {"type": "array", "items": _OPTION, "minItems": 2, "maxItems": 4},
+        "multiSelect": {"type": "boolean"},
+    },
+    "required": ["question", "options"],
+}
+_SCHEMA = {
+    "type": "object",
+    "properties": {"questions": {"type": "array", "items": _QUESTION, "minItems": 1, "maxItems": 4}},
+    "required": ["questions"],
+}
 
 
 class AskUserQuestion(Tool):
@@ -15,6 +41,11 @@ class AskUserQuestion(Tool):
             return super().gist(arguments)
 
     async def put_to_user(self, arguments: Json, ask: AskUser) -> Decision:
+        import jsonschema
+
+        # The arguments of a tool in this process are checked only when it runs, which is after this.
+        if self.spec and (error := next(jsonschema.Draft7Validator(_SCHEMA).iter_errors(arguments), None)):
+            return Decision(False, f"The user was not asked. Mend {error.json_path}: {one_line(error.message, 200)}")
         answers = {}
         for item in arguments.get("questions", ()):
             question = Question(
@@ -28,7 +59,14 @@ class AskUserQuestion(Tool):
             answers[item["question"]] = ", ".join(filter(None, [*answer.values, answer.text]))
         return Decision(True, input={**arguments, "answers": answers})
 
+    async def run(self, call: Call, bench: Workbench) -> ToolResult:
+        if not (answers := call.input.get("answers")):
+            return ToolResult("The user did not answer.")
+        pairs = ", ".join(f'"{question}"="{answer}"' for question, answer in answers.items())
+        return ToolResult(f"The user answered: {pairs}")
+
 
 ASK_USER = AskUserQuestion(
     "AskUserQuestion", asks="its own question", on_replay="nothing to check", may_change="nothing"
 )
+BRIEF_ASK_USER = replace(ASK_USER, spec=ToolSpec("kernel", ASK_USER.name, _DESCRIPTION, _SCHEMA))

@@ -7,9 +7,10 @@ from .tool import Tool, ToolResult, ToolSpec, Workbench
 
 TAKES_CODE = {"type": "object", "properties": {"code": {"type": "string"}}, "required": ["code"]}
 _DESCRIPTION = (
-    "Run Python in the user's live namespace, as a notebook cell: their variables are there, and yours stay. "
-    "Magics and top-level await work. You get back what is printed, the last expression, and figures as images; "
-    "the user sees the figures too. Prefer this to Bash for data. Do not change their variables unless asked."
+    "Run Python in the user's live namespace: their variables are there, and yours stay. You get back what is "
+    "printed and the last expression. Top-level await works, and in IPython so do magics. In a notebook, figures "
+    "come back as images, and the user sees them too. Prefer this to a shell for data. "
+    "Do not change their variables unless asked."
 )
 
 

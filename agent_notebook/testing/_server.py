@@ -142,6 +142,7 @@ class ScriptedModel:
             self._signer.adopt(reply, pieces)
             return body, reply, usage
         blocks = reply if isinstance(reply, list) else [text(reply) if isinstance(reply, str) else reply]
+        blocks = [_by_offered_name(block, Request(body).tools) for block in blocks]
         signatures = self._signer.signatures(pieces)
         blocks = [replace(block, signature=next(signatures)) if block.kind == "thinking" else block for block in blocks]
         written = {"output_tokens": sum(len(block.body) for block in blocks) // 4 + 1}
@@ -152,6 +153,12 @@ class ScriptedModel:
         with suppress(IndexError):
             return self._replies.popleft()
         return self.respond(request)
+
+
+def _by_offered_name(block: Block, offered: list[str]) -> Block:
+    """A script names a tool as users know it, and a model as the request does."""
+    ours = f"mcp__kernel__{block.name}"
+    return replace(block, name=ours) if ours in offered and block.name not in offered else block
 
 
 def _set_environ(environ: dict[str, str]) -> None:
