@@ -348,6 +348,12 @@ class Transcript:
             for watcher in self._revision_watchers if self.summary.status != "running" else ():
                 watcher()
 
+    def add_after_end(self, notice: Notice) -> None:
+        with self.lock:
+            self.blocks.append(notice)
+            for watcher in self._revision_watchers:
+                watcher()
+
     def set_turn(self, number: int) -> None:
         self._set(self.summary, turn=number)
 

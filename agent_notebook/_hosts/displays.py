@@ -35,7 +35,7 @@ def display_of(content: Json, display_id: str | None, updates: Display | None, *
 
     # A copy, since the code may go on to change what it has displayed.
     bundle = json.dumps({"data": data, "metadata": content.get("metadata") or {}}, default=json_default)
-    label, words = _described(data)
+    label, words = described(data)
     if len(bundle) > room:
         return Display(f"Not displayed, since one call may show {DISPLAY_CHARS // 10**6} MB: {label}", words)
     display = Display(f"Displayed: {label}", words, bundle, uuid.uuid4().hex, display_id)
@@ -64,7 +64,7 @@ def _needs_renderer(data: Json) -> bool:
     return bool(kinds)
 
 
-def _described(data: Json) -> tuple[str, str]:
+def described(data: Json) -> tuple[str, str]:
     """A few words for what it is, and what it holds as far as text can tell."""
     plain = str(data.get("text/plain", ""))
     if DEFAULT_REPR.fullmatch(plain):

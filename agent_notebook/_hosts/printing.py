@@ -1,7 +1,7 @@
 """While agent code runs, frames and arrays print as fully as the model's limit allows, not as a screen would.
 
 A display option cannot do that, since the right one depends on the frame. So for the length of a statement the
-libraries' classes have a `__repr__` that tries several. Other threads, and the HTML of a frame, keep the user's options.
+libraries' classes have a `__repr__` that tries several. Other threads, and a frame's HTML, keep the user's options.
 """
 
 from __future__ import annotations
