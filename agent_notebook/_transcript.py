@@ -131,6 +131,9 @@ class Data:
     parts: list[str] = field(default_factory=list)
     valid: bool = False
     value: Any = None
+    by_model: bool = False  # the model wrote it out
+    variable: str = ""  # it was handed over under this name, and `value` is only its first rows, or its repr
+    count: int | None = None  # of all the rows that were handed over
 
 
 @dataclass(frozen=True)

@@ -168,6 +168,7 @@ class Recording:
             sizes={name: size for name, size in self._dependencies.sizes.items() if name in named},
             made=sorted(made),
             plotter=plotter(),
+            prints_to_fit=True,
             blocks=[*map(stored, blocks)],
             structured=structured,
             entries=portable(entries),

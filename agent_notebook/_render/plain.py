@@ -12,7 +12,7 @@ from .footer import run_facts, state_label
 from .map_view import map_counts, map_facts
 from .prefix import shared_length
 from .safe import encodable, visible, without_colours
-from .tables import cell_text, object_text
+from .tables import cell_text, object_text, origin_of
 
 _PROGRESS_SECONDS = 5
 _TABLE_LINES = 10
@@ -26,13 +26,14 @@ def notices_text(notices: list[Notice]) -> str:
     return _printable("\n".join(notice.text for notice in notices))
 
 
-def table_text(rows: Sequence[Json], columns: list[str]) -> str:
+def table_text(rows: Sequence[Json], columns: list[str], count: int | None = None, notes: Sequence[str] = ()) -> str:
     names = columns[:TABLE_COLUMNS] or list(rows[0] if rows else ())
     grid = [names, *([one_line(cell_text(row.get(name)), 40) for name in names] for row in rows[:_TABLE_LINES])]
     widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
     lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
     shown = f", first {_TABLE_LINES} shown" if len(rows) > _TABLE_LINES else ""
-    return _printable("\n".join([*lines, f"({plural(len(rows), 'row')}{shown})"]))
+    facts = "; ".join([f"{plural(count or len(rows), 'row')}{shown}", *notes])
+    return _printable("\n".join([*lines, f"({facts})"]))
 
 
 class TextStream:
@@ -120,8 +121,10 @@ def _line(block: Call | Notice | Context) -> str:
 
 def _ending(transcript: Transcript) -> Iterator[str]:
     data, summary = transcript.data, transcript.summary
-    if data and data.valid:
-        yield object_text(data.value) if data.columns is None else table_text(data.value, list(data.columns))
+    if data and data.valid and data.columns is not None:
+        yield table_text(data.value, list(data.columns), data.count, origin_of(data))
+    elif data and data.valid:
+        yield f"{data.value}\n({origin_of(data)[0]})" if data.variable else object_text(data.value)
     if summary.status == "failed" and summary.failure:
         yield f"Failed. {summary.failure.message}"
     yield _status_line(transcript)

@@ -42,7 +42,7 @@ class DataView:
             if data.valid:
                 self._add(grid, data.value)
         self._add(grid, self._reader.new_rows(data.parts))
-        grid.draw(self._count, state=state)
+        grid.draw(data.count or self._count, state=state, notes=origin_of(data))
 
     def _add(self, grid: Grid, rows: Sequence[Json]) -> None:
         if rows and not grid.columns:
@@ -75,6 +75,12 @@ class _RowReader:
         return rows
 
 
+def origin_of(data: Data) -> list[str]:
+    if data.variable:
+        return [f"computed in Python as {data.variable}"]
+    return ["written by the model"] if data.by_model else []
+
+
 def cell_text(value: Any) -> str:
     return one_line(value_text(value), _CELL_CHARS)
 
@@ -84,6 +90,8 @@ def object_text(value: Any) -> str:
 
 
 def _object_html(data: Data, state: str) -> str:
+    if data.variable:
+        return f'<div class="anb-data">{code_html(data.value)}{caption_html(["Object", *origin_of(data)], "")}</div>'
     text = object_text(data.value) if data.valid else "".join(data.parts[:_OBJECT_CHARS])[:_OBJECT_CHARS]
     kind = "anb-data anb-draft" if state else "anb-data"
     return f'<div class="{kind}">{code_html(text, "json")}{caption_html(["Structured answer"], state)}</div>'

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
 from .._limits import plural
-from .._transcript import SENT_BACK, Data, Notice
+from .._transcript import SENT_BACK, Data, Notice, Transcript
 from .lifecycle import Lifecycle
 from .request import Correction, Outcome, Reply, Request
 
@@ -42,7 +42,9 @@ async def execute(request: Request, lifecycle: Lifecycle[Any], engine: Engine, r
         if recorder:
             await shared_loop.in_thread(recorder.save, reply)
     if request.schema:
-        lifecycle.transcript.add(Data(request.schema.column_types, valid=True, value=outcome.plain))
+        lifecycle.transcript.add(
+            outcome.shown or Data(request.schema.column_types, valid=True, value=outcome.plain, by_model=True)
+        )
     return outcome
 
 
@@ -58,7 +60,7 @@ async def _ask_until_valid(request: Request, lifecycle: Lifecycle[Any], engine: 
     while True:
         try:
             reply = await engine.ask(request, lifecycle)
-            return reply, await validated(request, reply)
+            return reply, await validated(request, reply, lifecycle.transcript)
         except InvalidAnswer as invalid:
             tries_left, requests_left = tries_left - 1, requests_left - reply.requests
             valid_rows, refused = invalid.valid_rows or valid_rows, invalid
@@ -94,7 +96,16 @@ def _with_rows(failure: Failure, rows: Table | None) -> Failure:
     return Failure(failure.cause, f"{failure.message} {kept}", rows.to_pandas())
 
 
-async def validated(request: Request, reply: Reply) -> Outcome:
+async def validated(request: Request, reply: Reply, transcript: Transcript, *, ran_as_shown: bool = True) -> Outcome:
+    """`ran_as_shown` is false where the transcript shows a kept record, and not how its code fared this time."""
+    if request.schema and (name := request.schema.variable_in(reply.structured)) is not None:
+
+        def take() -> Outcome:
+            from .hand_over import handed_over  # pandas is slow to import
+
+            return handed_over(name, request, transcript, ran_as_shown=ran_as_shown)
+
+        return await shared_loop.in_thread(take)
     return await shared_loop.in_thread(validate, request, reply) if request.schema else validate(request, reply)
 
 

@@ -5,14 +5,18 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from .._errors import BadInput
 from .._limits import RESULT_CHARS, cut
 from .._render.safe import encodable
 from .._settings import Settings, read_code_seconds
-from .._transcript import Context
+from .._tools.python import PYTHON
+from .._transcript import Context, Data
 
 if TYPE_CHECKING:
+    from .._tables.computed import ComputedTable
     from .._tables.schema import Schema
 
 
@@ -25,6 +29,15 @@ class Request:
     correction: Correction | None = None
     needs_text: bool = False  # with no schema, a reply without words is a failure
     code_seconds: float | None = field(default_factory=read_code_seconds)
+
+    def __post_init__(self) -> None:
+        if self.schema is None or self.schema.for_one_row:
+            return
+        if PYTHON.spec in self.settings.setup().tools:
+            object.__setattr__(self, "schema", self.schema.with_python())
+        elif kind := self.schema.object_class:
+            fix = "Pass namespace=globals()." if self.settings.namespace is None else "Add python to the tools."
+            raise BadInput(f"A {kind.__name__} has to be computed, and this run has no python tool. {fix}")
 
 
 @dataclass(frozen=True)
@@ -60,5 +73,17 @@ class Correction:
 class Outcome:
     """A validated answer: as the user's own type, and as plain values. With no schema, both are the text."""
 
-    value: Any
+    own: Any
     plain: Any
+    shown: Data | None = None  # of an answer that was handed over, which has no `plain`
+    computed: ComputedTable | None = None  # a table that was handed over, in place of `own`
+
+    @cached_property
+    def value(self) -> Any:
+        """A computed table becomes rows only if somebody asks for them, since it may have millions."""
+        return self.computed.rows() if self.computed else self.own
+
+    @property
+    def frame_source(self) -> Any:
+        """Like `value`, for making a frame: a computed table's columns, until there are rows that may be edited."""
+        return self.computed if self.computed and "value" not in vars(self) else self.value

@@ -29,6 +29,7 @@ class TurnRecorder:
         outcome = await self._replayed()
         if outcome is None:
             self.recording.begin()
+            self.toolbox.prints_to_fit = True
             self.toolbox.after_call = self.recording.note_read
         return outcome
 
@@ -39,13 +40,28 @@ class TurnRecorder:
         found = await shared_loop.in_thread(self.recording.find)
         if found is None:
             return None
+        reply, schema = Reply(found.record.answer, found.record.structured), self.request.schema
+        outcome, transcript = None, self.lifecycle.transcript
         try:
-            outcome = await validated(self.request, Reply(found.record.answer, found.record.structured))
+            variable = schema.variable_in(reply.structured) if schema else None
+            if variable is None:
+                outcome = await validated(self.request, reply, transcript)
         except Failure:
             self.recording.miss("The recorded answer no longer fits the schema.", warning=True)
             return None
         replay = Replay(found, self.request.settings, self.lifecycle, self.toolbox)
-        if not await replay.play():
+
+        async def fault_in_variable() -> str:
+            nonlocal outcome
+            try:
+                outcome = await validated(self.request, reply, transcript, ran_as_shown=not replay.kept)
+            except Failure as failure:
+                reason = failure.message.removesuffix(" Adjust the prompt or the schema.")
+                return f"Recorded Python no longer makes its answer. {reason}"
+            return ""
+
+        self.toolbox.prints_to_fit = found.record.prints_to_fit
+        if not await replay.play(None if variable is None else fault_in_variable):
             if replay.unrestored:
                 self.recording.forgo(f"it began with a replay's changes to {replay.unrestored}")
             return None

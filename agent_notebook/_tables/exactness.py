@@ -12,7 +12,7 @@ from typing import Any
 from .._limits import one_line
 from .._transcript import Json
 from .kinds import Mismatch
-from .normal_form import COMBINATORS, resolve
+from .normal_form import alternatives
 
 DECIMAL = "x-decimal"  # marks the schema of a `Decimal`
 _FLOAT_DIGITS = 15  # a number with no more digits than this survives being a float
@@ -78,7 +78,7 @@ def _places(
     value: Any, nodes: list[Any], root: Json, kinds: tuple[type, ...], path: Path = ()
 ) -> Iterator[tuple[Path, Any, list[Json]]]:
     """`value`, and each part of it that is of these `kinds`, with the schemas that it may be meant to fit."""
-    nodes = _alternatives(nodes, root)
+    nodes = alternatives(nodes, root)
     yield path, value, nodes
     if isinstance(value, dict):
         for key, item in value.items():
@@ -94,14 +94,3 @@ def _places(
                 node["prefixItems"][i] if i < len(node.get("prefixItems", ())) else node.get("items") for node in nodes
             ]
             yield from _places(item, inner, root, kinds, (*path, i))
-
-
-def _alternatives(nodes: list[Any], root: Json) -> list[Json]:
-    found: dict[int, Json] = {}
-    waiting = list(nodes)
-    while waiting:
-        node = resolve(waiting.pop(), root)
-        if node and id(node) not in found:
-            found[id(node)] = node
-            waiting += [branch for key in COMBINATORS for branch in node.get(key, ())]
-    return list(found.values())

@@ -32,11 +32,11 @@ class _Types(NamedTuple):
 def to_pandas(rows: list[Json], columns: dict[str, Kind]) -> pd.DataFrame:
     import pandas as pd
 
-    series = {name: _pandas_column([row.get(name) for row in rows], kind) for name, kind in columns.items()}
+    series = {name: pandas_column([row.get(name) for row in rows], kind) for name, kind in columns.items()}
     return pd.DataFrame(series, index=pd.RangeIndex(len(rows)))
 
 
-def _pandas_column(values: list[Any], kind: Kind) -> pd.Series[Any]:
+def pandas_column(values: list[Any], kind: Kind) -> pd.Series[Any]:
     import numpy as np
     import pandas as pd
 
@@ -54,11 +54,13 @@ def _pandas_column(values: list[Any], kind: Kind) -> pd.Series[Any]:
 def to_polars(rows: list[Json], columns: dict[str, Kind]) -> pl.DataFrame:
     import polars as pl
 
-    series = []
-    for name, kind in columns.items():
-        values = [row.get(name) for row in rows]
-        series.append(pl.Series(name, values, dtype=_polars_dtype(values, kind) or pl.Object))
-    return pl.DataFrame(series)
+    return pl.DataFrame([polars_column(name, [row.get(name) for row in rows], kind) for name, kind in columns.items()])
+
+
+def polars_column(name: str, values: list[Any], kind: Kind) -> pl.Series:
+    import polars as pl
+
+    return pl.Series(name, values, dtype=_polars_dtype(values, kind) or pl.Object)
 
 
 def _polars_dtype(values: list[Any], kind: Kind) -> Any:

@@ -93,6 +93,17 @@ def resolve(node: Any, root: Json) -> Json:
     return node if isinstance(node, dict) else {}
 
 
+def alternatives(nodes: list[Any], root: Json) -> list[Json]:
+    found: dict[int, Json] = {}
+    waiting = list(nodes)
+    while waiting:
+        node = resolve(waiting.pop(), root)
+        if node and id(node) not in found:
+            found[id(node)] = node
+            waiting += [branch for key in COMBINATORS for branch in node.get(key, ())]
+    return list(found.values())
+
+
 def _target(ref: str, root: Json) -> Any:
     anchor, *steps = unquote(ref[1:]).split("/")
     with suppress(AttributeError, LookupError, TypeError, ValueError):

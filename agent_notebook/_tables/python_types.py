@@ -23,6 +23,16 @@ from .wire import described, pattern_in_words
 # The request leaves these out, and pydantic does not check those that come from `json_schema_extra`.
 _UNCHECKED = {"pattern", "patternProperties", "multipleOf", "not", "if", "contains"}
 
+_PLAIN_TYPES = {
+    *("list", "model", "model-fields", "model-field", "typed-dict", "typed-dict-field", "dataclass", "dataclass-args"),
+    *("dataclass-field", "default", "nullable", "int", "float", "str", "bool", "date", "datetime", "literal", "enum"),
+}
+_PLAIN_KEYS = {
+    *("type", "schema", "items_schema", "fields", "cls", "ref", "metadata", "name", "model_name", "dataclass_name"),
+    *("init", "kw_only", "required", "extra_behavior", "default", "expected", "members", "sub_type", "config"),
+    *("frozen", "slots", "microseconds_precision", "ge", "gt", "le", "lt", "min_length", "max_length"),
+}
+
 
 class _ForAsking(GenerateJsonSchema):
     """Pydantic's own patterns are in Rust's dialect, which only pydantic can check."""
@@ -74,6 +84,14 @@ class PythonType:
     def validate(self, value: Any) -> Any:
         """Raises `Mismatches`."""
         Mismatches.raise_any(self._losses(value))
+        return self.validate_exact(value)
+
+    def has_only_bounds(self) -> bool:
+        """Whether pydantic checks nothing but types and bounds, runs no code of the user's and changes no value."""
+        return _only_bounds(self.adapter.core_schema)
+
+    def validate_exact(self, value: Any) -> Any:
+        """For a value that has lost nothing on its way."""
         try:
             own = self.adapter.validate_json(json.dumps(value))
         except pydantic.ValidationError as error:
@@ -107,6 +125,17 @@ class PythonType:
         except Exception:
             return set()  # the real validation reports it
         return set()
+
+
+def _only_bounds(node: Any) -> bool:
+    used = {key for key, value in node.items() if value not in (False, None, [])}
+    if node["type"] not in _PLAIN_TYPES or not used <= _PLAIN_KEYS:
+        return False
+    if not node.get("config", {}).keys() <= {"title", "extra_fields_behavior"}:
+        return False
+    fields = node.get("fields", [])
+    inner = [node.get("schema"), node.get("items_schema"), *(fields.values() if isinstance(fields, dict) else fields)]
+    return all(_only_bounds(child) for child in inner if isinstance(child, dict))
 
 
 def item_of(annotation: Any) -> Any:

@@ -7,12 +7,13 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
 import pydantic
+from typing_extensions import is_typeddict
 
 from .._errors import BadInput, Failure
 from .._limits import SCHEMA_BYTES
@@ -23,7 +24,7 @@ from .normal_form import TOO_DEEP, normal_form, resolve
 from .python_types import PythonType, item_of
 from .shorthand import parse_shorthand
 from .table import Table
-from .wire import Wire, wire_for
+from .wire import VARIABLE, Wire, wire_for, wire_for_object
 
 _MOST_PROBLEMS = 20
 
@@ -45,6 +46,27 @@ class Schema:
     python_type: PythonType | None = None
     rows_type: PythonType | None = None  # a table's type, less any constraints on the list as a whole
     check: Callable[[Any], Iterable[Mismatch]] | None = None
+    object_class: type | None = None  # the answer is an instance of it, which only code can make
+    for_one_row: bool = False
+    takes_variable: bool = False
+
+    def with_python(self) -> Schema:
+        """As it is for a model that can run code, and so hand over what it has computed."""
+        if self.takes_variable or self.for_one_row or self.columns is None or self.wire.wrapper != "rows":
+            return self
+        return replace(self, wire=self.wire.or_variable(), takes_variable=True)
+
+    def variable_in(self, output: Any) -> str | None:
+        """The name that an answer hands over, if it does. Raises `InvalidAnswer`."""
+        if not (self.takes_variable and isinstance(output, dict) and isinstance(output.get(VARIABLE), str)):
+            return None
+        name: str = output[VARIABLE].strip().strip("`'\"")
+        if "rows" in output and not name:
+            return None
+        if output.get("rows"):
+            problem = "it has both rows and a variable, and only one can be the answer"
+            raise InvalidAnswer(f"The answer does not fit the schema: {problem}. Adjust the prompt.", [problem])
+        return name
 
     @property
     def request(self) -> Json:
@@ -82,9 +104,7 @@ class Schema:
             valid_rows, in_rows = self._sift(value, self.columns, lost)
             said = {mismatch.problem for mismatch in in_rows}
             found = [*(each for each in found if not each.path and each.problem not in said), *in_rows] or found
-        problems = list(dict.fromkeys(map(self.wire.line_for_model, found)))
-        if len(problems) > _MOST_PROBLEMS:
-            problems[_MOST_PROBLEMS:] = [f"and {len(problems) - _MOST_PROBLEMS:,} more"]
+        problems = problem_lines(map(self.wire.line_for_model, found))
         message = f"The answer does not fit the schema: {found[0]}. Adjust the prompt or the schema."
         raise InvalidAnswer(message, problems, valid_rows)
 
@@ -143,6 +163,19 @@ class Schema:
         return _table(valid, columns), sorted(found, key=lambda mismatch: str(mismatch.path[0]).zfill(12))
 
 
+def problem_lines(lines: Iterable[str]) -> list[str]:
+    problems = list(dict.fromkeys(lines))
+    if len(problems) > _MOST_PROBLEMS:
+        problems[_MOST_PROBLEMS:] = [f"and {len(problems) - _MOST_PROBLEMS:,} more"]
+    return problems
+
+
+def class_name(kind: type) -> str:
+    """Without the inner modules, which move between a library's versions: the keys of records depend on it."""
+    package = kind.__module__.partition(".")[0]
+    return kind.__name__ if package in ("builtins", "__main__") else f"{package}.{kind.__name__}"
+
+
 def _table(rows: list[Json], declared: dict[str, Kind]) -> Table:
     columns = declared | {key: ANY for row in rows for key in row if key not in declared}
     return Table(({name: row.get(name) for name in columns} for row in rows), columns)
@@ -151,9 +184,13 @@ def _table(rows: list[Json], declared: dict[str, Kind]) -> Table:
 def parse_schema(spec: Any, *, one_row: bool = False) -> Schema:
     """With `one_row`, a table's schema stands for one of its rows."""
     try:
-        return _parse(spec, one_row)
+        schema = _parse(spec, one_row)
     except RecursionError:
         raise BadInput(TOO_DEEP) from None
+    if one_row and schema.object_class:
+        name = class_name(schema.object_class)
+        raise BadInput(f'A map\'s rows cannot hand over a {name}. Give columns, as in "name: str", or a data model.')
+    return replace(schema, for_one_row=one_row)
 
 
 def _parse(spec: Any, one_row: bool) -> Schema:
@@ -215,8 +252,23 @@ def _from_type(annotation: Any) -> Schema:
         if (item := item_of(annotation)) and get_origin(annotation) is not list:
             rows_type = PythonType(list[item])  # type: ignore[valid-type]
     except (pydantic.PydanticUserError, NameError) as error:
+        if isinstance(annotation, type) and not get_origin(annotation) and not _is_data_model(annotation):
+            return _from_class(annotation)
         raise BadInput(f"{annotation!r} cannot be a schema: {str(error).splitlines()[0]}") from None
     return _build(source, python_type.normal, kind, python_type=python_type, rows_type=rows_type)
+
+
+def _is_data_model(kind: type) -> bool:
+    return issubclass(kind, pydantic.BaseModel) or is_dataclass(kind) or is_typeddict(kind)
+
+
+def _from_class(kind: type) -> Schema:
+    name = class_name(kind)
+    try:
+        isinstance(None, kind)
+    except TypeError as error:
+        raise BadInput(f"{name} cannot be a schema: {error}.") from None
+    return Schema({"x-class": name}, {}, wire_for_object(name), ANY, object_class=kind, takes_variable=True)
 
 
 def _build(source: Json, normal: Json, kind: Kind | None = None, **checks: Any) -> Schema:

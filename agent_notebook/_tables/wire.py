@@ -10,7 +10,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._limits import SCHEMA_BYTES
@@ -34,6 +34,13 @@ _FORMAT_PATTERNS = {"date": r"^\d{4}-\d{2}-\d{2}$", "date-time": r"^\d{4}-\d{2}-
 # Every JavaScript object has these, so the CLI would find a function where an optional field was left out.
 _INHERITED = {"constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty", "isPrototypeOf", "__proto__"}
 _PLAIN_KEY = re.compile(r"(?!__proto__$)[a-zA-Z0-9_.-]{1,64}")  # JavaScript loses a key called __proto__
+
+VARIABLE = "variable"  # it stands beside the wrapper of a table's rows, so no column's name can be taken for it
+_INSTEAD_OF_ROWS = (
+    "If you computed the table, give this instead of rows: the name of a pandas or Polars DataFrame that your python "
+    "code assigned in this turn, with exactly the columns of a row. All its rows become the answer, even those that "
+    "you did not see, so never copy computed rows by hand."
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,12 @@ class Wire:
         own_names = {sent: own for own, sent in self.renamed.items()}
         return {own_names.get(key, key): value for key, value in output.items()}
 
+    def or_variable(self) -> Wire:
+        """A table's request, in which a variable may be named in place of the rows."""
+        properties = self.request["properties"] | {VARIABLE: {"type": "string", "description": _INSTEAD_OF_ROWS}}
+        request = {key: value for key, value in self.request.items() if key != "required"}
+        return replace(self, request=request | {"properties": properties, "minProperties": 1})
+
     def line_for_model(self, mismatch: Mismatch) -> str:
         first = [self.renamed.get(step, step) if isinstance(step, str) else step for step in mismatch.path[:1]]
         return str(Mismatch(mismatch.problem, first + mismatch.path[1:]))
@@ -68,6 +81,14 @@ def wire_for(normal: Json, wrapper: str | None) -> Wire:
     """`wrapper` is None for an object, which is still wrapped if it is a union or may be null."""
     wire = _wire(normal, wrapper, explain=True)
     return wire if len(json.dumps(wire.request)) <= SCHEMA_BYTES else _wire(normal, wrapper, explain=False)
+
+
+def wire_for_object(class_name: str) -> Wire:
+    description = (
+        f"The name of a variable that holds the answer, a {class_name}. First compute it with the python tool, and "
+        "assign it in this turn. The user gets the object itself, so do not print or copy its contents."
+    )
+    return wire_for({"type": "string", "description": description}, VARIABLE)
 
 
 def pattern_in_words(pattern: str) -> str:

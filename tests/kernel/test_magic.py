@@ -20,7 +20,7 @@ def test_a_cell_streams_lists_calls_fills_a_table_and_binds_it(kernel, model, ga
     assert kernel.finish(after).stdout == "['Int64', 'boolean'] 2\n"
     [saved] = cell.outputs
     assert WIDGET not in saved
-    assert "2 rows × 2 columns Done · scripted model, not Claude · turn 1" in cell.words
+    assert "2 rows × 2 columns · written by the model Done · scripted model, not Claude · turn 1" in cell.words
     assert "Let me **look**.\n[Glob] *.csv (done)\nn     ok\n1     null" in saved["text/plain"]
     kernel.until(lambda: kernel.live_html(cell) in cell.html)
     assert [batch["n"] for batch in kernel.widget_messages] == list(range(1, len(kernel.widget_messages) + 1))

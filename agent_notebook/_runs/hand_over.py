@@ -1,0 +1,89 @@
+"""An answer that names a variable: the object is taken from the namespace, checked, and described for the page."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+
+from .._limits import TABLE_COLUMNS, TABLE_ROWS, cut
+from .._tables.computed import as_pandas, checked_table
+from .._tables.kinds import Mismatch, Mismatches
+from .._tables.normal_form import unused_name
+from .._tables.schema import InvalidAnswer, class_name, problem_lines
+from .._transcript import Data, Transcript, walk_calls
+from .request import Outcome, Request
+
+_REPR_CHARS = 2_000
+
+
+def handed_over(name: str, request: Request, transcript: Transcript, *, ran_as_shown: bool = True) -> Outcome:
+    """Raises `InvalidAnswer`. It scans frames and runs validators, so it is not for the shared loop."""
+    schema, namespace = request.schema, request.settings.namespace or {}
+    assert schema is not None
+    try:
+        if name not in namespace:
+            raise Mismatch("there is no variable of that name")
+        if name not in _made_by_code(request, transcript, ran_as_shown):
+            raise Mismatch("this turn's code did not assign it, so it may be left over from earlier work")
+        value = namespace[name]
+        if schema.object_class is None:
+            table = checked_table(value, schema)
+            types = {column: str(kind) for column, kind in table.columns.items()}
+            shown = Data(types, valid=True, value=table.rows(slice(TABLE_ROWS)), variable=name, count=len(table.frame))
+            return Outcome(None, None, shown, table)
+        if not isinstance(value, schema.object_class):
+            raise Mismatch(f"it is a {class_name(type(value))}, not a {class_name(schema.object_class)}")
+        return Outcome(value, None, _shown(name, value))
+    except Mismatch as mismatch:
+        found = [mismatch]
+    except Mismatches as mismatches:
+        found = mismatches.found
+    message = f"The variable {name!r} cannot be the answer: {found[0]}. Adjust the prompt or the schema."
+    raise InvalidAnswer(message, problem_lines(f"The variable {name!r}: {each}" for each in found))
+
+
+def _made_by_code(request: Request, transcript: Transcript, ran_as_shown: bool) -> Iterator[str]:
+    for call in walk_calls(transcript.blocks):
+        if call.code is None:
+            continue
+        yield from (change.name for change in call.changes)
+        # Changes leave out private names, and a name that is given the object that it already had.
+        if call.status == "done" and ran_as_shown:
+            with suppress(SyntaxError):
+                for statement in ast.parse(request.settings.host.to_python(call.code)[0]).body:
+                    if isinstance(statement, ast.Assign):
+                        yield from (target.id for target in statement.targets if isinstance(target, ast.Name))
+
+
+def _shown(name: str, value: Any) -> Data:
+    """Only its looks are at stake, so an object that cannot be drawn is still the answer."""
+    text = class_name(type(value))
+    with suppress(Exception):
+        polars = [getattr(sys.modules.get("polars"), kind, ()) for kind in ("DataFrame", "Series")]
+        if isinstance(value, (pd.DataFrame, pd.Series, *polars)):
+            return _frame_shown(name, value)
+        text = cut(repr(value), _REPR_CHARS)
+    return Data(None, valid=True, value=text, variable=name)
+
+
+def _frame_shown(name: str, value: Any) -> Data:
+    head = value.head(TABLE_ROWS)
+    head = head if len(head.shape) == 2 else head.to_frame()
+    frame: Any = as_pandas(head)
+    columns = [(*column, dtype) for column, dtype in zip(frame.items(), head.dtypes, strict=True)]
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+        columns[:0] = [(level.name or "index", level.to_series(), level.dtype) for level in levels]
+    types: dict[str, str] = {}
+    cells: list[list[Any]] = []
+    for label, column, dtype in columns:
+        types[unused_name(str(label), set(types))] = str(dtype)
+        if len(cells) < TABLE_COLUMNS:
+            cells.append(column.astype(object).where(column.notna().to_numpy(), None).tolist())
+    rows = [dict(zip(types, row, strict=False)) for row in zip(*cells, strict=True)]
+    return Data(types, valid=True, value=rows, variable=name, count=len(value))
