@@ -13,6 +13,7 @@ from .turns import Asked, TurnWriter, Use, prompt_cell
 
 _FIX = "Run it, and export again."
 _COMMENTS_ABOVE = re.compile(r"(?:\s*#.*\n)*")
+_AROUND_A_PROMPT = re.compile(r"\A\s*(?:%%(?:time|capture)[ \t\r]*\n|%time +)(?=\s*(?:\w+ *= *)?%%?agent\s)")
 _SETS_UP = re.compile(r"(?:(?:re|un)?load_ext +agent_notebook|config +AgentMagics)\b")
 _LOOKS_AFTER = re.compile(r"agent_(?:undo|status|export) |pinfo2? +%*agent(?:_undo|_status|_export)?$")
 
@@ -39,7 +40,7 @@ class AgentCells:
                 yield cell
 
     def _code_cell(self, cell: Json) -> Iterator[Piece]:
-        statements = statements_in(cell["source"], self._transform)
+        statements = statements_in(_AROUND_A_PROMPT.sub("", cell["source"]), self._transform)
         asking = [statement for statement in statements if _is(statement, re.compile("agent "))]
         kept = [it for it in statements if not (_is(it, _SETS_UP) or _is(it, _LOOKS_AFTER))]
         if not asking:

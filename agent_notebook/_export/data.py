@@ -30,11 +30,53 @@ def assignment(name: str | None, value: Any, namespace: Mapping[str, Any]) -> st
         raise Unwritable("would not be the same when written as code")
     if type(value) is str and "\n" in value.rstrip():
         source = "\n    ".join(["(", *map(repr, value.splitlines(keepends=True))]) + "\n)"
+    return _with_imports(f"{name} = {source}" if name else source, literals)
+
+
+def conversion(name: str, variable: str, frame: Any, namespace: Mapping[str, Any]) -> tuple[str, bool]:
+    """Code that gives a computed frame the columns and dtypes of `frame`, and whether that now makes just `frame`."""
+    literals = _FrameLiterals(namespace)
+    source = f"{name} = {variable}\n{literals.cast(name, frame)}"
+    scope: dict[str, Any] = {alias: sys.modules[module] for alias, module in literals.modules.items()}
+    scope[variable] = namespace.get(variable)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            exec(source, scope)
+        is_same = list(scope[name].dtypes) == list(frame.dtypes) and bool(scope[name].equals(frame))
+    except Exception:
+        is_same = False
+    return _with_imports(source.removeprefix(f"{name} = {name}\n"), literals), is_same
+
+
+def _with_imports(source: str, literals: Literals) -> str:
     imports = [f"import {it}" if it == alias else f"import {it} as {alias}" for alias, it in literals.modules.items()]
-    return "\n".join([*sorted(imports), "", f"{name} = {source}" if name else source]).lstrip()
+    return "\n".join([*sorted(imports), "", source]).lstrip()
 
 
 class _FrameLiterals(Literals):
+    def cast(self, name: str, frame: Any) -> str:
+        """Statements that make the frame in `name` one like `frame`. It may be of either library."""
+        alias, columns = self.module("pandas"), self.listed(frame.columns)
+        levels = f"[level for level in {name}.index.names if level is not None and level not in {name}]"
+        lines = [
+            f"if not isinstance({name}, {alias}.DataFrame):",
+            f"    {name} = {alias}.DataFrame({name}.to_dict(as_series=False))",
+            f"{name} = {name}.reset_index({levels}).reset_index(drop=True)",
+            f"{name} = {name}.reindex(columns={columns})",
+        ]
+        if is_from(frame, "pandas", "DataFrame"):
+            dtypes = (f"{label!r}: {self._pandas_type(dtype)}" for label, dtype in frame.dtypes.items())
+            return "\n".join([*lines, f"{name} = {name}.astype({bracketed('{', dtypes, '}')})"])
+        polars = self.module("polars")
+        schema = bracketed("{", (f"{label!r}: {self._polars_type(it)}" for label, it in frame.schema.items()), "}")
+        lines = [
+            f"if not isinstance({name}, {polars}.DataFrame):",
+            f"    {name} = {polars}.from_pandas({name}.reset_index({levels}))",
+            f"{name} = {name}.select({columns}).cast({schema})",
+        ]
+        return "\n".join(lines)
+
     def of_library(self, value: Any) -> str:
         if is_from(value, "numpy", "ndarray", "generic"):
             return self._numpy(value)
@@ -119,18 +161,21 @@ class _FrameLiterals(Literals):
         import pandas as pd
 
         dtype, values = column.dtype, column.tolist()
-        if isinstance(dtype, pd.CategoricalDtype):
-            categories = self._index(dtype.categories)
-            kind = call(f"{self.module('pandas')}.CategoricalDtype", categories, f"ordered={bool(dtype.ordered)}")
-        elif isinstance(dtype, pd.ArrowDtype):
-            kind = f"{self.module('pandas')}.ArrowDtype({self._arrow_type(dtype.pyarrow_dtype)})"
-        else:
-            kind = repr(str(dtype))
         if dtype != np.dtype(object):
             is_time = dtype.kind in "mM" and not isinstance(dtype, pd.ArrowDtype)
             pairs = zip(values, column.isna().tolist(), strict=True)
             values = [None if is_null else str(value) if is_time else value for value, is_null in pairs]
-        return self.listed(values), f"dtype={kind}"
+        return self.listed(values), f"dtype={self._pandas_type(dtype)}"
+
+    def _pandas_type(self, dtype: Any) -> str:
+        import pandas as pd
+
+        alias = self.module("pandas")
+        if isinstance(dtype, pd.CategoricalDtype):
+            return call(f"{alias}.CategoricalDtype", self._index(dtype.categories), f"ordered={bool(dtype.ordered)}")
+        if isinstance(dtype, pd.ArrowDtype):
+            return f"{alias}.ArrowDtype({self._arrow_type(dtype.pyarrow_dtype)})"
+        return repr(str(dtype))
 
     def _polars(self, value: Any) -> str | None:
         import polars as pl

@@ -14,7 +14,7 @@ from .._tools.propose_cell import PROPOSE_CELL
 from .._transcript import Call, Json, Text, Transcript, walk_calls
 from .._undo.effects import effects_in
 from .cells import Code, Data, Mark, Piece, Prose, call_outputs, named
-from .data import assignment
+from .data import assignment, conversion
 from .literals import Unwritable, too_large
 from .prose import code_span, fenced, inert, quoted
 from .statements import Transform
@@ -35,6 +35,7 @@ class Use:
     turn: Turn | None  # None for a map
     value: Callable[[], Any]  # its result, as it was then
     works_here: bool  # its code ran in the notebook's own namespace
+    is_cast: bool  # its result is a computed frame that a table schema gave its dtypes
 
     @property
     def stands(self) -> bool:
@@ -117,10 +118,31 @@ class TurnWriter:
             yield Mark(f"This turn {ended[summary.status]}, so it has no result.")
             if name and flags.keys() & {"bg", "no_raise_error"} and summary.status != "running":
                 yield Data(name, f"{name} = None")
+        elif transcript.data and transcript.data.variable and use.works_here:
+            yield from self._handed_over(use, transcript.data.variable)
         elif "schema" in flags:
             yield self._data(name, use.value(), shown=True)
         elif name and not (use.works_here and assigned_by_code(transcript, name)):
             yield self._data(name, use.value(), shown=False)
+
+    def _handed_over(self, use: Use, variable: str) -> Iterator[Piece]:
+        name = use.asked.flags.get("out")
+        if not variable.isidentifier():  # the model chose it
+            yield self._data(name, use.value(), shown=True)
+        elif name is None:
+            yield Data(None, variable)
+        elif not use.is_cast:
+            yield Data(name, name if name == variable else f"{name} = {variable}\n{name}")
+        else:
+            source, is_same = conversion(name, variable, frame := use.value(), self._namespace)
+            # Where -o took the variable's place, the trial cannot show what a model's validators did to its values.
+            if is_same and (name != variable or ":" in use.asked.flags["schema"]):
+                yield Data(name, f"{source}\n{name}")
+            elif isinstance(data := self._data(name, frame, shown=True), Data):
+                yield data
+            else:
+                yield Mark(f"{code_span(name)} gets the schema's dtypes, but none of its other checks or changes.")
+                yield Data(name, f"{source}\n{name}")
 
     def _data(self, name: str | None, value: Any, *, shown: bool) -> Data | Mark:
         try:

@@ -19,7 +19,7 @@ from markdown_it import MarkdownIt
 from polars.testing import assert_frame_equal
 
 from agent_notebook._errors import BadInput
-from agent_notebook._export.data import assignment
+from agent_notebook._export.data import assignment, conversion
 from agent_notebook._export.literals import Unwritable
 from agent_notebook._export.prose import inert, quoted
 from agent_notebook._export.target import read_line
@@ -148,6 +148,14 @@ def test_other_values_come_back_the_same(value):
 def test_what_cannot_be_written_is_refused(value, reason):
     with pytest.raises(Unwritable, match=reason):
         assignment("v", value, NAMESPACE)
+
+
+@pytest.mark.parametrize("made_with", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("backend", ["to_pandas", "to_polars"])
+def test_a_computed_frame_is_cast_by_code_that_is_tried_first(made_with, backend):
+    frame = getattr(Table([{"c": "a", "n": 1}], parse_schema("c: a|b, n: int?").kind.item.fields), backend)()
+    assert conversion("v", "made", frame, {"made": made_with({"n": [1.0], "c": ["a"]})})[1]
+    assert not conversion("v", "made", frame, {"made": made_with({"n": [2.0], "c": ["a"]})})[1]
 
 
 def test_an_import_replaces_no_variable():
