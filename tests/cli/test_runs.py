@@ -213,7 +213,7 @@ def test_terminal_ipython_streams_and_binds(model):
     out = subprocess.run(
         [sys.executable, "-m", "IPython", "cells.ipy"], capture_output=True, text=True, check=True
     ).stdout
-    assert "Adding.\n[python] x + 1 (done)\nn\n3\n(1 row)" in out
+    assert "Adding.\n[python] x + 1 (done)\nn\n3\n(1 row; written by the model)" in out
     assert model.requests[-1].results == ["3"]
 
 
