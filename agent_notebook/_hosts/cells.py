@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,8 +35,9 @@ class Cell:
 class CellHistory:
     """IPython's own `last_execution_result` also counts the silent requests of variable inspectors."""
 
-    def __init__(self, shell: Any) -> None:
-        self._shell, self._last = shell, shell.last_execution_result
+    def __init__(self, shell: Any, id_of: Callable[[Any], str | None]) -> None:
+        self._shell, self._id_of, self._last = shell, id_of, shell.last_execution_result
+        self._last_id = self._last.info.cell_id if self._last else None
         self._unseen = max(len(shell.history_manager.input_hist_raw) - 2, 0)  # cells from before we were imported
         self._cells: list[tuple[str | None, str]] = []
         self._error_sent: tuple[str | None, str] = None, ""  # with the id of the cell that sent it
@@ -54,7 +56,7 @@ class CellHistory:
         return Cell(
             cell_id,
             self._shell.execution_count,
-            repeated=bool(cell_id and last and last.info.cell_id == cell_id),
+            repeated=bool(cell_id and self._last_id == cell_id),
             previous_source=last.info.raw_cell if last else "",
             previous_error=(last.error_before_exec or last.error_in_exec) if last else None,
             lead_up=self._lead_up(cell_id),
@@ -79,13 +81,13 @@ class CellHistory:
     def _ran(self, result: Any) -> None:
         if result is None:
             return
-        cell_id = result.info.cell_id
+        cell_id = self._id_of(result.info)
         place = self._places.setdefault(cell_id, len(self._places)) if cell_id else NO_CELL
         self._origins.credit(place, by_agent=bool(AGENT_CELL.match(result.info.raw_cell)))
         mistyped = type(result.error_in_exec).__name__ == "UsageError" and AGENT_CELL.match(result.info.raw_cell)
         if not mistyped:
-            self._last = result
-            self._cells.append((result.info.cell_id, result.info.raw_cell))
+            self._last, self._last_id = result, cell_id
+            self._cells.append((cell_id, result.info.raw_cell))
 
     def _lead_up(self, cell_id: str | None) -> str | None:
         ids = [ran for ran, _ in self._cells]

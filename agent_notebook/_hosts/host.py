@@ -16,6 +16,7 @@ from .._transcript import Json, Notice
 from . import errands
 from .capture import Capture
 from .cells import Cell
+from .document import Document
 from .errands import Errand
 from .terminal import TerminalWriter
 
@@ -58,6 +59,10 @@ class Host(ABC):
     def error_before(self, cell: Cell) -> str:
         """The source and error of the cell that ran just before, if it failed."""
         return ""
+
+    def read_document(self) -> Document | None:
+        """The notebook's cells, if there are any. On any thread but the shared loop's: it may block for seconds."""
+        return None
 
     def add_cell(self, code: str) -> None:
         """Put `code` below the current cell, after whatever was put there during this execution."""

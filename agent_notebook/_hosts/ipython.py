@@ -14,9 +14,13 @@ from .._transcript import Json
 from . import errands, private_ipython
 from .capture import Capture
 from .cells import Cell, CellHistory
+from .document import Document
 from .errands import Errand
+from .errors import error_text
 from .host import Host
 from .interrupts import on_main_thread
+from .overhearing import overhear_terminal
+from .ran_cells import RanCells
 from .redirect import Diversion, redirected
 
 
@@ -26,9 +30,18 @@ class IPythonHost(Host):
     def __init__(self, shell: Any) -> None:
         super().__init__()
         self.shell = shell
-        self._history = CellHistory(shell)
+        self._history = CellHistory(shell, self._id_of)
         self._added: list[str] = []
         shell.events.register("post_run_cell", self._after_cell)
+        shell.events.register("pre_run_cell", self._before_cell)
+        earlier = shell.history_manager.input_hist_raw[1:]
+        running = private_ipython.running_cell_info(shell)
+        if running and running.store_history:
+            earlier = earlier[:-1]
+        self._ran = RanCells(earlier)
+        self._request = ""  # names the latest execution
+        if running:
+            self._note_start(running, private_ipython.running_count(shell))
 
     @property
     def namespace(self) -> Json:
@@ -54,6 +67,9 @@ class IPythonHost(Host):
 
     def error_before(self, cell: Cell) -> str:
         return self._history.error_before(cell)
+
+    def read_document(self) -> Document:
+        return Document(self._ran.cells(self._history.page_order), is_open=False)
 
     def add_cell(self, code: str) -> None:
         # A front end takes one new cell for each execution, and a second replaces the first.
@@ -93,7 +109,34 @@ class IPythonHost(Host):
     def _cell_id(self) -> str | None:
         return None
 
-    def _after_cell(self, _result: object) -> None:
+    def _id_of(self, info: Any) -> str | None:
+        """IPython is not told of Colab's ids. What is kept out of the history is no cell, as inside %%capture."""
+        return info.cell_id or (self._cell_id() if info.store_history else None)
+
+    def _before_cell(self, info: Any) -> None:
+        self._note_start(info, private_ipython.starting_count(self.shell))
+
+    def _note_start(self, info: Any, count: int) -> None:
+        if info.store_history:
+            self._request = self._overhear(count)
+            self._ran.begin(self._id_of(info), info.raw_cell, count, self._request)
+
+    def _overhear(self, count: int) -> str:
+        """Have the outputs of the cell that is starting noted, under the name that this returns."""
+        overhear_terminal(self._note_printed)
+        return str(count)
+
+    def _note_printed(self, content: Json) -> None:
+        if self.cell_is_running():
+            self._ran.take(self._request, "stream", content)
+
+    def _note_error(self, error: BaseException) -> None:
+        content = {"ename": type(error).__name__, "evalue": error_text(error), "traceback": []}
+        self._ran.take(self._request, "error", content)
+
+    def _after_cell(self, result: Any) -> None:
+        if result and not result.success and result.info.store_history and not self.has_page:
+            self._note_error(result.error_before_exec or result.error_in_exec)
         if errands.running_owner() is None:
             self._added = []
             self._run_waiting_errands()

@@ -14,6 +14,7 @@ from .capture import Capture
 from .errands import Errand
 from .interrupts import on_main_thread
 from .ipython import IPythonHost
+from .overhearing import overhear_kernel
 from .private_matplotlib import own_figures
 from .redirect import Diversion
 
@@ -24,12 +25,12 @@ class KernelHost(IPythonHost):
     has_page = True
 
     def __init__(self, shell: Any) -> None:
-        super().__init__(shell)
         self._kernel = shell.kernel
+        super().__init__(shell)
+        overhear_kernel(self._kernel.session, self._ran.take)
         self.clicks_arrive_while_busy = private_ipykernel.reads_on_another_thread(self._kernel)
         self._live_outputs: dict[Screen, tuple[str, Controls]] = {}  # with the id of the cell that holds each
         self._when_run_again: dict[str, list[Callable[[], None]]] = {}  # by the id of a cell
-        shell.events.register("pre_run_cell", self._before_cell)
 
     @contextmanager
     def capturing(self, capture: Capture) -> Iterator[None]:
@@ -110,15 +111,26 @@ class KernelHost(IPythonHost):
         return [*super()._diversions(), entering, Diversion(Output, "__exit__", Capture.leave_widget)]
 
     def _cell_id(self) -> str | None:
-        cell_id: str | None = self._kernel.get_parent().get("metadata", {}).get("cellId")
+        metadata = self._metadata()
+        cell_id: str | None = metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
         return cell_id
+
+    def _metadata(self) -> Json:
+        return self._kernel.get_parent().get("metadata") or {}
+
+    def _overhear(self, count: int) -> str:
+        request: str = self._kernel.get_parent().get("header", {}).get("msg_id", str(count))
+        return request
 
     def _before_cell(self, info: Any) -> None:
         """Running a cell clears its output, with any buttons that a run still needs."""
-        for tell_cleared in self._when_run_again.pop(info.cell_id, ()):
+        self._ran.forget(self._metadata().get("deletedCells", ()))
+        super()._before_cell(info)
+        running = self._id_of(info) or ""
+        for tell_cleared in self._when_run_again.pop(running, ()):
             tell_cleared()
         for screen, (cell_id, controls) in self._live_outputs.copy().items():
-            if cell_id == info.cell_id:
+            if cell_id == running:
                 controls.remove_screen(screen)
 
     def _run_waiting_errands(self) -> None:

@@ -18,6 +18,21 @@ def cell_is_running(shell: Any) -> bool:
     return shell.displayhook.exec_result is not None
 
 
+def running_cell_info(shell: Any) -> Any:
+    """What `pre_run_cell` was given for the cell that is running, if one is."""
+    return shell.displayhook.exec_result.info if cell_is_running(shell) else None
+
+
+def running_count(shell: Any) -> int:
+    count: int = shell.displayhook.exec_result.execution_count
+    return count
+
+
+def starting_count(shell: Any) -> int:
+    """During `pre_run_cell`, the cell's number. `execution_count` is already past it in newer versions."""
+    return len(shell.history_manager.input_hist_raw)
+
+
 @contextmanager
 def cell_kept_running(shell: Any) -> Iterator[None]:
     """%%capture runs a cell within ours, and would leave ours looking finished."""

@@ -40,6 +40,7 @@ class Kernel:
     """With `page`, it answers for widgets as a browser would. Without `stdin`, nobody is there, as under nbclient."""
 
     def __init__(self, *, page=False, stdin=False, cwd=None, env=None):
+        self.metadata_for = lambda cell_id: {"cellId": cell_id}
         self.page, self.stdin = page, stdin or page
         self.cells, self.mirrors, self.displays = {}, {}, {}
         self.widget_messages, self.prompts = [], []
@@ -67,7 +68,9 @@ class Kernel:
 
     def _request(self, code, cell_id=None, silent=False):
         content = {"code": code, "silent": silent, "allow_stdin": self.stdin, "stop_on_error": True}
-        message = self.client.session.msg("execute_request", content, metadata={"cellId": cell_id} if cell_id else {})
+        message = self.client.session.msg(
+            "execute_request", content, metadata=self.metadata_for(cell_id) if cell_id else {}
+        )
         cell = self.cells[message["header"]["msg_id"]] = Cell()
         self.client.shell_channel.send(message)
         return cell
