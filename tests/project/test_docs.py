@@ -29,7 +29,8 @@ def instance(schema, root):
     if "enum" in schema:
         return schema["enum"][0]
     if "properties" in schema:
-        return {name: instance(child, root) for name, child in schema["properties"].items()}
+        typed = {name: child for name, child in schema["properties"].items() if name != "variable"}
+        return {name: instance(child, root) for name, child in typed.items()}
     if "items" in schema:
         return [instance(schema["items"], root)]
     return "2026-01-02" if "string" in schema["type"] else 1
