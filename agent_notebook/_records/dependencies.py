@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._engine.endpoint import endpoint, is_scripted, is_secret_name
@@ -35,6 +35,7 @@ class Dependencies:
     error: str
     cell: Cell | None
     out: str | None
+    documents: dict[str, str] = field(default_factory=dict)  # those of `variables` that stand for attached PDF files
 
     @classmethod
     def take(cls, settings: Settings, inputs: Json, error: str, cell: Cell | None, out: str | None) -> Dependencies:
