@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
+from IPython.core import completer
+from IPython.core.getipython import get_ipython
 
 from .._hosts.current import current_host
 from .._tools.catalog import TOOLS
@@ -34,8 +35,7 @@ def protect(lines: list[str]) -> list[str]:
     return protected
 
 
-@context_matcher(identifier="agent_notebook")  # type: ignore[untyped-decorator]
-def complete(context: CompletionContext) -> Any:
+def _complete(context: completer.CompletionContext) -> Any:
     typing = _TYPING.fullmatch(context.text_until_cursor)
     if typing is None:
         return {"completions": []}
@@ -47,5 +47,19 @@ def complete(context: CompletionContext) -> Any:
     else:
         host = current_host()
         words, kind = list(user_variables(host.without_own_names(host.namespace or {}))), "instance"
-    completions = [SimpleCompletion(word, type=kind) for word in words if word.lower().startswith(fragment.lower())]
+    matching = [word for word in words if word.lower().startswith(fragment.lower())]
+    completions = [completer.SimpleCompletion(word, type=kind) for word in matching]
     return {"completions": completions, "matched_fragment": fragment, "suppress": True}
+
+
+def _complete_flag(fragment: str) -> list[str]:
+    """Before IPython 8.6 a matcher is given only the last word, so only flags are offered."""
+    shell: Any = get_ipython()
+    if fragment.startswith("-") and _TYPING.fullmatch(shell.Completer.text_until_cursor):
+        return [flag for flag in FLAGS if flag.startswith(fragment.lower())]
+    return []
+
+
+complete: Any = _complete_flag
+if hasattr(completer, "context_matcher"):
+    complete = completer.context_matcher(identifier="agent_notebook")(_complete)
