@@ -32,6 +32,12 @@ class Cell:
     left_by_agents: frozenset[str]  # those that only agent cells, from this one on, have bound
 
 
+def _failure_text(source: str, error: BaseException | None) -> str:
+    if error is None or isinstance(error, AgentError | KeyboardInterrupt) or AGENT_CELL.match(source):
+        return ""
+    return f"{cut(source.strip(), INPUT_CHARS)}\n\nIt raised:\n{error_text(error)}"
+
+
 class CellHistory:
     """IPython's own `last_execution_result` also counts the silent requests of variable inspectors."""
 
@@ -69,11 +75,13 @@ class CellHistory:
     def error_before(self, cell: Cell) -> str:
         # A re-run replaces its turn, so it needs the error that the first attempt had.
         if not (cell.repeated and self._error_sent[0] == cell.id):
-            error = cell.previous_error
-            ours = isinstance(error, AgentError | KeyboardInterrupt) or AGENT_CELL.match(cell.previous_source)
-            source = cut(cell.previous_source.strip(), INPUT_CHARS)
-            self._error_sent = cell.id, f"{source}\n\nIt raised:\n{error_text(error)}" if error and not ours else ""
+            self._error_sent = cell.id, _failure_text(cell.previous_source, cell.previous_error)
         return self._error_sent[1]
+
+    def last_error(self) -> tuple[int, str]:
+        last = self._last
+        text = _failure_text(last.info.raw_cell, last.error_before_exec or last.error_in_exec) if last else ""
+        return len(self._cells), text
 
     def _starting(self, _info: Any) -> None:
         self._origins.credit(NO_CELL, by_agent=False)

@@ -64,6 +64,10 @@ class Host(ABC):
         """The notebook's cells, if there are any. On any thread but the shared loop's: it may block for seconds."""
         return None
 
+    def last_error(self) -> tuple[int, str]:
+        """How many cells have ended, and the source and error of the last of them if it failed."""
+        return 0, ""
+
     def add_cell(self, code: str) -> None:
         """Put `code` below the current cell, after whatever was put there during this execution."""
         raise TypeError("this host has no cells")

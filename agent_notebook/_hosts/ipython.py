@@ -71,6 +71,9 @@ class IPythonHost(Host):
     def read_document(self) -> Document:
         return Document(self._ran.cells(self._history.page_order), is_open=False)
 
+    def last_error(self) -> tuple[int, str]:
+        return self._history.last_error()
+
     def add_cell(self, code: str) -> None:
         # A front end takes one new cell for each execution, and a second replaces the first.
         self._added.append(code)
