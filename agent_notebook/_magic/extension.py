@@ -8,6 +8,7 @@ from typing import Any
 
 from .._agent import Agent, runner_of
 from .._errors import BadInput
+from .export import ExportMagics
 from .magics import AgentMagics
 from .typing_aids import complete, protect
 
@@ -17,7 +18,8 @@ _WARM_UP_DELAY = 0.05  # lets the cell that loads the extension finish first
 def load(shell: Any) -> None:
     before = shell.magics_manager.registry.get(AgentMagics.__name__)
     magics = AgentMagics(shell, before.own_agent if before else Agent())  # a reload keeps the conversation
-    shell.register_magics(magics)
+    magics.history = before.history if before else []
+    shell.register_magics(magics, ExportMagics(shell, magics))
     runner_of(magics.own_agent).watchers.append(magics.remember)
     shell.user_ns["_agent"] = magics.own_agent
     shell.input_transformers_cleanup.insert(0, protect)
@@ -32,10 +34,11 @@ def unload(shell: Any) -> None:
     shell.input_transformers_cleanup.remove(protect)
     shell.Completer.custom_matchers.remove(complete)
     runner_of(magics.own_agent).watchers.remove(magics.remember)
-    shell.configurables.remove(magics)
-    for kind, names in magics.magics.items():
-        for name in names:
-            shell.magics_manager.magics[kind].pop(name, None)
+    for group in (magics, shell.magics_manager.registry[ExportMagics.__name__]):
+        shell.configurables.remove(group)
+        for kind, names in group.magics.items():
+            for name in names:
+                shell.magics_manager.magics[kind].pop(name, None)
     magics.own_agent.close()
 
 
