@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from .._engine.endpoint import endpoint, is_scripted, is_secret_name
@@ -19,6 +19,7 @@ from .._transcript import Json
 from .._variables.context import words_in
 from .._variables.fingerprint import fingerprint, signature
 from .._variables.outline import outline, user_variables
+from .._variables.whole import Whole
 from .folder import SCRIPTED, digest_of
 
 _SHORTEST_SECRET = 8
@@ -35,7 +36,6 @@ class Dependencies:
     error: str
     cell: Cell | None
     out: str | None
-    documents: dict[str, str] = field(default_factory=dict)  # those of `variables` that stand for attached PDF files
 
     @classmethod
     def take(cls, settings: Settings, inputs: Json, error: str, cell: Cell | None, out: str | None) -> Dependencies:
@@ -44,7 +44,14 @@ class Dependencies:
         outlines = {name: outline(value) for name, value in user_variables(settings.variables).items()}
         variables = {name: signature(shape) for name, shape in outlines.items()}
         sizes = {name: shape.size for name, shape in outlines.items() if shape.columns}
-        return cls({name: fingerprint(value) for name, value in inputs.items()}, variables, sizes, error, cell, out)
+        return cls({name: _input_hash(value) for name, value in inputs.items()}, variables, sizes, error, cell, out)
+
+
+def _input_hash(value: Any) -> str | None:
+    if not isinstance(value, Whole):
+        return fingerprint(value)
+    held = fingerprint(value.value)
+    return held and f"whole {held}"
 
 
 def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:
@@ -65,6 +72,8 @@ def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:
     system = sdk.get("system_prompt")
     if isinstance(system, dict) and "path" in system:
         system = file_digest(settings.cwd / system["path"])
+    if settings.append_system:
+        system = [system, settings.append_system]
     return digest_of(sdk.get("model"), sdk.get("effort"), system, sdk.get("resume"), tools, schema, *rest)
 
 

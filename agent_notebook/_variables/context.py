@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._limits import plural
-from .._transcript import Context, Json
-from .describe import describe
+from .._transcript import Context, Image, Json
+from .describe import describe, extent
 from .outline import listing, user_variables
 
 
@@ -24,7 +24,9 @@ def gather(prompt: str, namespace: Mapping[str, Any], inputs: Mapping[str, Any],
         sections.append(f"Attached input {text}")
         images += [image] if image else []
     if inputs:
-        summary.append(f"values of {', '.join(inputs)}")
+        summary.append(
+            ", ".join(extent(name, value, text) for (name, value), text in zip(inputs.items(), sections, strict=True))
+        )
     if variables:
         sections.append("\n".join(["Variables (no values):", *listing(variables, words_in(prompt))]))
         summary.append(f"{'outline' if len(variables) == 1 else 'outlines'} of {plural(len(variables), 'variable')}")
@@ -34,11 +36,11 @@ def gather(prompt: str, namespace: Mapping[str, Any], inputs: Mapping[str, Any],
     return Context(", ".join(summary), _block("\n\n".join(sections)), images) if sections else None
 
 
-def with_section(context: Context | None, summary: str, text: str) -> Context:
+def with_section(context: Context | None, summary: str, text: str, images: Sequence[Image] = ()) -> Context:
     """For what is known only once the turn has its place in the conversation."""
     if context is None:
-        return Context(summary, _block(text))
-    return Context(f"{context.summary}, {summary}", f"{context.text}\n{_block(text)}", context.images)
+        return Context(summary, _block(text), [*images])
+    return Context(f"{context.summary}, {summary}", f"{context.text}\n{_block(text)}", [*context.images, *images])
 
 
 def message_content(prompt: str, context: Context | None) -> str | list[Json]:

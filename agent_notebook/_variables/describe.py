@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import inspect
 import io
+import json
 import reprlib
 import sys
 from contextlib import suppress
@@ -12,9 +13,10 @@ from itertools import islice
 from typing import Any
 
 from .._errors import BadInput
-from .._limits import IMAGE_BYTES, INPUT_CHARS, cut, one_line
+from .._limits import IMAGE_BYTES, INPUT_CHARS, WHOLE_CHARS, cut, one_line, plural
 from .._transcript import Image
-from .outline import is_a, library_of, outline
+from .outline import is_a, outline
+from .whole import Whole
 
 _WHOLE_ROWS, _HEAD_ROWS, _TAIL_ROWS, _SAMPLE_COLUMNS = 60, 10, 5, 40
 
@@ -39,6 +41,8 @@ class _ShortRepr(reprlib.Repr):
 
 
 def describe(name: str, value: Any) -> tuple[str, Image | None]:
+    if isinstance(value, Whole):
+        return _whole(name, value.value)
     shape = outline(value)
     heading = cut(f"{name}: {shape.text(200)}", INPUT_CHARS // 2)
     try:
@@ -52,6 +56,70 @@ def describe(name: str, value: Any) -> tuple[str, Image | None]:
     except Exception as error:
         values = f"(its values could not be read: {type(error).__name__})"
     return f"{heading}\n{cut(values, INPUT_CHARS - len(heading))}".rstrip(), None
+
+
+def extent(name: str, value: Any, description: str) -> str:
+    """How much of an input its description holds."""
+    if isinstance(value, Whole):
+        return f"all of {name}"
+    if isinstance(value, str):
+        return f"{'part' if ' characters cut …]' in description else 'all'} of {name}"
+    if not _is_table(value) or "(its values could not be read" in description:
+        return f"a description of {name}"
+    if " characters cut …]" in description:
+        return f"part of {name}"
+    shown = f"{_HEAD_ROWS + _TAIL_ROWS} of" if len(value) > _WHOLE_ROWS else "all"
+    narrowed = f" (first {_SAMPLE_COLUMNS} columns)" if " columns are shown …]" in description else ""
+    return f"{shown} {plural(len(value), 'row')} of {name}{narrowed}"
+
+
+def _whole(name: str, value: Any) -> tuple[str, Image | None]:
+    too_long = BadInput(f"All of {name!r} is over {WHOLE_CHARS:,} characters. Attach a part of it, or leave out :all.")
+    if _is_table(value):
+        frame = _as_frame(value)
+        if len(frame) * frame.shape[1] > WHOLE_CHARS:
+            raise too_long
+        text = "\n".join(_lines(frame, 0, len(frame), whole=True))
+    elif image_of(value):
+        return describe(name, value)
+    elif isinstance(value, str) or inspect.isfunction(value) or inspect.isclass(value):
+        text = _values(value)
+    elif outline(value).lazy or repr(value) == object.__repr__(value) or inspect.isgenerator(value):
+        raise BadInput(f"{name!r} cannot be sent whole. Attach its data as a frame or a list, or leave out :all.")
+    else:
+        text = repr(_in_full(value))
+    if len(text) > WHOLE_CHARS:
+        raise too_long
+    return f"{name}: {outline(value).text(200)}\n{text}", None
+
+
+def _in_full(value: Any) -> Any:
+    """The same data, without the arrays and frames whose `repr` leaves some out."""
+    if _is_table(value):
+        return _whole("a table in it", value)[0]
+    if is_a(value, "numpy", "ndarray"):
+        if value.size > WHOLE_CHARS:
+            raise BadInput(f"An array is over {WHOLE_CHARS:,} characters. Attach a part of it, or leave out :all.")
+        return _in_full(value.tolist())
+    if isinstance(value, dict):
+        return {key: _in_full(item) for key, item in value.items()}
+    return type(value)(map(_in_full, value)) if type(value) in (list, tuple) else value
+
+
+def _is_table(value: Any) -> bool:
+    return (
+        is_a(value, "pandas", "DataFrame", "Series", "Index")
+        or is_a(value, "polars", "DataFrame", "Series")
+        or is_a(value, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray")
+    )
+
+
+def _as_frame(table: Any) -> Any:
+    if is_a(table, "pandas", "Series", "Index") or is_a(table, "polars", "Series"):
+        return table.to_frame()
+    if is_a(table, "pyarrow", "Array", "ChunkedArray"):
+        return sys.modules["pyarrow"].table({"value": table})
+    return table
 
 
 def image_of(value: Any) -> Image | None:
@@ -82,12 +150,8 @@ def _values(value: Any) -> str:
         return "\n".join([heading, *map(_values, methods)])
     if is_a(value, "numpy", "ndarray"):
         return str(sys.modules["numpy"].array2string(value, threshold=400, edgeitems=3))
-    if is_a(value, "pandas", "Series", "Index") or is_a(value, "polars", "Series"):
-        return _sample(value.to_frame())
-    if is_a(value, "pyarrow", "Array", "ChunkedArray"):
-        return _sample(sys.modules["pyarrow"].table({"value": value}))
-    if is_a(value, library_of(value), "DataFrame") or is_a(value, "pyarrow", "Table", "RecordBatch"):
-        return _sample(value)
+    if _is_table(value):
+        return _sample(_as_frame(value))
     return _ShortRepr().repr(value)
 
 
@@ -100,18 +164,29 @@ def _sample(frame: Any) -> str:
     return "\n".join([*label, *_lines(frame, 0, _HEAD_ROWS), gap, *_lines(frame, count - _TAIL_ROWS, count)[1:]])
 
 
-def _lines(frame: Any, start: int, stop: int) -> list[str]:
+def _lines(frame: Any, start: int, stop: int, *, whole: bool = False) -> list[str]:
     """A header and those rows, with bars between the cells."""
+    width = frame.shape[1] if whole else _SAMPLE_COLUMNS
     if is_a(frame, "pandas", "DataFrame"):
-        part = frame.iloc[start:stop, :_SAMPLE_COLUMNS]
-        rows = [[part.index.name or "(index)", *part.columns], *part.itertuples(name=None)]
+        part = frame.iloc[start:stop, :width]
+        levels = ["(index)" if level is None else f"{level} (index)" for level in part.index.names]
+        rows: list[Any] = [[*levels, *part.columns]]
+        rows += [[*(key if len(levels) > 1 else [key]), *cells] for key, *cells in part.itertuples(name=None)]
     elif is_a(frame, "polars", "DataFrame"):
-        part = frame[start:stop, :_SAMPLE_COLUMNS]
+        part = frame[start:stop, :width]
         rows = [part.columns, *part.rows()]
     else:
-        part = frame.slice(start, stop - start).select(range(min(frame.num_columns, _SAMPLE_COLUMNS)))
+        part = frame.slice(start, stop - start).select(range(min(frame.num_columns, width)))
         rows = [part.column_names, *zip(*(column.to_pylist() for column in part.columns), strict=True)]
-    return [" | ".join(one_line(_cell(cell), 200) for cell in row) for row in rows]
+    return [
+        " | ".join(_quoted(str(_in_full(cell)) if whole else one_line(_cell(cell), 200)) for cell in row)
+        for row in rows
+    ]
+
+
+def _quoted(text: str) -> str:
+    ambiguous = "|" in text or text.startswith('"') or text != " ".join(text.split())
+    return json.dumps(text, ensure_ascii=False) if ambiguous else text
 
 
 def _cell(value: Any) -> str:
