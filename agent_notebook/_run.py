@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+import inspect
+from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any
 
-from ._errors import AgentError
+from ._errors import AgentError, BadInput
 from ._hosts.cells import Cell
 from ._limits import one_line
+from ._runs.done_callbacks import DoneCallbacks
 from ._runs.lifecycle import Lifecycle
 from ._runs.request import Outcome
 from ._runs.tool_call import ToolCall, tool_call_of
@@ -30,6 +32,7 @@ class Run:
     ) -> None:
         self._lifecycle, self._transcript = lifecycle, lifecycle.transcript
         self._journal, self._schema, self._shown_in = journal, schema, shown_in
+        self._callbacks = DoneCallbacks(lifecycle)
 
     @property
     def status(self) -> RunStatus:
@@ -105,6 +108,17 @@ class Run:
         self._lifecycle.stop()
         if not self._lifecycle.is_caller:
             self._lifecycle.wait()
+
+    def add_done_callback(self, fn: Callable[[Run], object]) -> None:
+        """Call `fn` with this run when it ends, however it does, on another thread; or at once if it has ended.
+
+        An exception in `fn` is logged and shown under the run.
+        """
+        if inspect.iscoroutinefunction(fn):
+            raise BadInput("A done callback cannot be async. Give a plain function, or use `await run`.")
+        if not callable(fn):
+            raise BadInput(f"A done callback cannot be a {type(fn).__name__}. Give a function that takes the run.")
+        self._callbacks.add(lambda: fn(self))
 
     def __await__(self) -> Generator[Any, None, Run]:
         yield from self._lifecycle.wait_async().__await__()

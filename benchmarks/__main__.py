@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from . import browser, kernel_costs, markdown, rows, streaming, undo
+from . import browser, kernel_costs, markdown, request_size, rows, streaming, undo
 from .model import ModelProcess
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "cells": kernel_costs.many_cells,
     "replay": kernel_costs.replay,
     "describe": kernel_costs.describe,
+    "size": request_size.first_and_twentieth,
     "map": rows.throughput,
     "map-memory": rows.memory,
     "resume": rows.resume,
