@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Generator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ._errors import AgentError, BadInput
 from ._hosts.cells import Cell
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
+    from ._tables.computed import ComputedTable
     from ._tables.schema import Schema
     from ._tables.table import Table
 
@@ -135,10 +136,14 @@ class Run:
             raise self.error.with_traceback(None)
         return self
 
-    def _table(self) -> Table:
+    def _table(self) -> Table | ComputedTable:
         from ._tables.table import Table
 
         self.wait()
+        if (outcome := self._lifecycle.result) and outcome.computed:
+            return cast("Table | ComputedTable", outcome.frame_source)
+        if self._schema and self._schema.object_class:
+            raise ValueError("This run handed over an object. Take it from structured_output.")
         if isinstance(self.structured_output, Table):
             return self.structured_output
         if self._schema and self._schema.kind.fields and self._transcript.data:
