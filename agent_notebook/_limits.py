@@ -9,6 +9,7 @@ INPUTS = 50
 INPUT_CHARS = 8_000
 WHOLE_CHARS = 200_000
 IMAGE_BYTES = 20_000_000
+PDF_BYTES = 20_000_000  # in base64 that is 27 MB, and the service takes 32 MB in a request
 LISTING_CHARS = 8_000
 HASHED_BYTES = 2 * 2**30
 RESULT_CHARS = 30_000  # past about 45,000 the CLI swaps a result for a file path
@@ -37,6 +38,13 @@ def one_line(text: str, limit: int) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def file_size(size: int) -> str:
+    if size < 1000:
+        return plural(size, "byte")
+    amount, unit = (size / 1000, "kB") if size < 999_950 else (size / 10**6, "MB")
+    return f"{amount:,.1f}".removesuffix(".0") + f" {unit}"
 
 
 def exact_dollars(amount: float) -> str:

@@ -32,6 +32,21 @@ class Image:
     mime: str
     base64: str
 
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return len(self.base64) * 3 // 4 - self.base64[-2:].count("=")
+
+
+PDF = "application/pdf"
+
+
+@dataclass(frozen=True)
+class Pdf(Image):
+    """An attached document. It goes to the model among the images, but is named on the page, not drawn."""
+
+    name: str
+
 
 @dataclass(frozen=True, eq=False)
 class Display:
@@ -118,6 +133,10 @@ class Context:
     summary: str
     text: str
     images: list[Image] = field(default_factory=list)
+
+    @property
+    def drawn(self) -> list[Image]:
+        return [image for image in self.images if not isinstance(image, Pdf)]
 
 
 Block = Text | Call | Notice | Context

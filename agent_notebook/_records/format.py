@@ -133,7 +133,9 @@ def stored(block: Block) -> StoredBlock:
     if isinstance(block, Call):
         fields = {**vars(block), "draft": "".join(block.parts), "children": [*map(stored, block.children)]}
         return StoredCall.model_validate(fields, from_attributes=True)
-    return (StoredNotice if isinstance(block, Notice) else StoredContext).model_validate(block, from_attributes=True)
+    if isinstance(block, Context):
+        return StoredContext.model_validate({**vars(block), "images": block.drawn}, from_attributes=True)
+    return StoredNotice.model_validate(block, from_attributes=True)
 
 
 def portable(entries: list[Json]) -> list[Json]:

@@ -50,7 +50,7 @@ def notice_html(notice: Notice) -> str:
 
 
 def context_html(context: Context) -> str:
-    images = "".join(image_html(image, "Attached image") for image in context.images)
+    images = "".join(image_html(image, "Attached image") for image in context.drawn)
     summary = f"Context sent <span class=anb-meta>· {escape(context.summary)}</span>"
     return fold_html(summary, f"<pre>{escape(context.text)}</pre>{images}", kind="anb-aside")
 
