@@ -53,16 +53,38 @@ class Agent:
         return self._runner.cost_usd
 
     def run(
-        self, prompt: str, *, inputs: Inputs = None, schema: Any = None, display: bool = True, **overrides: Any
+        self,
+        prompt: str,
+        *,
+        inputs: Inputs = None,
+        schema: Any = None,
+        cells: int | str | None = None,
+        display: bool = True,
+        **overrides: Any,
     ) -> Run:
-        """Run to the end and return the `Run`, or raise `AgentError`. `overrides` hold for this run only."""
-        return self._runner.start(RunArguments(prompt, inputs, schema, display, overrides), then=wait_in_cell)
+        """Run to the end and return the `Run`, or raise `AgentError`.
+
+        Args:
+            inputs: Variables to attach, as names or a dict. A sample of each is sent; for "name:all", the whole.
+            schema: The form of the answer, or a class such as `pd.DataFrame` for an object that the agent computes.
+            cells: How many of the cells above to send with their outputs, or "all".
+            overrides: Options for this run only, such as `model`, or `append_system` to add to the system prompt.
+        """
+        arguments = RunArguments(prompt, inputs, schema, display, overrides, cells=cells)
+        return self._runner.start(arguments, then=wait_in_cell)
 
     def start(
-        self, prompt: str, *, inputs: Inputs = None, schema: Any = None, display: bool = True, **overrides: Any
+        self,
+        prompt: str,
+        *,
+        inputs: Inputs = None,
+        schema: Any = None,
+        cells: int | str | None = None,
+        display: bool = True,
+        **overrides: Any,
     ) -> Run:
         """Like `run`, but returns at once. Runs of one agent take turns."""
-        return self._runner.start(RunArguments(prompt, inputs, schema, display, overrides))
+        return self._runner.start(RunArguments(prompt, inputs, schema, display, overrides, cells=cells))
 
     def map(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from ._hosts.interrupts import holding_interrupts
 from ._limits import INPUTS, plural
 from ._records.dependencies import Dependencies
 from ._run import Run, lifecycle_of
+from ._runs.cell_reader import CellReader
 from ._runs.conversation import Turn
 from ._runs.lifecycle import Lifecycle
 from ._runs.process import WarmProcess, import_sdk
@@ -24,13 +26,15 @@ from ._runs.turn import AgentMemory, Prepared, take_turn
 from ._settings import Settings, check_count, check_prompt, read_settings, read_undo_bytes
 from ._transcript import Json, Notice, Summary, Transcript
 from ._undo.journal import Journal
-from ._variables.context import gather
+from ._variables.context import gather, with_section
+from ._variables.whole import Whole
 
 if TYPE_CHECKING:
     from ._map.job import MapArguments
     from ._tables.schema import Schema
 
 Inputs = Mapping[str, Any] | Iterable[str] | None
+_WHOLE = re.compile(r"(?i)\s*:\s*all\s*$")
 _REPLAYS_FIRST_SECONDS = 2  # importing the SDK would slow down a Run All that only replays
 
 
@@ -46,6 +50,8 @@ class RunArguments:
     fresh: bool = False  # begin a new conversation
     in_cell: bool = True  # it belongs to the cell that is running, if one is
     out: str | None = None  # the name that its result will be bound to
+    cells: int | str | None = None
+    error: str = ""  # of a cell that has just failed, for a run that is in no cell
 
 
 @dataclass(frozen=True)
@@ -170,14 +176,22 @@ class Runner:
             old, error = retried.turn, retried.error_sent
             turn = Turn(journal, old.cell_id, old.execution, old.fresh, replaces=old, below=old.below)
         else:
-            error = self.host.error_before(cell) if cell and settings.context else ""
+            error = ""
+            if settings.context:
+                error = self.host.error_before(cell) if cell else arguments.error
             turn = _turn_in(cell, journal, fresh=arguments.fresh, rewinds=settings.rewind)
+        cells = CellReader(self.host, turn.cell_id, in_cell=cell is not None)
+        if arguments.cells is not None:
+            cells = cells.attaching(arguments.cells)
 
         def prepare() -> Prepared:
-            attached = _attached(arguments.inputs, settings.namespace or {})
+            attached = attached_inputs(arguments.inputs, settings.namespace or {})
             context = gather(prompt, settings.variables if settings.context else {}, attached, error)
+            if read := cells.attached:
+                context = with_section(context, read.label, read.text, read.images)
+                attached |= {"--cells": str(arguments.cells).strip().lower()}  # a replay compares the cells themselves
             dependencies = Dependencies.take(settings, attached, error, cell, arguments.out)
-            return Prepared(Request(prompt, settings, schema, context), dependencies)
+            return Prepared(Request(prompt, settings, schema, context, cells=cells), dependencies)
 
         lifecycle: Lifecycle[Outcome] = Lifecycle(Transcript(prompt), self.host)
         prepared = prepare()
@@ -231,15 +245,16 @@ def _parsed(schema: Any) -> Schema | None:
     return parse_schema(schema)
 
 
-def _attached(inputs: Inputs, namespace: Mapping[str, Any]) -> Json:
+def attached_inputs(inputs: Inputs, namespace: Mapping[str, Any]) -> Json:
     if not isinstance(inputs, Mapping):
         names = [] if inputs is None else [inputs] if isinstance(inputs, str) else inputs
         if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
             raise BadInput("inputs takes names, or a dict of names and values, as in inputs={'sales': sales}.")
-        inputs = {name: variable(name, namespace) for name in names}
+        inputs = {name: variable(_WHOLE.sub("", name), namespace) for name in names}
     if len(inputs) > INPUTS:
         raise BadInput(f"There are {len(inputs):,} inputs, and the limit is {INPUTS}. Put them in one container.")
-    return {str(name): value for name, value in inputs.items()}
+    whole = {_WHOLE.sub("", str(name)): Whole(value) for name, value in inputs.items() if _WHOLE.search(str(name))}
+    return {_WHOLE.sub("", str(name)): value for name, value in inputs.items()} | whole
 
 
 def variable(name: str, namespace: Mapping[str, Any]) -> Any:

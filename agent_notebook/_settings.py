@@ -26,6 +26,7 @@ from ._tools.ask_user import BRIEF_ASK_USER
 from ._tools.catalog import DEFAULT_TOOLS, TOOLS, tool_list, tool_named, with_local_shell
 from ._tools.propose_cell import PROPOSE_CELL
 from ._tools.python import PYTHON
+from ._tools.read_cells import READ_CELLS
 from ._tools.shell import Shell
 from ._tools.subagent import SUBAGENT
 from ._tools.tool import Scope, Tool, ToolSpec
@@ -133,7 +134,7 @@ def read_settings(options: Json, host: Host) -> Settings:
     namespace = host.namespace if namespace is None else namespace
     tools: list[str] | None = None
     if "tools" not in sdk:
-        tools = [tool.name for tool in DEFAULT_TOOLS if host.has_cells or tool is not PROPOSE_CELL]
+        tools = [tool.name for tool in DEFAULT_TOOLS if host.has_cells or tool not in (PROPOSE_CELL, READ_CELLS)]
         if "agents" in sdk:
             tools.append(SUBAGENT.name)
     elif not isinstance(sdk["tools"], dict):

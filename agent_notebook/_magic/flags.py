@@ -18,8 +18,21 @@ def _name(value: str) -> str:
     return value.strip()
 
 
-def _names(value: str) -> list[str]:
-    return [_name(name) for name in value.replace(",", " ").split() or [""]]
+def _inputs(value: str) -> list[str]:
+    inputs = []
+    for typed in re.sub(r"\s*:\s*", ":", value).replace(",", " ").split() or [""]:
+        name, colon, extent = typed.partition(":")
+        if colon and extent.lower() != "all":
+            raise ValueError("the name of a variable, or NAME:all")
+        inputs.append(_name(name) + colon + extent.lower())
+    return inputs
+
+
+def _cells(value: str) -> int | str:
+    try:
+        return "all" if value.strip().lower() == "all" else _count(value)
+    except ValueError as expected:
+        raise ValueError(f"{expected}, or all") from None
 
 
 def _count(value: str) -> int:
@@ -47,12 +60,14 @@ class Flag:
 
 FLAGS = {
     "--out": Flag("out", "bind the result to this variable", "NAME", _name, "-o"),
-    "--schema": Flag("schema", "shorthand, a variable that holds a schema, or a .json file", "SPEC"),
-    "--input": Flag("inputs", "attach a variable, with values; repeatable", "NAME", _names, "-i"),
+    "--schema": Flag("schema", "shorthand, a schema's variable, a .json file, or a class", "SPEC"),
+    "--input": Flag("inputs", "attach a sample of a variable, or with NAME:all the whole", "NAME", _inputs, "-i"),
+    "--cells": Flag("cells", "send this many cells from above, or all, with their outputs", "N", _cells),
     "--no-context": Flag("no_context", "send no outline of the variables, and no error"),
     "--model": Flag("model", "a model's name or id", "MODEL"),
     "--effort": Flag("effort", "how hard the model thinks", "LEVEL", choices=EFFORTS),
     "--system": Flag("system_prompt", "replace the system prompt", "TEXT"),
+    "--append-system": Flag("append_system", "add to the system prompt", "TEXT"),
     "--max-turns": Flag("max_turns", "the most model requests for this cell", "N", _count),
     "--max-budget-usd": Flag("max_budget_usd", "the most that this cell may spend", "X", _dollars),
     "--tools": Flag("tools", "the tools that exist", "A,B"),

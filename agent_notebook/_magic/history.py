@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,3 +31,10 @@ def as_it_is_now(frame: Any) -> Callable[[], Any]:
     """The user may go on to change the frame in place."""
     kept = copy.copy(frame) if math.prod(getattr(frame, "shape", ())) <= _KEPT_VALUES else None
     return lambda: kept
+
+
+def own_copy(answer: Any) -> Any:
+    """Of an answer that the model typed, whose lists and fields the user may go on to change in place."""
+    with suppress(Exception):  # a validator may have put anything in it
+        return copy.deepcopy(answer)
+    return answer

@@ -18,11 +18,12 @@ from .._errors import AgentError, BadInput, StoppedError
 from .._run import Run, lifecycle_of
 from .._runner import RunArguments, variable, wait_in_cell
 from .._runs.assigned import assigned_by_code
+from .._runs.request import Outcome
 from .._settings import CACHE_MODES, EFFORTS, one_of
 from .._tools.catalog import tool_list
 from .._transcript import Json
 from .flags import FLAGS, flag_help, parse_line, parse_undo_line, refuse_flags_in
-from .history import MagicUse, as_it_is_now
+from .history import MagicUse, as_it_is_now, own_copy
 from .schema_names import schema_named
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
@@ -76,7 +77,13 @@ class AgentMagics(Magics):
             if "map" in flags:
                 return self._map(agent, prompt, schema, flags, overrides)
             arguments = RunArguments(
-                prompt, flags.get("inputs"), schema, overrides=overrides, fresh="new" in flags, out=flags.get("out")
+                prompt,
+                flags.get("inputs"),
+                schema,
+                overrides=overrides,
+                fresh="new" in flags,
+                out=flags.get("out"),
+                cells=flags.get("cells"),
             )
             run = runner_of(agent).start(arguments, then=lambda run: self._finish(agent, prompt, run, flags))
         return run if cell is None else None
@@ -129,6 +136,8 @@ class AgentMagics(Magics):
             *tool_list(standing, functions, "AGENT_NOTEBOOK_ALLOW" if self.allow is None else "AgentMagics.allow"),
             *tool_list(given.get("allowed_tools", ""), functions, "--allow"),
         ]
+        if "append_system" in flags:
+            overrides["append_system"] = flags["append_system"]
         if "no_context" in flags:
             overrides["context"] = False
         if "continue" in flags:
@@ -151,19 +160,24 @@ class AgentMagics(Magics):
         self.remember(run)
         runner, name, backend, tolerant = runner_of(agent), flags.get("out"), self.backend, "no_raise_error" in flags
 
-        def result() -> Any:
-            return _as_frame(run.structured_output, backend) if "schema" in flags else run.answer
+        as_typed: Outcome | None = None
+
+        def result(outcome: Outcome | None = None) -> Any:
+            return _as_frame(outcome or lifecycle_of(run).result, backend) if "schema" in flags else run.answer
 
         def is_made_by_code(name: str) -> bool:
             works_here = runner.options.get("namespace") is None or runner.options["namespace"] is self._namespace
             return "schema" not in flags and works_here and assigned_by_code(lifecycle_of(run).transcript, name)
 
         def bind() -> None:
+            nonlocal as_typed
+            if (outcome := lifecycle_of(run).result) and not outcome.shown:
+                as_typed = replace(outcome, own=own_copy(outcome.own))
             # A background run must not overwrite what a later run was told to bind.
             if name and run.status == "done" and self._bound_by[name] is run and not is_made_by_code(name):
                 runner.bind(run, self._namespace, name, result())
 
-        self._note_use(agent, flags, prompt, run, result)
+        self._note_use(agent, flags, prompt, run, lambda: result(as_typed))
         if name:
             self._bound_by[name] = run
         if "bg" in flags:
@@ -204,18 +218,21 @@ class AgentMagics(Magics):
         return None if name else result
 
 
-def _as_frame(value: Any, backend: str) -> Any:
+def _as_frame(outcome: Outcome | None, backend: str) -> Any:
     from .._tables.table import Table
 
-    return getattr(value, f"to_{backend}")() if isinstance(value, Table) else value
+    if outcome and (outcome.computed or isinstance(outcome.value, Table)):
+        return getattr(outcome.frame_source, f"to_{backend}")()
+    return outcome.value if outcome else None
 
 
 def _check_combination(flags: Json) -> None:
     names = {flag.key: name for name, flag in FLAGS.items()}
-    if flags.get("out") in flags.get("inputs", ()) and flags.keys() & {"bg", "no_raise_error"}:
+    inputs = [name.removesuffix(":all") for name in flags.get("inputs", ())]
+    if flags.get("out") in inputs and flags.keys() & {"bg", "no_raise_error"}:
         raise BadInput(f"-o {flags['out']} would set the input to None if the run failed. Use another name.")
     if "map" in flags:
-        for key in flags.keys() & {"bg", "inputs", "new", "continue"}:
+        for key in flags.keys() & {"bg", "inputs", "new", "continue", "cells"}:
             raise BadInput(f"{names[key]} does not go with --map, whose rows stand alone. Remove it.")
         if flags["map"] == flags.get("out") and "limit" in flags:
             raise BadInput(

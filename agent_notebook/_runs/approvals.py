@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from .. import _shared_loop as shared_loop
@@ -11,7 +12,7 @@ from .._engine.contract import Halted
 from .._errors import Failure
 from .._limits import one_line
 from .._settings import Settings
-from .._tools.tool import ALLOW, LEAVE_TO_CLI, Decision, Grant, Screening, Tool
+from .._tools.tool import ALLOW, LEAVE_TO_CLI, Decision, Grant, Screening, Tool, Workbench
 from .._transcript import Answer, Call, Choice, Json, Question
 from .lifecycle import Lifecycle
 from .tool_call import tool_call_of
@@ -28,8 +29,10 @@ class Approvals:
         settings: Settings,
         always: set[str],
         warnings: Callable[[Call], Awaitable[list[str]]],
+        bench: Workbench,
     ) -> None:
         self._lifecycle, self._settings, self._always, self._warnings = lifecycle, settings, always, warnings
+        self._bench = bench
         self._one_at_a_time = asyncio.Lock()
 
     async def screen(self, call: Call, arguments: Json) -> Screening:
@@ -97,7 +100,11 @@ class Approvals:
         choices = [Choice("allow", "Allow"), Choice("always", f"Always allow {grant.label}"), Choice("deny", "Deny")]
         warnings = await self._warnings(call)
         card = Question(title, choices, call, warnings=warnings, replaces=replaces, text_label="Reason for denying")
-        answer = await self._ask(call, card, need)
+        if preview := await tool.preview(call, self._bench):
+            card = replace(card, call=None, detail=preview)
+        answer = await (self._lifecycle.questioner.ask(card) if tool.can_do_without else self._ask(call, card, need))
+        if answer is None:
+            return Decision(False, f"{need}, and nobody can answer here. Go on without it.")
         if answer.values == ("always",):
             self._always.add(grant.name)
         return Decision(answer.values[0] != "deny", f"The user denied this call. {answer.text}".strip())

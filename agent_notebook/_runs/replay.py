@@ -10,7 +10,7 @@ from .. import _shared_loop as shared_loop
 from .._errors import Failure
 from .._file_digest import TOO_LARGE, file_digest
 from .._limits import cut
-from .._records.format import StoredBlock, StoredCall, StoredFile
+from .._records.format import StoredBlock, StoredCall, StoredContext, StoredFile
 from .._records.recording import plotter
 from .._records.searches import search_digest
 from .._records.turn_files import TurnFile
@@ -48,6 +48,7 @@ class Replay:
         transcript.set_activity("Replaying")
         transcript.set_scripted(record.scripted)
         try:
+            self._compare_attached_cells()
             for file in record.files.values():
                 if not file.generated:
                     await self._compare(file)
@@ -74,6 +75,27 @@ class Replay:
         transcript.mark_replayed(record.recorded_at.isoformat(), unchecked)
         return True
 
+    def _compare_attached_cells(self) -> None:
+        """They are an input, so a change needs no question."""
+        if (now := self._toolbox.cells.attached) is None:
+            return
+        sameness = now.compared_with("".join(b.text for b in self._record.blocks if isinstance(b, StoredContext)))
+        what = "The cells above have changed since this turn was recorded."
+        if sameness == "changed" and self._settings.cache == "only":
+            raise Failure("replay", f'{what} The cache mode is "only"; to ask the model, use --cache auto.')
+        if sameness == "changed":
+            raise _AskAgain(what)
+        if sameness != "same":
+            self._transcript.add(Notice(f"Of the cells above, Markdown and code that has not run were {_UNCHECKED}."))
+
+    async def _read_cells_again(self, call: StoredCall) -> bool:
+        if not (call.ran and call.outputs):
+            return True
+        sameness = (await self._toolbox.cells_for(call.input)).compared_with(call.outputs[0].text)
+        if sameness == "changed":
+            await self._differs("The cells that the agent read have changed since this turn was recorded.", "")
+        return sameness != "same as far as the kernel knows"
+
     async def _compare(self, file: StoredFile) -> None:
         if await shared_loop.in_thread(file_digest, self._settings.cwd / file.path) not in file.digests:
             await self._differs(f"The file {file.path} has changed since this turn was recorded.", "")
@@ -95,6 +117,8 @@ class Replay:
         on_replay = tool_named(call.name).on_replay
         if on_replay == "search again":
             return await self._search_again(call)
+        if on_replay == "read its cells again":
+            return await self._read_cells_again(call)
         file = self._record.files.get(call.id)
         if file and (file.generated or self._transcript.code):  # the code may have just written it
             await self._compare(file)

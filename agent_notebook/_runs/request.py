@@ -18,6 +18,7 @@ from .._transcript import Context, Data
 if TYPE_CHECKING:
     from .._tables.computed import ComputedTable
     from .._tables.schema import Schema
+    from .cell_reader import CellReader
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Request:
     schema: Schema | None = None
     context: Context | None = None
     correction: Correction | None = None
+    cells: CellReader | None = None
     needs_text: bool = False  # with no schema, a reply without words is a failure
     code_seconds: float | None = field(default_factory=read_code_seconds)
 

@@ -15,10 +15,12 @@ from .._hosts import errands
 from .._hosts.execution import Execution
 from .._limits import RESULT_CHARS, RESULT_IMAGES, cut
 from .._render.safe import encodable, without_colours
+from .._tools.read_cells import extent_of
 from .._tools.tool import Decision, Screening, ToolResult
 from .._transcript import Call, Json, Notice, Output
 from .._undo.journal import Journal
 from .approvals import Approvals
+from .cell_reader import CellReader, CellsRead
 from .lifecycle import Lifecycle
 from .outputs import kept
 from .request import Request
@@ -36,11 +38,13 @@ class Toolbox:
         self._lifecycle, self._transcript, self._settings = lifecycle, lifecycle.transcript, request.settings
         self._code_seconds = request.code_seconds
         self._tracker = Tracker(journal, request.settings, lifecycle.transcript)
-        self._approvals = Approvals(lifecycle, request.settings, always_allowed, self._tracker.warnings)
+        self._approvals = Approvals(lifecycle, request.settings, always_allowed, self._tracker.warnings, self)
+        self.cells = request.cells or CellReader(lifecycle.host)
+        self._named_cells: dict[str, CellsRead] = {}  # by call, so that what is sent is what its card named
         self._tasks: set[asyncio.Future[Any]] = set()
         self._halted = False
         self.after_call: Callable[[Call], None] | None = None
-        self.prints_to_fit = False  # a record's code must print as it did when it was recorded
+        self.prints_to_fit = True  # a record's code must print as it did when it was recorded
 
     async def __aenter__(self) -> Toolbox:
         self._lifecycle.on_halt = self._halt
@@ -93,6 +97,20 @@ class Toolbox:
     ) -> ToolResult:
         execution = Execution(self._lifecycle.host)
         return await self._carry_out(call, execution, lambda: execution.run_function(function, as_text), None)
+
+    async def name_cells(self, call: Call) -> str:
+        read = self._named_cells[call.id] = await self.cells_for(call.input)
+        return "\n".join([f"{read.label}:", *read.names])
+
+    async def read_cells(self, call: Call) -> ToolResult:
+        self._transcript.start_call_here(call, None)
+        read = self._named_cells.pop(call.id, None) or await self.cells_for(call.input)
+        self._transcript.note_call(call, read.label)
+        self._transcript.show_outputs(call, [Output(read.text), *(Output("", image=image) for image in read.images)])
+        return ToolResult(read.text, tuple(read.images))
+
+    async def cells_for(self, arguments: Json) -> CellsRead:
+        return await shared_loop.in_thread(self.cells.read, *extent_of(arguments), RESULT_CHARS)
 
     def propose_cell(self, code: str) -> bool:
         if self._lifecycle.proposals is None:

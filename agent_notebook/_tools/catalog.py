@@ -10,6 +10,7 @@ from .._errors import BadInput, did_you_mean
 from .ask_user import ASK_USER
 from .propose_cell import PROPOSE_CELL
 from .python import PYTHON
+from .read_cells import READ_CELLS
 from .reading import GLOB, GREP, READ
 from .shell import BASH, POWERSHELL
 from .subagent import SUBAGENT
@@ -20,7 +21,7 @@ DEFAULT_TOOLS = (
     *(READ, GLOB, GREP, BASH, EDIT, WRITE),
     Tool("WebSearch", "Search the web?", may_change="nothing"),
     Tool("WebFetch", "Fetch this page?", may_change="nothing"),
-    *(ASK_USER, PYTHON, PROPOSE_CELL),
+    *(ASK_USER, PYTHON, PROPOSE_CELL, READ_CELLS),
 )
 _BOOKKEEPING = ("ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate")
 _OTHER_TOOLS = (

@@ -132,9 +132,16 @@ class Workbench(Protocol):
         self, call: Call, function: Callable[[], Any], as_text: Callable[[Any], str | None]
     ) -> ToolResult: ...
 
+    async def name_cells(self, call: Call) -> str: ...
+
+    async def read_cells(self, call: Call) -> ToolResult: ...
+
     def propose_cell(self, code: str) -> bool: ...
 
 
+OnReplay = Literal[
+    "run again", "compare its file", "search again", "read its cells again", "nothing to check", "unchecked"
+]
 AskUser = Callable[[Question], Awaitable[Answer]]
 
 
@@ -145,9 +152,10 @@ class Tool:
     name: str
     title: str = ""  # of its approval card
     asks: Literal["always", "never", "if the CLI does", "its own question"] = "always"
-    on_replay: Literal["run again", "compare its file", "search again", "nothing to check", "unchecked"] = "unchecked"
+    on_replay: OnReplay = "unchecked"
     may_change: Literal["nothing", "its file", "anything"] = "its file"
     file_is_copied: bool = False  # so that undo can put it back
+    can_do_without: bool = False  # where nobody can answer, the call is denied and the run goes on
     starts_open: bool = False  # its row
     spec: ToolSpec | None = None  # for a tool that runs in this process
     needs_namespace: bool = False
@@ -208,6 +216,10 @@ class Tool:
     def prose(self, result: str) -> str | None:
         """The Markdown in a result that is a model's own words; None for any other."""
         return None
+
+    async def preview(self, call: Call, bench: Workbench) -> str:
+        """What its card shows in place of the arguments, if anything."""
+        return ""
 
     async def put_to_user(self, arguments: Json, ask: AskUser) -> Decision:
         """For a tool that asks its own question."""

@@ -62,7 +62,7 @@ def test_a_class_needs_python_and_a_turn(agent, agent_with, model):
 
 def test_describe_is_whole_with_and_without_records_and_replays(agent_with, model):
     model.respond = lambda request: "Done." if request.results else tool("python", code=f"{WIDE}.describe()")
-    for cache in ("auto",):
+    for cache in ("off", "auto"):
         agent_with().run("describe", cache=cache)
         assert all(f"c{i}_" in model.requests[-1].results[0] for i in range(30))
     assert agent_with().run("describe").replayed
