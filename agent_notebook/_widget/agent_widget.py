@@ -15,6 +15,7 @@ from .._live.panels import RunPanel
 from .._live.place import Place
 from .._live.widget import LiveWidget
 from .._run import Run, lifecycle_of
+from .._runner import Inputs, RunArguments
 from .._transcript import Json
 from .chat import ChatPanel
 
@@ -46,9 +47,21 @@ class AgentWidget(LiveWidget):
         else:
             raise BadInput(f"AgentWidget takes a Run or an Agent, not a {type(subject).__name__}.")
 
-    def ask(self, prompt: str) -> Run:
-        """Send a prompt, as the prompt box does. Returns at once."""
-        return self._chat().ask(prompt)
+    def ask(
+        self,
+        prompt: str,
+        *,
+        inputs: Inputs = None,
+        schema: Any = None,
+        cells: int | str | None = None,
+        display: bool = False,
+        **overrides: Any,
+    ) -> Run:
+        """Send a prompt, as the prompt box does, with the arguments of `Agent.run`. Returns at once.
+
+        The run shows in this widget; with `display`, in the cell's output as well.
+        """
+        return self._chat().ask(RunArguments(prompt, inputs, schema, display, overrides, cells=cells))
 
     def retry(self) -> Run:
         """Replace the last turn with a new attempt at it. Returns at once."""
@@ -71,8 +84,15 @@ class AgentWidget(LiveWidget):
         return self._panel
 
     def _follow(self, run: Run) -> None:
-        lifecycle_of(run).add_screen(self._mirror)
-        lifecycle_of(run).at_end(self._save)
+        lifecycle = lifecycle_of(run)
+
+        def revised() -> None:
+            if not lifecycle.transcript.summary.set_aside:  # that needs no new drawing of the rest
+                painter.schedule(self._revise, 0)
+
+        lifecycle.add_screen(self._mirror)
+        lifecycle.at_end(self._save)
+        lifecycle.transcript.watch_revisions(revised)
         self._mirror.changed()
 
     def _revise(self) -> None:
@@ -103,6 +123,7 @@ class AgentWidget(LiveWidget):
                 lifecycle_of(self._subject)
             )
         else:
+            self._chat().last_error.skip_this_cell()
             # A conversation never ends, so it cannot be swapped. A static copy stands beside it, hidden while it lives.
             # A page that keeps the output takes the copy away.
             self._copies.append(copy := DisplayHandle())

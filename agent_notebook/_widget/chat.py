@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable
+from dataclasses import replace
 
 from .._errors import BadInput
 from .._hosts import errands
@@ -14,6 +15,7 @@ from .._render.parts import button_html, dollars, footer_html, notice_html, prom
 from .._run import Run, lifecycle_of
 from .._runner import RunArguments, Runner
 from .._transcript import Json, Notice
+from .last_error import LastError
 
 
 class ChatPanel:
@@ -23,9 +25,15 @@ class ChatPanel:
         self._changed: Callable[[bool], None] = lambda urgent: None
         self._notices: list[Notice] = []
         self._waiting: list[tuple[errands.Errand, str]] = []
+        self.last_error = LastError(runner.host)
+        self.last_error.skip_this_cell()
 
-    def ask(self, prompt: str) -> Run:
-        return self._runner.start(RunArguments(prompt, display=False, in_cell=False))
+    def ask(self, arguments: RunArguments) -> Run:
+        place, error = self.last_error.unsent()
+        run = self._runner.start(replace(arguments, in_cell=False, error=error))
+        if error and self._runner.settings(arguments.overrides).context:
+            self.last_error.sent(place, run, self._runner.runs[run])
+        return run
 
     def retry(self) -> Run:
         return self._runner.retry()
@@ -53,7 +61,7 @@ class ChatPanel:
 
     def act(self, message: Json) -> None:
         if message.get("action") == "ask":
-            self._between_cells(lambda: self.ask(message["text"]), message["text"])
+            self._between_cells(lambda: self.ask(RunArguments(message["text"], display=False)), message["text"])
         elif message.get("action") == "retry":
             self._between_cells(self.retry, "")
         elif message.get("action") == "undo":

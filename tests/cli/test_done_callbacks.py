@@ -6,7 +6,8 @@ import threading
 
 import pytest
 
-from agent_notebook.testing import text
+from agent_notebook import AgentWidget
+from agent_notebook.testing import structured, text
 
 
 def test_callbacks_come_once_in_order_and_outlive_one_that_fails(agent, model, gate, caplog, capsys):
@@ -57,3 +58,14 @@ run.add_done_callback(after_main)
 run.wait()
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "called done\n"
+
+
+def test_the_widget_takes_the_arguments_of_run(agent, model):
+    model.script(structured([{"n": 3}]))
+    chat = AgentWidget(agent)
+    run = chat.ask("Count.", inputs={"word": "kettle"}, schema="n: int", append_system="Be exact.", model="a-model")
+    assert run.wait().structured_output == [{"n": 3}]
+    assert [word for word in ("kettle", "Be exact.", "a-model") if word not in model.requests[0].text] == []
+    with pytest.raises(ValueError, match="no option 'modle'"):
+        chat.ask("Count.", modle="x")
+    assert chat.ask("Plain.").wait().structured_output is None

@@ -78,3 +78,11 @@ def test_append_system_reaches_rows(make_agent, model):
     make_agent(append_system="Answer in French.").map(["a"], "{value}")
     assert "one row of a data set" in system(model.requests[0])
     assert system(model.requests[0]).endswith("Answer in French.")
+
+
+def test_append_system_names_a_record_only_when_given(make_agent):
+    def replayed(added):
+        with make_agent(cache="auto", append_system=added) as agent:
+            return agent.run("go").replayed
+
+    assert [replayed(added) for added in (None, " ", "French.", "French.\n")] == [False, True, False, True]
