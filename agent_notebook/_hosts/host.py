@@ -60,8 +60,23 @@ class Host(ABC):
         """The source and error of the cell that ran just before, if it failed."""
         return ""
 
-    def read_document(self) -> Document | None:
-        """The notebook's cells, if there are any. On any thread but the shared loop's: it may block for seconds."""
+    def read_document(self, cell_id: str | None = None) -> Document | None:
+        """The cells, if there are any, of the notebook that ran that cell, or else the latest one.
+
+        On any thread but the shared loop's: it may block for seconds.
+        """
+        return None
+
+    def anchor(self) -> str | None:
+        """The id of the current cell, if a page may be able to add cells below it later."""
+        return None
+
+    def was_reopened(self, anchor: str) -> bool:
+        """Whether the page that ran the cell may be gone, and would then miss what `add_cell` adds."""
+        return False
+
+    def insert_cell(self, code: str, anchor: str, past: list[str]) -> str | None:
+        """Have the page put `code` below `anchor` and the cells `past`. Gives the new id if it did. It may block."""
         return None
 
     def last_error(self) -> tuple[int, str]:

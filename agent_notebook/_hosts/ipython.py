@@ -68,7 +68,7 @@ class IPythonHost(Host):
     def error_before(self, cell: Cell) -> str:
         return self._history.error_before(cell)
 
-    def read_document(self) -> Document:
+    def read_document(self, cell_id: str | None = None) -> Document:
         return Document(self._ran.cells(self._history.page_order), is_open=False)
 
     def last_error(self) -> tuple[int, str]:

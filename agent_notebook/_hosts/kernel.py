@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
+from .._limits import RESULT_CHARS, SHOWN_HTML_CHARS
 from .._live.displays import CellDisplays
 from .._live.protocols import Controls, Screen
 from .._transcript import Json, Notice
 from . import errands, private_ipykernel, private_ipython
 from .capture import Capture
+from .cell_outputs import IMAGE_CHARS
+from .document import Document
 from .errands import Errand
 from .interrupts import on_main_thread
 from .ipython import IPythonHost
@@ -18,7 +23,11 @@ from .overhearing import overhear_kernel
 from .private_matplotlib import own_figures
 from .redirect import Diversion
 
+if TYPE_CHECKING:
+    from .._live.open_notebooks import OpenNotebooks
+
 _RETRY_SECONDS = 0.05
+_OUTPUT_LIMITS = {"text": RESULT_CHARS, "image": IMAGE_CHARS, "other": SHOWN_HTML_CHARS, "all": 30_000_000}
 
 
 class KernelHost(IPythonHost):
@@ -26,6 +35,7 @@ class KernelHost(IPythonHost):
 
     def __init__(self, shell: Any) -> None:
         self._kernel = shell.kernel
+        self._sessions: dict[str | None, str] = {}  # of the page that last ran each cell; under None, the latest cell
         super().__init__(shell)
         overhear_kernel(self._kernel.session, self._ran.take)
         self.clicks_arrive_while_busy = private_ipykernel.reads_on_another_thread(self._kernel)
@@ -86,11 +96,51 @@ class KernelHost(IPythonHost):
         self._when_run_again.setdefault(cell.id, []).append(lambda: cleared(execution))
         return {"cell": cell.id, "source": request["content"].get("code"), "execution": execution, "session": session}
 
+    def read_document(self, cell_id: str | None = None) -> Document:
+        cells = self._ask_page(cell_id, {"action": "read", "limits": _OUTPUT_LIMITS})
+        return super().read_document() if cells is None else Document(cells, is_open=True)
+
+    def anchor(self) -> str | None:
+        cell_id = self._cell_id() if on_main_thread() and self.cell_is_running() else None
+        if cell_id is None or cell_id not in self._sessions:
+            return None
+        self._notebooks.connect()  # now, so that the notebook is known again after a reload
+        return cell_id
+
+    def was_reopened(self, anchor: str) -> bool:
+        return anchor in self._sessions and bool(self._notebooks.successors(self._sessions[anchor]))
+
+    def insert_cell(self, code: str, anchor: str, past: list[str]) -> str | None:
+        new = str(uuid.uuid4())
+        return new if self._ask_page(anchor, {"action": "add", "id": new, "code": code, "past": past}) else None
+
     def read_clicks(self) -> None:
         private_ipykernel.pump(self._kernel)
 
     def can_receive_clicks(self) -> bool:
         return self.clicks_arrive_while_busy or errands.is_blocked() or not self.cell_is_running()
+
+    @cached_property
+    def _notebooks(self) -> OpenNotebooks:
+        from .._live.open_notebooks import OpenNotebooks
+
+        def listen(comm_id: str, handler: Callable[[Json], None]) -> bool:
+            self.listen(comm_id, handler)
+            return not self.clicks_arrive_while_busy and private_ipykernel.listen_on_control(self._kernel)
+
+        return OpenNotebooks(listen, lambda: self.read_clicks() if on_main_thread() else None)
+
+    def _ask_page(self, cell_id: str | None, request: Json) -> Any:
+        session = self._sessions.get(cell_id)
+        return self._notebooks.ask(session, request | {"cell": cell_id}) if session else None
+
+    def _note_start(self, info: Any, count: int) -> None:
+        super()._note_start(info, count)
+        # Only JupyterLab and its kin give this id, and nbclient allows no input.
+        if (cell_id := self._metadata().get("cellId")) and self.someone_can_type():
+            self._sessions[cell_id] = self._sessions[None] = self._kernel.get_parent()["header"]["session"]
+        elif info.store_history:
+            self._sessions.pop(None, None)
 
     def _display(self, controls: Controls) -> None:
         if controls.has_ended:

@@ -42,6 +42,17 @@ def listen(kernel: Any, comm_id: str, handler: Callable[[Json], None] | None, is
     return True
 
 
+def listen_on_control(kernel: Any) -> bool:
+    """Take the handlers' messages from the control channel too, which ipykernel 6 reads even while it computes."""
+    stream = getattr(kernel, "control_stream", None)
+    if stream is None or not callable(getattr(stream, "_recv_callback", None)):
+        return False
+    if not hasattr(kernel, "_agent_notebook_control_tap"):
+        kernel._agent_notebook_control_tap = tap = _Tap(kernel, stream._recv_callback, is_blocked=lambda: False)
+        stream.io_loop.add_callback(stream.on_recv, tap, copy=False)
+    return True
+
+
 def pump(kernel: Any) -> None:
     """On ipykernel 6, read what has arrived. Call it often, from the main thread, while blocking a cell."""
     if hasattr(kernel, "_agent_notebook_tap") and not reads_on_another_thread(kernel):

@@ -35,6 +35,8 @@ class Lifecycle(Generic[T]):
         self.result: T | None = None
         self.error: AgentError | None = None
         self.proposals: list[str] | None = None  # code for new cells; None unless a cell waits to add them
+        self.anchor = host.anchor()  # the cell that proposed cells go below
+        self._inserted: list[str] = []
         self.on_halt: Callable[[], None] | None = None
         self._done: Future[None] = Future()
         self._halted: Failure | None = None
@@ -114,6 +116,17 @@ class Lifecycle(Generic[T]):
         context = copy_context()
         context.run(_serving.set, self)
         return context.run(asyncio.ensure_future, work)
+
+    async def propose_cell(self, code: str) -> bool:
+        """On the shared loop. Says whether the user gets the cell: as the waiting cell ends, or else from the page."""
+        if self.proposals is not None and not (self.anchor and self.host.was_reopened(self.anchor)):
+            self.proposals.append(code)
+            return True
+        if self.anchor is None:
+            return False
+        if new := await shared_loop.in_thread(self.host.insert_cell, code, self.anchor, self._inserted):
+            self._inserted.append(new)
+        return new is not None
 
     async def perform_whole(self, function: Callable[[], object]) -> None:
         """On the shared loop: an errand that must not be left half done. A halt withdraws it if it has not begun."""

@@ -156,5 +156,7 @@ class Kernel:
         elif kind == "comm_open" and self.page and "_esm" in content["data"].get("state", ()):
             self._send(content["comm_id"], {"action": "hello"})
         elif kind == "comm_msg" and content["data"].get("method") == "custom":
+            if content["data"]["content"].get("action") == "call":  # for pages that can reach their notebook
+                return
             self.widget_messages.append(batch := content["data"]["content"])
             self.mirrors.setdefault(content["comm_id"], Mirror()).apply(batch["patches"], batch["whole"])
