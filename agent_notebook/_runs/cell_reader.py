@@ -52,7 +52,7 @@ class CellReader:
 
     def read(self, above: int, below: int, skip: int, limit: int) -> CellsRead:
         """The nearest cells that fit in `limit` characters. It waits for the page, so it is not for the shared loop."""
-        document = self.host.read_document()
+        document = self.host.read_document(self.cell_id)
         if document is None:
             return CellsRead("no cells", [], "There are no cells here: this is a script.")
         before, after = self._sides(document.cells)

@@ -112,11 +112,8 @@ class Toolbox:
     async def cells_for(self, arguments: Json) -> CellsRead:
         return await shared_loop.in_thread(self.cells.read, *extent_of(arguments), RESULT_CHARS)
 
-    def propose_cell(self, code: str) -> bool:
-        if self._lifecycle.proposals is None:
-            return False
-        self._lifecycle.proposals.append(code)
-        return True
+    async def propose_cell(self, code: str) -> bool:
+        return await self._lifecycle.propose_cell(code)
 
     def _halt(self) -> None:
         """Withdraw any question, interrupt any code, and start no more."""

@@ -13,7 +13,7 @@ _DESCRIPTION = (
 
 class ProposeCell(Tool):
     async def run(self, call: Call, bench: Workbench) -> ToolResult:
-        if bench.propose_cell(call.input["code"]):
+        if await bench.propose_cell(call.input["code"]):
             return ToolResult("The code will be in a new cell below. It has not been run.")
         return ToolResult("No cell can be added now. The user sees the code in your reply, and can copy it.")
 
