@@ -124,6 +124,7 @@ class AgentWidget(LiveWidget):
             )
         else:
             self._chat().last_error.skip_this_cell()
+            self._chat().anchor = self._host.anchor() or self._chat().anchor
             # A conversation never ends, so it cannot be swapped. A static copy stands beside it, hidden while it lives.
             # A page that keeps the output takes the copy away.
             self._copies.append(copy := DisplayHandle())

@@ -25,18 +25,19 @@ class ChatPanel:
         self._changed: Callable[[bool], None] = lambda urgent: None
         self._notices: list[Notice] = []
         self._waiting: list[tuple[errands.Errand, str]] = []
+        self.anchor = runner.host.anchor()  # the cell that shows it
         self.last_error = LastError(runner.host)
         self.last_error.skip_this_cell()
 
     def ask(self, arguments: RunArguments) -> Run:
         place, error = self.last_error.unsent()
-        run = self._runner.start(replace(arguments, in_cell=False, error=error))
+        run = self._anchored(self._runner.start(replace(arguments, in_cell=False, error=error)))
         if error and self._runner.settings(arguments.overrides).context:
             self.last_error.sent(place, run, self._runner.runs[run])
         return run
 
     def retry(self) -> Run:
-        return self._runner.retry()
+        return self._anchored(self._runner.retry())
 
     def open(self, page: Page, changed: Callable[[bool], None]) -> Callable[[], bool]:
         self._changed = changed
@@ -75,6 +76,10 @@ class ChatPanel:
     def text(self) -> str:
         runs = [run for run, turn in self._runner.runs.copy().items() if not turn.set_aside]
         return "\n\n".join(f"> {lifecycle_of(run).transcript.prompt}\n{self._panel_of(run).text()}" for run in runs)
+
+    def _anchored(self, run: Run) -> Run:
+        lifecycle_of(run).anchor = self.anchor
+        return run
 
     def _panel_of(self, run: Run) -> RunPanel:
         return RunPanel(lifecycle_of(run), self._runner.host)
