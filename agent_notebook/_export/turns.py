@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._limits import one_line
-from .._runs.assigned import assigned_by_code
 from .._runs.conversation import Turn
 from .._tools.catalog import tool_named
 from .._tools.propose_cell import PROPOSE_CELL
@@ -36,6 +35,7 @@ class Use:
     value: Callable[[], Any]  # its result, as it was then
     works_here: bool  # its code ran in the notebook's own namespace
     is_cast: bool  # its result is a computed frame that a table schema gave its dtypes
+    is_kept: bool  # its code assigned the name that -o gave, so nothing was bound
 
     @property
     def stands(self) -> bool:
@@ -122,7 +122,7 @@ class TurnWriter:
             yield from self._handed_over(use, transcript.data.variable)
         elif "schema" in flags:
             yield self._data(name, use.value(), shown=True)
-        elif name and not (use.works_here and assigned_by_code(transcript, name)):
+        elif name and not use.is_kept:
             yield self._data(name, use.value(), shown=False)
 
     def _handed_over(self, use: Use, variable: str) -> Iterator[Piece]:

@@ -85,6 +85,7 @@ class ExportMagics(Magics):
             use.bound,
             works_here,
             is_cast,
+            use.was_kept(),
         )
 
 

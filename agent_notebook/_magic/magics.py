@@ -148,36 +148,51 @@ class AgentMagics(Magics):
         self._namespace["_run"] = run
         self._namespace.setdefault("_agent", self.own_agent)  # %reset removes it
 
-    def _note_use(self, agent: Agent, flags: Json, prompt: str, run: Run | None, bound: Callable[[], Any]) -> None:
+    def _note_use(
+        self,
+        agent: Agent,
+        flags: Json,
+        prompt: str,
+        run: Run | None,
+        bound: Callable[[], Any],
+        was_kept: Callable[[], bool] = lambda: False,
+    ) -> None:
         if cell := runner_of(agent).host.current_cell():
             if cell.id:  # an earlier map of this cell would only hold on to its frame
                 self.history = [
                     use for use in self.history if use.run or use.cell_id != cell.id or use.execution == cell.execution
                 ]
-            self.history.append(MagicUse(cell.id, cell.execution, agent, flags, prompt, run, bound))
+            self.history.append(MagicUse(cell.id, cell.execution, agent, flags, prompt, run, bound, was_kept))
 
     def _finish(self, agent: Agent, prompt: str, run: Run, flags: Json) -> None:
         self.remember(run)
         runner, name, backend, tolerant = runner_of(agent), flags.get("out"), self.backend, "no_raise_error" in flags
 
         as_typed: Outcome | None = None
+        is_kept = False
 
         def result(outcome: Outcome | None = None) -> Any:
             return _as_frame(outcome or lifecycle_of(run).result, backend) if "schema" in flags else run.answer
 
         def is_made_by_code(name: str) -> bool:
             works_here = runner.options.get("namespace") is None or runner.options["namespace"] is self._namespace
-            return "schema" not in flags and works_here and assigned_by_code(lifecycle_of(run).transcript, name)
+            transcript = lifecycle_of(run).transcript
+            return (
+                "schema" not in flags
+                and works_here
+                and assigned_by_code(name, self._namespace, transcript, runner.host)
+            )
 
         def bind() -> None:
-            nonlocal as_typed
+            nonlocal as_typed, is_kept
             if (outcome := lifecycle_of(run).result) and not outcome.shown:
                 as_typed = replace(outcome, own=own_copy(outcome.own))
+            is_kept = bool(name and is_made_by_code(name))
             # A background run must not overwrite what a later run was told to bind.
-            if name and run.status == "done" and self._bound_by[name] is run and not is_made_by_code(name):
+            if name and run.status == "done" and self._bound_by[name] is run and not is_kept:
                 runner.bind(run, self._namespace, name, result())
 
-        self._note_use(agent, flags, prompt, run, lambda: result(as_typed))
+        self._note_use(agent, flags, prompt, run, lambda: result(as_typed), lambda: is_kept)
         if name:
             self._bound_by[name] = run
         if "bg" in flags:

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from .._hosts.host import Host
 from .._transcript import Transcript, walk_calls
 
 
-def assigned_by_code(transcript: Transcript, name: str) -> bool:
+def assigned_by_code(
+    name: str, namespace: Mapping[str, Any], transcript: Transcript, host: Host, *, ran_as_shown: bool = True
+) -> bool:
     """A change in place counts, since the variable then holds the turn's work just as much."""
     assigned = False
     for call in walk_calls(transcript.blocks):
@@ -15,15 +20,26 @@ def assigned_by_code(transcript: Transcript, name: str) -> bool:
             continue
         if change := next((change for change in call.changes if change.name == name), None):
             assigned = change.summary != "deleted"
-        elif call.status == "done" and _assigns(call.code, name):  # the very value that it had, which is no change
-            assigned = True
-    return assigned
+        elif call.status == "done" and ran_as_shown and name in _assigned_names(call.code, host):
+            assigned = True  # changes leave out private names, and a name that is given the object that it already had
+    return assigned and name in namespace
 
 
-def _assigns(code: str, name: str) -> bool:
+def _assigned_names(code: str, host: Host) -> Iterator[str]:
+    """Only by statements that are sure to have run."""
     try:
-        statements = ast.parse(code).body
+        statements = ast.parse(host.to_python(code)[0]).body
     except SyntaxError:
-        return False
-    targets = [target for statement in statements if isinstance(statement, ast.Assign) for target in statement.targets]
-    return any(isinstance(target, ast.Name) and target.id == name for target in targets)
+        return
+    targets: list[ast.expr] = []
+    for statement in statements:
+        if isinstance(statement, ast.Assign):
+            targets += statement.targets
+        elif isinstance(statement, ast.AnnAssign) and statement.value:
+            targets.append(statement.target)
+    while targets:
+        target = targets.pop()
+        if isinstance(target, ast.Name):
+            yield target.id
+        elif isinstance(target, ast.Tuple | ast.List):
+            targets += target.elts

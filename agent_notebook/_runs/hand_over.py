@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import ast
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +13,8 @@ from .._tables.computed import as_pandas, checked_table
 from .._tables.kinds import Mismatch, Mismatches
 from .._tables.normal_form import unused_name
 from .._tables.schema import InvalidAnswer, class_name, problem_lines
-from .._transcript import Data, Transcript, walk_calls
+from .._transcript import Data, Transcript
+from .assigned import assigned_by_code
 from .request import Outcome, Request
 
 _REPR_CHARS = 2_000
@@ -28,7 +27,7 @@ def handed_over(name: str, request: Request, transcript: Transcript, *, ran_as_s
     try:
         if name not in namespace:
             raise Mismatch("there is no variable of that name")
-        if name not in _made_by_code(request, transcript, ran_as_shown):
+        if not assigned_by_code(name, namespace, transcript, request.settings.host, ran_as_shown=ran_as_shown):
             raise Mismatch("this turn's code did not assign it, so it may be left over from earlier work")
         value = namespace[name]
         if schema.object_class is None:
@@ -45,19 +44,6 @@ def handed_over(name: str, request: Request, transcript: Transcript, *, ran_as_s
         found = mismatches.found
     message = f"The variable {name!r} cannot be the answer: {found[0]}. Adjust the prompt or the schema."
     raise InvalidAnswer(message, problem_lines(f"The variable {name!r}: {each}" for each in found))
-
-
-def _made_by_code(request: Request, transcript: Transcript, ran_as_shown: bool) -> Iterator[str]:
-    for call in walk_calls(transcript.blocks):
-        if call.code is None:
-            continue
-        yield from (change.name for change in call.changes)
-        # Changes leave out private names, and a name that is given the object that it already had.
-        if call.status == "done" and ran_as_shown:
-            with suppress(SyntaxError):
-                for statement in ast.parse(request.settings.host.to_python(call.code)[0]).body:
-                    if isinstance(statement, ast.Assign):
-                        yield from (target.id for target in statement.targets if isinstance(target, ast.Name))
 
 
 def _shown(name: str, value: Any) -> Data:

@@ -66,6 +66,8 @@ def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model, g
         "Taxed: <img src=x> from $5 to $6.",
         python("tidy = sales.dropna()"),
         "Tidied.",
+        python("gone = 1; del gone"),
+        "Nothing is left.",
         structured(rows),
         structured({"name": "Ann", "born": "2000-01-02T03:04:05", "tags": []}),
         python("by_shop = sales.groupby('shop').count()"),
@@ -80,6 +82,7 @@ def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model, g
         SETUP,
         "%%time\n%%agent -o note\nAdd the tax.",
         "%agent -o tidy Tidy it?",
+        "%agent -o gone Try it",
         f"%%agent -o days {schema}\nList the days.",
         "%agent -o ann --schema Person Who?",
         "ann.tags.append('mine')\ndays.loc[0, 'tags'].append('mine')\ndays['n'] = days.n.fillna(1) * 2",
@@ -101,7 +104,9 @@ def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model, g
         requests.append(len(model.requests))
     assert (texts[0], requests[0]) == (texts[1], requests[1])
     gives_the_same(
-        notebook, kernel, "counts twice doubled here sales note tidy days ann before lines after sized polar datetime"
+        notebook,
+        kernel,
+        "counts twice doubled here sales note tidy gone days ann before lines after sized polar datetime",
     )
     whole = Path("plain.ipynb").read_text(encoding="utf-8")
     assert [gone for gone in ("nothing", "wrong start", "%agent", "AgentMagics", "widget-view") if gone in whole] == []
@@ -110,7 +115,7 @@ def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model, g
     assert sum("counts = by_shop" in source or "twice = doubled" in source for source in texts[1]) == 2
     [mark] = marks(notebook)
     assert "commented out" in mark
-    assert "Wrote plain.ipynb" in said and "9 prompts carried over. It has 1 mark" in said
+    assert "Wrote plain.ipynb" in said and "10 prompts carried over. It has 1 mark" in said
 
 
 def test_what_is_left_out_is_marked(start_kernel, model, gives_the_same):

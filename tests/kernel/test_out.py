@@ -10,6 +10,8 @@ def test_a_variable_that_the_turn_made_is_kept_and_any_other_gets_the_answer(ker
         ("-o tidy", "tidy = raw.dropna()", "DataFrame"),
         ("-o raw", "raw['b'] = 1", "DataFrame"),
         ("-o five", "five = 5", "int"),
+        ("-o five", "%time pass\nsix, five = 6, 5", "int"),
+        ("-o _private", "_private: list = [1]", "list"),
         ("--bg -o later", "later = [1]", "list"),
         ("-o gone", "gone = 1; del gone", "str"),
         ("-o tidy", "print([tidy for tidy in (1, 2)])", "str"),
