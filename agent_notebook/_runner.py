@@ -17,7 +17,7 @@ from ._hosts.interrupts import holding_interrupts
 from ._limits import INPUTS, plural
 from ._records.dependencies import Dependencies
 from ._run import Run, lifecycle_of
-from ._runs.cell_reader import CellReader
+from ._runs.cell_reader import CellReader, CellsRead, cells_to_attach
 from ._runs.conversation import Turn
 from ._runs.lifecycle import Lifecycle
 from ._runs.process import WarmProcess, import_sdk
@@ -61,6 +61,7 @@ class _Attempt:
     arguments: RunArguments
     turn: Turn
     error_sent: str
+    cells_sent: CellsRead | None
 
 
 class Runner:
@@ -180,14 +181,13 @@ class Runner:
             if settings.context:
                 error = self.host.error_before(cell) if cell else arguments.error
             turn = _turn_in(cell, journal, fresh=arguments.fresh, rewinds=settings.rewind)
-        cells = CellReader(self.host, turn.cell_id, in_cell=cell is not None)
-        if arguments.cells is not None:
-            cells = cells.attaching(arguments.cells)
+        read = retried.cells_sent if retried else cells_to_attach(arguments.cells, self.host)
+        cells = CellReader(self.host, turn.cell_id, in_cell=cell is not None, attached=read)
 
         def prepare() -> Prepared:
             attached = attached_inputs(arguments.inputs, settings.namespace or {})
             context = gather(prompt, settings.variables if settings.context else {}, attached, error)
-            if read := cells.attached:
+            if read:
                 context = with_section(context, read.label, read.text, read.images)
                 attached |= {"--cells": str(arguments.cells).strip().lower()}  # a replay compares the cells themselves
             dependencies = Dependencies.take(settings, attached, error, cell, arguments.out)
@@ -208,7 +208,7 @@ class Runner:
             earlier = (
                 old for old in self._attempts if not (old.turn.set_aside or isinstance(old.arguments.inputs, Mapping))
             )
-            self._attempts = [*earlier, _Attempt(arguments, turn, error)]
+            self._attempts = [*earlier, _Attempt(arguments, turn, error, read)]
             self.memory.conversation.enrol(turn, lifecycle)
             for watcher in self.watchers:
                 watcher(run)

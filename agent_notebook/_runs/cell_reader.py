@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
 
@@ -10,7 +10,7 @@ from .._errors import BadInput
 from .._hosts.host import Host
 from .._limits import RESULT_IMAGES, plural
 from .._transcript import Image, Json
-from .cell_text import CellText, cell_text, steady_cells
+from .cell_text import CellText, SteadyCell, cell_text, steady_cells
 
 ATTACHED_CHARS = 100_000
 _IMAGE_CHARS = 12_000_000  # of base64 in all; a request may have 32 MB
@@ -32,13 +32,19 @@ class CellsRead:
         if then == now:
             return "same"
         if (f"Cells {_OPEN}" in recorded) == (f"Cells {_OPEN}" in self.text):
+            is_whole = True
+        else:
+            is_whole = _has_all_above(recorded, then) and _has_all_above(self.text, now)
+            then, now = ([cell for cell in reversed(cells) if cell.has_run_above] for cells in (then, now))
+        if is_whole and len(then) != len(now):
             return "changed"
-        ran_then, ran_now = (
-            [body for side, kind, body in reversed(cells) if side == "above" and kind == "code"]
-            for cells in (then, now)
-        )
-        is_same = all(old == new for old, new in zip(ran_then, ran_now, strict=False))
+        is_same = all(old.agrees_with(new) for old, new in zip(then, now, strict=False))
         return "same as far as the kernel knows" if is_same else "changed"
+
+
+def _has_all_above(text: str, cells: list[SteadyCell]) -> bool:
+    """If not, Markdown takes up places in one source that code does in the other."""
+    return f": {sum(cell.side == 'above' for cell in cells):,} above this one and " in text
 
 
 @dataclass(frozen=True)
@@ -74,25 +80,16 @@ class CellReader:
         cells = [*reversed(taken["above"]), *taken["below"]]
         source, asked = _OPEN if document.is_open else _RAN, len(wanted)
         count = plural(asked, "cell") if len(cells) == asked else f"the nearest {len(cells):,} of {asked:,} cells"
-        heading = f"Cells {source}. There are {len(before):,} above this one and {len(after):,} below; here is {count}."
+        heading = f"Cells {source}: {len(before):,} above this one and {len(after):,} below. Shown: {count}."
         if not document.is_open:
             heading += " Markdown, and edits that were not run, are not known."
+        images = [image for cell in cells for image in cell.images]
         return CellsRead(
-            f"{count} {source}",
+            f"{count} {source}" + (f", with {plural(len(images), 'figure')}" if images else ""),
             [cell.name for cell in cells],
             "\n".join([heading, *(cell.text for cell in cells)]),
-            [image for cell in cells for image in cell.images],
+            images,
         )
-
-    def attaching(self, cells: object) -> CellReader:
-        """For `cells=`, as the user gave it."""
-        if not self.host.has_cells:
-            raise BadInput("cells needs a notebook or IPython, and this is a script. Attach values with inputs=.")
-        if isinstance(cells, str) and cells.strip().lower() == "all":
-            return replace(self, attached=self.read(_EVERY, 0, 0, ATTACHED_CHARS))
-        if isinstance(cells, bool) or not hasattr(cells, "__index__") or cells.__index__() < 1:
-            raise BadInput(f'cells cannot be {cells!r}. Give a whole number, 1 or more, or "all".')
-        return replace(self, attached=self.read(cells.__index__(), 0, 0, ATTACHED_CHARS))
 
     def _sides(self, cells: list[Json]) -> tuple[list[Json], list[Json]]:
         """The cells above and below that have any source, nearest first."""
@@ -103,3 +100,18 @@ class CellReader:
             at = len(cells) - 1 if self.in_cell and not self.cell_id else len(cells)
         before, after = reversed(cells[: max(at, 0)]), cells[at + 1 :]
         return [cell for cell in before if cell["source"].strip()], [cell for cell in after if cell["source"].strip()]
+
+
+def cells_to_attach(cells: object, host: Host) -> CellsRead | None:
+    """For `cells=`, as the user gave it. They are those above the cell that asks, even if a widget shows the run."""
+    if cells is None:
+        return None
+    if not host.has_cells:
+        raise BadInput("cells needs a notebook or IPython, and this is a script. Attach values with inputs=.")
+    if isinstance(cells, str) and cells.strip().lower() == "all":
+        count = _EVERY
+    elif isinstance(cells, bool) or not hasattr(cells, "__index__") or (count := cells.__index__()) < 1:
+        raise BadInput(f'cells cannot be {cells!r}. Give a whole number, 1 or more, or "all".')
+    asking = host.current_cell()
+    reader = CellReader(host, asking.id if asking else None, in_cell=asking is not None)
+    return reader.read(count, 0, 0, ATTACHED_CHARS)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from .._hosts.cells import AGENT_CELL
 from .._hosts.displays import described
-from .._limits import cut, one_line
+from .._limits import cut, one_line, plural
 from .._render.safe import encodable, without_colours
 from .._transcript import Image, Json
 from .set_order import with_sets_sorted
@@ -18,7 +18,8 @@ _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _OUR_TAGS = re.compile(r"(?i)<(?=\s*/?\s*(cell|output|stderr|notebook_context|notebook_changes|system-reminder)\b)")
 _CELL = re.compile(r'(?s)<cell place="\d+ (above|below)" type="([^"]*)">\n(.*?)</cell>')
 # What differs between two runs of the same cell: warnings, addresses, execution counts and the kernel's file names.
-_UNSTEADY = re.compile(r"(?s)<stderr>.*?</stderr>\n|\b0x[0-9a-fA-F]{6,}\b|(?<=In\[)\d+|ipykernel_\d+")
+_UNSTEADY = re.compile(r"(?s)<stderr>.*?</stderr>\n|(?<= at )0x[0-9a-fA-F]{6,}\b|(?<=In\[)\d+|ipykernel_\d+")
+_UNKNOWN = "<output>Not known: this cell ran before agent-notebook was loaded.</output>\n"
 _FIGURE = re.compile(r"\[figure (\w{8})(, not sent)?\]")
 
 
@@ -30,6 +31,27 @@ class CellText:
 
     def without_images(self) -> CellText:
         return CellText(self.name, _FIGURE.sub(r"[figure \1, not sent]", self.text), [])
+
+
+@dataclass(frozen=True)
+class SteadyCell:
+    """A cell that was sent, without what differs between two runs of it."""
+
+    side: str
+    kind: str
+    body: str
+
+    @property
+    def has_run_above(self) -> bool:
+        return (self.side, self.kind) == ("above", "code")
+
+    def agrees_with(self, other: SteadyCell) -> bool:
+        """Where either one's output is not known, the source decides."""
+        if (self.side, self.kind) != (other.side, other.kind):
+            return False
+        if _UNKNOWN in self.body + other.body:
+            return self.body.partition("<output>")[0] == other.body.partition("<output>")[0]
+        return self.body == other.body
 
 
 def cell_text(cell: Json, place: str) -> CellText:
@@ -46,16 +68,26 @@ def cell_text(cell: Json, place: str) -> CellText:
         (warnings if is_stderr else shown).append(_output_text(output, images))
     shown += [_figure(data, images) for data in cell.get("attachments", {}).values()]
     body = _plain(source, SOURCE_CHARS) + _tagged("output", shown, OUTPUT_CHARS) + _tagged("stderr", warnings, 1_000)
-    name = f"{place}: {one_line(source, 70) or '(empty)'}"
-    extras = [word for word, has in (("Markdown", kind == "markdown"), ("with its output", any(shown))) if has]
-    name += f"  [{', '.join(extras)}]" if extras else ""
+    if cell.get("metadata", {}).get("agent_notebook") == {"outputs_unknown": True}:
+        body += _UNKNOWN
+    name = _name(place, source, kind, has_output=any(shown) or any(warnings))
     return CellText(name, f'<cell place="{place}" type="{kind}">\n{body}</cell>', images)
 
 
-def steady_cells(text: str) -> list[tuple[str, str, str]]:
-    """The side, type and content of each cell in what was sent."""
+def steady_cells(text: str) -> list[SteadyCell]:
     steady = _FIGURE.sub(r"\1", _UNSTEADY.sub("", text))
-    return [(side, kind, with_sets_sorted(body)) for side, kind, body in _CELL.findall(steady)]
+    return [SteadyCell(side, kind, with_sets_sorted(body)) for side, kind, body in _CELL.findall(steady)]
+
+
+def _name(place: str, source: str, kind: str, *, has_output: bool) -> str:
+    """It says how much it does not show, since any of that may be a secret."""
+    first, *rest = source.strip().splitlines() or [""]
+    facts = ["Markdown"] if kind == "markdown" else []
+    if rest:
+        facts.append(plural(len(rest), "more line"))
+    if has_output:
+        facts.append("with its output")
+    return f"{place}: {one_line(first, 60)}" + (f"  [{', '.join(facts)}]" if facts else "")
 
 
 def _output_text(output: Json, images: list[Image]) -> str:

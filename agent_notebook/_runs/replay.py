@@ -86,7 +86,9 @@ class Replay:
         if sameness == "changed":
             raise _AskAgain(what)
         if sameness != "same":
-            self._transcript.add(Notice(f"Of the cells above, Markdown and code that has not run were {_UNCHECKED}."))
+            self._transcript.add(
+                Notice(f"Of the cells above, what the kernel has not seen, such as Markdown, was {_UNCHECKED}.")
+            )
 
     async def _read_cells_again(self, call: StoredCall) -> bool:
         if not (call.ran and call.outputs):

@@ -100,7 +100,7 @@ class Toolbox:
 
     async def name_cells(self, call: Call) -> str:
         read = self._named_cells[call.id] = await self.cells_for(call.input)
-        return "\n".join([f"{read.label}:", *read.names])
+        return "\n".join([read.label, "", *read.names])
 
     async def read_cells(self, call: Call) -> ToolResult:
         self._transcript.start_call_here(call, None)

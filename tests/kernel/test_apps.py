@@ -36,7 +36,9 @@ def test_the_widget_sends_the_error_of_the_last_cell_once(start_kernel, model):
 
     kernel.ok("marked = 'a cell to attach'", "h")
     kernel.ok("chat.ask('With cells.', cells=1).wait();", "i")
-    assert "a cell to attach" in model.requests[-1].text
+    kernel.ok("chat.retry().wait();", "j")
+    for request in model.requests[-2:]:
+        assert ("a cell to attach" in request.text, "chat.ask" in request.text) == (True, False)
 
 
 def test_a_background_result_is_bound_before_a_callback(kernel, model, gate):

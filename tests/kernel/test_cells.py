@@ -24,8 +24,8 @@ def test_cells_go_only_when_asked_for_and_within_the_limit(kernel, model):
     sent = model.requests[-1].text
     assert ["6 * 7" in sent, "42" in sent, "ZeroDivisionError" in sent, "first-" in sent] == [True, True, True, False]
     assert (sent.count("</cell>"), images_in(model.requests[-1])) == (5, 1)
-    assert "5 cells as the kernel ran them" in shown.words
-    assert "6 * 7" in shown.words
+    assert "5 cells as the kernel ran them, with 1 figure" in shown.words
+    assert ("6 * 7" in shown.words, shown.html.count("<img")) == (True, 1)
     for n in range(10):
         kernel.ok(f"# {n}\n" + "# filler\n" * 2000, f"long{n}")
     assert "the nearest 8 of 18 cells" in kernel.ok("%agent --new --cells ALL explain", "h").words
@@ -37,12 +37,21 @@ def test_the_tool_names_the_cells_and_sends_nothing_unless_allowed(start_kernel,
     model.respond = lambda request: "Done." if request.results else tool("read_cells", above=1)
     kernel = start_kernel(page=True)
     for answer, is_sent in (("deny", False), ("allow", True)):
-        kernel.ok("key = 'hunter' + '2'", "above")
+        kernel.ok(f"key = 'hunter' + '2'\n{PLOT}", "above")
         cell = kernel.submit("%agent --new --cache off explain", "asking")
         kernel.see(cell, "Send these cells to the model?")
         kernel.see(cell, "1 above: key = 'hunter' + '2'")
         kernel.answer(cell, answer)
         assert (kernel.finish(cell).status, "hunter" in model.requests[-1].text) == ("ok", is_sent)
+        assert images_in(model.requests[-1]) == int(is_sent)
+
+    # A cell that changes while the card is up is sent as the card named it.
+    cell = kernel.ok("%agent --bg --new --cache off explain", "asking")
+    kernel.see(cell, "1 above: key = 'hunter' + '2'")
+    kernel.ok("key = 'never shown'", "above")
+    kernel.answer(cell, "allow")
+    kernel.ok("_run.wait();")
+    assert ("hunter" in model.requests[-1].text, "never shown" in model.requests[-1].text) == (True, False)
 
 
 def test_what_was_read_counts_for_a_replay(start_kernel, model):
