@@ -7,6 +7,7 @@ SCHEMA_BYTES = 100_000  # the schema is one command-line argument, and Linux all
 SYSTEM_PROMPT_BYTES = 100_000  # likewise
 INPUTS = 50
 INPUT_CHARS = 8_000
+CATALOGUE_CHARS = 8_000
 WHOLE_CHARS = 200_000
 IMAGE_BYTES = 20_000_000
 PDF_BYTES = 20_000_000  # in base64 that is 27 MB, and the service takes 32 MB in a request

@@ -8,16 +8,20 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from .._engine.endpoint import endpoint, is_scripted, is_secret_name
 from .._file_digest import file_digest
 from .._hosts.cells import Cell
 from .._settings import Settings
-from .._transcript import Json
+from .._transcript import PDF, Json
+from .._variables.catalogue import Unreadable, catalogue_of, is_connection
 from .._variables.context import words_in
+from .._variables.describe import attached_media
 from .._variables.fingerprint import fingerprint, signature
+from .._variables.media import mime_of
 from .._variables.outline import outline, user_variables
 from .._variables.whole import Whole
 from .folder import SCRIPTED, digest_of
@@ -36,6 +40,7 @@ class Dependencies:
     error: str
     cell: Cell | None
     out: str | None
+    paths: dict[str, str | None] = field(default_factory=dict)  # attached files, as hashed when only a path was sent
 
     @classmethod
     def take(cls, settings: Settings, inputs: Json, error: str, cell: Cell | None, out: str | None) -> Dependencies:
@@ -44,14 +49,32 @@ class Dependencies:
         outlines = {name: outline(value) for name, value in user_variables(settings.variables).items()}
         variables = {name: signature(shape) for name, shape in outlines.items()}
         sizes = {name: shape.size for name, shape in outlines.items() if shape.columns}
-        return cls({name: _input_hash(value) for name, value in inputs.items()}, variables, sizes, error, cell, out)
+        hashes = {name: _input_hash(value) for name, value in inputs.items()}
+        paths = {name: fingerprint(path) for name, path in inputs.items() if isinstance(path, Path) and _is_file(path)}
+        return cls(hashes, variables, sizes, error, cell, out, paths)
+
+
+def _is_file(value: Any) -> bool:
+    """Whether an input stands for a file's content. A PDF that is missing does, so that its arrival is a change."""
+    if isinstance(value, Whole):
+        return isinstance(value.value, Path)
+    return isinstance(value, Path) and (value.suffix.lower() == ".pdf" or mime_of(value) == PDF)
 
 
 def _input_hash(value: Any) -> str | None:
-    if not isinstance(value, Whole):
-        return fingerprint(value)
-    held = fingerprint(value.value)
-    return held and f"whole {held}"
+    held = value.value if isinstance(value, Whole) else value
+    if is_connection(held):
+        try:
+            # The model is told nothing else. The rows that its code reads are compared when a replay runs that code.
+            return f"catalogue {fingerprint(catalogue_of(held).text())}"
+        except Unreadable:
+            return None
+    if _is_file(value):
+        media = attached_media("", value)
+        hashed: str | None = f"file {fingerprint([held, media and media.base64])}"
+    else:
+        hashed = fingerprint(held)
+    return f"whole {hashed}" if hashed and isinstance(value, Whole) else hashed
 
 
 def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:

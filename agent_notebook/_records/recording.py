@@ -39,13 +39,17 @@ class Recording:
         self._searches: dict[str, StoredSearch] = {}
         self._began = time.time()
         self._first_block = 0
-        self._forgone = ""
+        self._forgone = self._former_key = ""
         reasons = [
             f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if not held
         ]
         if first and "resume" in settings.sdk:
             reasons.append("It resumes a session that records do not hold")
         self._unrecordable = f"{reasons[0]}, so this turn has no record." if reasons else ""
+
+    def also_look_under(self, former_key: str) -> None:
+        """The key that an earlier release gave this turn. Nothing is saved under it."""
+        self._former_key = former_key
 
     def find(self) -> turn_files.TurnFile | None:
         """The record to replay, if the cache mode wants one. A miss that could surprise is labelled."""
@@ -54,9 +58,10 @@ class Recording:
             return self.miss(self._unrecordable)
         if mode == "refresh" or (mode in ("auto", "update") and cell and cell.repeated):
             return None
-        candidates, problems = turn_files.find(
-            self._settings.cache_dir, self.key, self._source, any_source=mode == "only"
-        )
+        folder, any_source = self._settings.cache_dir, mode == "only"
+        candidates, problems = turn_files.find(folder, self.key, self._source, any_source=any_source)
+        if self._former_key and not (candidates or problems):
+            candidates, problems = turn_files.find(folder, self._former_key, self._source, any_source=any_source)
         changes = [self._changed_variable(found.record) for found in candidates]
         if None in changes:
             return candidates[changes.index(None)]

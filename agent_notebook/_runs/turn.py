@@ -70,8 +70,7 @@ async def take_turn(
         transcript.set_scripted(is_scripted(settings.environ))
         transcript.set_activity("Starting")
         request = with_stale_warning(request, earlier, transcript)
-        asked = request.prompt, dependencies.inputs, dependencies.error, turn.follows
-        key = asking_key(settings, request.schema.source if request.schema else None, *asked)
+        key = _key(request, dependencies.inputs, dependencies.error, turn)
         async with Toolbox(request, lifecycle, memory.always_allowed, turn.journal) as toolbox:
             recorder: Recorder | None = None
             if settings.cache != "off":
@@ -79,8 +78,16 @@ async def take_turn(
                 from .turn_recorder import TurnRecorder
 
                 recording = Recording(key, dependencies, settings, transcript, first=not earlier)
+                if dependencies.paths:
+                    by_path = dependencies.inputs | dependencies.paths
+                    recording.also_look_under(_key(request, by_path, dependencies.error, turn))
                 recorder = TurnRecorder(recording, request, lifecycle, toolbox, memory.conversation, turn)
             return await execute(request, lifecycle, _TurnEngine(turn, key, earlier, memory, toolbox), recorder)
+
+
+def _key(request: Request, inputs: dict[str, str | None], error: str, turn: Turn) -> str:
+    schema = request.schema.source if request.schema else None
+    return asking_key(request.settings, schema, request.prompt, inputs, error, turn.follows)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 from .._limits import plural
 from .._transcript import Context, Image, Json
 from .describe import describe, extent
+from .media import check_total, content_block
 from .outline import listing, user_variables
 
 
@@ -23,6 +24,7 @@ def gather(prompt: str, namespace: Mapping[str, Any], inputs: Mapping[str, Any],
         text, image = describe(name, value)
         sections.append(f"Attached input {text}")
         images += [image] if image else []
+    check_total(images)
     if inputs:
         summary.append(
             ", ".join(extent(name, value, text) for (name, value), text in zip(inputs.items(), sections, strict=True))
@@ -47,9 +49,8 @@ def message_content(prompt: str, context: Context | None) -> str | list[Json]:
     """The prompt is a block of its own, exactly as typed."""
     if context is None:
         return prompt
-    sources = [{"type": "base64", "media_type": image.mime, "data": image.base64} for image in context.images]
-    images = [{"type": "image", "source": source} for source in sources]
-    return [{"type": "text", "text": context.text}, *images, {"type": "text", "text": prompt}]
+    media = map(content_block, context.images)
+    return [{"type": "text", "text": context.text}, *media, {"type": "text", "text": prompt}]
 
 
 def _block(text: str) -> str:

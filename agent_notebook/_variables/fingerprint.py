@@ -25,7 +25,7 @@ from typing import Any
 
 from .._limits import HASHED_BYTES
 from .census import Census, plain_size, unnested
-from .describe import image_of
+from .media import image_of
 from .outline import Outline, is_a
 
 _BY_REPR = (
