@@ -46,6 +46,7 @@ class Exchange:
     transcript: Transcript
     tools: ToolHandler
     columns: dict[str, str] | None = None  # of the table that is asked for
+    after_compaction: str = ""  # what the model is told if the CLI summarises the conversation during this turn
     sent: bool = False
     requests: int = 0
     entries: list[Json] = field(default_factory=list)  # the CLI's own log of this turn

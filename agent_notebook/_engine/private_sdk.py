@@ -6,9 +6,9 @@ import dataclasses
 import importlib.util
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from claude_agent_sdk import ClaudeAgentOptions
@@ -31,3 +31,14 @@ def command_line(options: ClaudeAgentOptions) -> list[str]:
     from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
 
     return SubprocessCLITransport("", dataclasses.replace(options, cli_path="claude"))._build_command()
+
+
+def compaction_hook(text: Callable[[], str]) -> dict[str, Any]:
+    """Adds `text()` after the CLI's summary of a conversation. The CLI has this event, but the SDK does not list it."""
+
+    async def started(event: dict[str, Any], _call_id: str | None, _context: Any) -> dict[str, Any]:
+        if event.get("source") != "compact" or event.get("agent_id") or not text():
+            return {}
+        return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text()}}
+
+    return {"SessionStart": started}

@@ -23,6 +23,7 @@ from .contract import Exchange, Setup
 from .endings import failure_of, out_of_funds, rejected_credentials
 from .log import ConversationLog
 from .options import build_options
+from .private_sdk import compaction_hook
 from .refusals import without_refused
 from .tool_bridge import ToolBridge
 from .translate import Translator
@@ -52,7 +53,7 @@ class Session:
         self._bridge = ToolBridge(setup)
         self._stderr: deque[str] = deque(maxlen=5)
         self._translator: Translator | None = None
-        self._prompt_id = ""
+        self._prompt_id = self._after_compaction = ""
         self._result: asyncio.Future[sdk.ResultMessage | Failure] = asyncio.Future()
         self._turn_began = asyncio.Event()
         self._interrupting: asyncio.Task[None] | None = None
@@ -71,7 +72,7 @@ class Session:
         self._bridge.serve(translator, exchange.tools)
         transcript.begin_spending()
         transcript.set_activity("Waiting for the model")
-        exchange.sent = True
+        exchange.sent, self._after_compaction = True, exchange.after_compaction
         try:
             await self._send(exchange.content, verbatim=self.setup.options.get("verbatim_prompts", True))
             await self._wait_for_result(translator)
@@ -122,9 +123,11 @@ class Session:
 
     def _options(self) -> sdk.ClaudeAgentOptions:
         ours: Json = {"can_use_tool": self._bridge.can_use_tool, "stderr": self._heard_stderr}
+        hooks: Json = {**self._bridge.hooks}
         if self.setup.remember:
             ours |= {"session_store": self._log, **self._log.resume_options()}
-        return build_options(self.setup, self._bridge.run_tool, self._bridge.hooks, **ours)
+            hooks |= compaction_hook(lambda: self._after_compaction)
+        return build_options(self.setup, self._bridge.run_tool, hooks, **ours)
 
     async def _read(self) -> None:
         reason = "it exited"

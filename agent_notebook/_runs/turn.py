@@ -11,7 +11,8 @@ from .._errors import Failure
 from .._records.dependencies import Dependencies, asking_key
 from .._records.folder import digest_of
 from .._transcript import Call, Text, walk_calls
-from .._variables.context import with_section
+from .._variables.context import all_outlines, with_section, without_known
+from .._variables.known import known_outlines
 from .conversation import Conversation, Turn
 from .exchanges import exchange_for, reply_to
 from .execute import Recorder, execute
@@ -63,6 +64,10 @@ async def take_turn(
         else:
             restore()
         request, dependencies = prepared
+        outlines = all_outlines(request.context)
+        if settings.context:
+            known = known_outlines(entry for before in earlier for entry in before.entries)
+            request = replace(request, context=without_known(request.context, known))
         if remains := memory.journals.to_tell():
             context = with_section(request.context, "what was not taken back", "\n".join([_REMAINS, *remains]))
             request = replace(request, context=context)
@@ -82,7 +87,8 @@ async def take_turn(
                     by_path = dependencies.inputs | dependencies.paths
                     recording.also_look_under(_key(request, by_path, dependencies.error, turn))
                 recorder = TurnRecorder(recording, request, lifecycle, toolbox, memory.conversation, turn)
-            return await execute(request, lifecycle, _TurnEngine(turn, key, earlier, memory, toolbox), recorder)
+            engine = _TurnEngine(turn, key, earlier, memory, toolbox, outlines)
+            return await execute(request, lifecycle, engine, recorder)
 
 
 def _key(request: Request, inputs: dict[str, str | None], error: str, turn: Turn) -> str:
@@ -99,10 +105,12 @@ class _TurnEngine:
     earlier: list[Turn]
     memory: AgentMemory
     toolbox: Toolbox
+    outlines: str  # all of them, though the request has only those that are news
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         transcript, process = lifecycle.transcript, self.memory.process
         exchange = exchange_for(request, transcript, self.toolbox, remembers=True)
+        exchange.after_compaction = self.outlines
         setup = request.settings.setup(request.schema.request if request.schema else None)
         if request.correction:
             session = await process.going_on(setup, [*self.earlier, self.turn])

@@ -1,14 +1,16 @@
-"""What a value is, without any of its contents: type, shape, columns and dtypes."""
+"""What a value is, without any of its contents: type, shape, columns and dtypes, or parameters."""
 
 from __future__ import annotations
 
 import inspect
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-from .._limits import LISTING_CHARS, one_line, plural
+from .._limits import one_line, plural
+from .parameters import parameters_of
 
 _SHOWN_COLUMNS = 60
 _FRAME_LIBRARIES = {"pandas", "geopandas", "polars", "pyarrow", "dask", "modin", "cudf", "ibis", "duckdb", "_duckdb"}
@@ -17,17 +19,31 @@ _SIZED = (list, tuple, set, frozenset, dict, str, bytes)
 
 @dataclass(frozen=True)
 class Outline:
+    """Records hold a hash of `type` and `columns`, so what is in those two must not change."""
+
     type: str
     size: str = ""
     columns: tuple[tuple[str, str], ...] = ()
     lazy: bool = False
+    index: tuple[tuple[str, str], ...] = ()
+    label: str = ""  # shown in place of `type`
 
     def text(self, most_columns: int = _SHOWN_COLUMNS) -> str:
-        columns = [f"{one_line(name, 80)}: {dtype}" if name else dtype for name, dtype in self.columns[:most_columns]]
-        if len(self.columns) > most_columns:
-            columns.append(f"… {len(self.columns) - most_columns:,} more")
-        size = "lazy, not collected" if self.lazy else self.size
-        return self.type + (f", {size}" if size else "") + (f" ({', '.join(columns)})" if columns else "")
+        text = self.label or self.type
+        if size := "lazy, not collected" if self.lazy else self.size:
+            text += f", {size}"
+        if self.columns:
+            text += f" ({_listed(self.columns, most_columns)})"
+        if self.index:
+            text += f", index ({_listed(self.index, most_columns)})"
+        return text
+
+
+def _listed(columns: tuple[tuple[str, str], ...], most: int) -> str:
+    shown = [f"{one_line(name, 80)}: {dtype}" if name else dtype for name, dtype in columns[:most]]
+    if len(columns) > most:
+        shown.append(f"… {len(columns) - most:,} more")
+    return ", ".join(shown)
 
 
 def library_of(value: object) -> str:
@@ -45,9 +61,29 @@ def outline(value: Any) -> Outline:
     library = library_of(value)
     name = type(value).__name__ if library in ("builtins", "__main__") else f"{library}.{type(value).__name__}"
     try:
-        return _outline(value, name, library)
+        shape = _outline(value, name, library)
     except Exception:
         return Outline(name)
+    with suppress(Exception):
+        shape = replace(shape, label=_label(value, library), index=_named_index(value))
+    return shape
+
+
+def _label(value: Any, library: str) -> str:
+    if parameters := parameters_of(value):
+        return parameters
+    if library in _FRAME_LIBRARIES:
+        base = next(cls for cls in type(value).__mro__ if str(cls.__module__).partition(".")[0] == library)
+        if base is not type(value):
+            return f"{type(value).__name__} (a {library}.{base.__name__})"
+    return ""
+
+
+def _named_index(value: Any) -> tuple[tuple[str, str], ...]:
+    if not is_a(value, "pandas", "DataFrame", "Series") or all(name is None for name in value.index.names):
+        return ()
+    levels = value.index.levels if is_a(value.index, "pandas", "MultiIndex") else [value.index]
+    return _columns(("" if level.name is None else level.name, level.dtype) for level in levels)
 
 
 def _outline(value: Any, name: str, library: str) -> Outline:
@@ -91,17 +127,3 @@ def user_variables(namespace: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in list(namespace.items())
         if isinstance(name, str) and not name.startswith("_") and not issubclass(type(value), type(inspect))
     }
-
-
-def listing(variables: Mapping[str, Any], first: set[str]) -> list[str]:
-    """A line for each variable, within a fixed size. Those in `first` go first, and then the newest."""
-    names = sorted(variables, key=first.__contains__)[::-1]
-    lines: list[str] = []
-    room = LISTING_CHARS
-    for name in names:
-        line = f"{name}: {outline(variables[name]).text()}"
-        room -= len(line)
-        if room < 0:
-            return [*lines, f"… and {len(names) - len(lines):,} more"]
-        lines.append(line)
-    return lines
