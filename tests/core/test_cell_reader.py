@@ -83,6 +83,12 @@ def test_an_address_is_no_change_and_any_other_hex_number_is():
     assert sent("0x00FF00", "0x7f0650a24790").compared_with(recorded) == "changed"
 
 
+def test_a_script_has_no_cells_to_send(agent, model):
+    with pytest.raises(ValueError, match=r"this is a script\. Attach values with inputs="):
+        agent.run("Explain.", cells=1)
+    assert model.requests == []
+
+
 def test_markdown_that_takes_a_place_among_the_nearest_cells_is_no_change():
     recorded = read(LOADED, NOTE, SUMMED, above=2).text
     assert read(LOADED, SUMMED, is_open=False, above=2).compared_with(recorded) == "same as far as the kernel knows"

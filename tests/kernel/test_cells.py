@@ -72,3 +72,11 @@ def test_what_was_read_counts_for_a_replay(start_kernel, model):
     _, (attached, read, _) = run_all(2)
     assert ("The cells above have changed" in attached.words, "Replayed" in attached.words) == (True, False)
     assert "The cells that the agent read have changed" in read.error
+
+
+def test_with_no_page_a_background_run_shows_its_proposed_cell(kernel, model):
+    model.script(tool("propose_cell", code="later()"), "There.")
+    cell = kernel.ok("%agent --bg propose", "asking")
+    kernel.ok("_run.wait();")
+    assert "No cell can be added" in model.requests[-1].results[0]
+    kernel.until(lambda: "later()" in cell.words)
