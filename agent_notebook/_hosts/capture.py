@@ -95,6 +95,10 @@ class Capture:
         filler.flush()
         return isinstance(error, Exception)  # the widget swallows errors, but must not swallow Stop
 
+    def clear_output(self, wait: bool = False) -> None:
+        """Stands in for a display publisher's own, which on ipykernel 6.17 goes to the cell past the hooks."""
+        self.take_message({"msg_type": "clear_output", "content": {"wait": wait}})
+
     def take_message(self, message: Json) -> None:
         """A hook for a kernel's display publisher. Returning nothing keeps the message from the cell."""
         kind, content = message["msg_type"], message["content"]
