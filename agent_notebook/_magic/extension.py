@@ -10,7 +10,7 @@ from .._agent import Agent, runner_of
 from .._errors import BadInput
 from .export import ExportMagics
 from .magics import AgentMagics
-from .typing_aids import complete, protect
+from .typing_aids import add_completion, protect, remove_completion
 
 _WARM_UP_DELAY = 0.05  # lets the cell that loads the extension finish first
 
@@ -23,7 +23,7 @@ def load(shell: Any) -> None:
     runner_of(magics.own_agent).watchers.append(magics.remember)
     shell.user_ns["_agent"] = magics.own_agent
     shell.input_transformers_cleanup.insert(0, protect)
-    shell.Completer.custom_matchers.append(complete)
+    add_completion(shell)
     warming = threading.Timer(_WARM_UP_DELAY, _warm_up, [magics])
     warming.daemon = True
     warming.start()
@@ -32,7 +32,7 @@ def load(shell: Any) -> None:
 def unload(shell: Any) -> None:
     magics = shell.magics_manager.registry[AgentMagics.__name__]
     shell.input_transformers_cleanup.remove(protect)
-    shell.Completer.custom_matchers.remove(complete)
+    remove_completion(shell)
     runner_of(magics.own_agent).watchers.remove(magics.remember)
     for group in (magics, shell.magics_manager.registry[ExportMagics.__name__]):
         shell.configurables.remove(group)

@@ -35,10 +35,40 @@ def protect(lines: list[str]) -> list[str]:
     return protected
 
 
-def _complete(context: completer.CompletionContext) -> Any:
+def add_completion(shell: Any) -> None:
+    matchers, matcher = _place_for_completion(shell)
+    matchers.append(matcher)
+
+
+def remove_completion(shell: Any) -> None:
+    matchers, matcher = _place_for_completion(shell)
+    matchers.remove(matcher)
+
+
+def _place_for_completion(shell: Any) -> tuple[list[Any], Any]:
+    if hasattr(completer, "context_matcher"):
+        return shell.Completer.custom_matchers, completer.context_matcher(identifier="agent_notebook")(_match_context)
+    # Before IPython 8.6, only a matcher in this list can keep Python's own names out.
+    return shell.Completer.magic_arg_matchers, _match_line
+
+
+def _match_context(context: completer.CompletionContext) -> Any:
     typing = _TYPING.fullmatch(context.text_until_cursor)
     if typing is None:
         return {"completions": []}
+    words, kind = _words_for(typing)
+    completions = [completer.SimpleCompletion(word, type=kind) for word in words]
+    return {"completions": completions, "matched_fragment": typing[3], "suppress": True}
+
+
+def _match_line(_line: str) -> list[str]:
+    shell: Any = get_ipython()
+    typing = _TYPING.fullmatch(shell.Completer.text_until_cursor)
+    return sorted(_words_for(typing)[0]) if typing else []
+
+
+def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
+    """The words that could finish the last one, and what kind they are."""
     flag, fragment = SPELLINGS.get(typing[1] or ""), typing[3]
     if fragment.startswith("-"):
         words, kind = list(FLAGS), "param"
@@ -47,19 +77,4 @@ def _complete(context: completer.CompletionContext) -> Any:
     else:
         host = current_host()
         words, kind = list(user_variables(host.without_own_names(host.namespace or {}))), "instance"
-    matching = [word for word in words if word.lower().startswith(fragment.lower())]
-    completions = [completer.SimpleCompletion(word, type=kind) for word in matching]
-    return {"completions": completions, "matched_fragment": fragment, "suppress": True}
-
-
-def _complete_flag(fragment: str) -> list[str]:
-    """Before IPython 8.6 a matcher is given only the last word, so only flags are offered."""
-    shell: Any = get_ipython()
-    if fragment.startswith("-") and _TYPING.fullmatch(shell.Completer.text_until_cursor):
-        return [flag for flag in FLAGS if flag.startswith(fragment.lower())]
-    return []
-
-
-complete: Any = _complete_flag
-if hasattr(completer, "context_matcher"):
-    complete = completer.context_matcher(identifier="agent_notebook")(_complete)
+    return [word for word in words if word.lower().startswith(fragment.lower())], kind
