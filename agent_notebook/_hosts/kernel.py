@@ -157,8 +157,12 @@ class KernelHost(IPythonHost):
     def _diversions(self) -> list[Diversion]:
         from ipywidgets import Output
 
-        entering = Diversion(Output, "__enter__", Capture.enter_widget)
-        return [*super()._diversions(), entering, Diversion(Output, "__exit__", Capture.leave_widget)]
+        return [
+            *super()._diversions(),
+            Diversion(Output, "__enter__", Capture.enter_widget),
+            Diversion(Output, "__exit__", Capture.leave_widget),
+            Diversion(self.shell.display_pub, "clear_output", Capture.clear_output),
+        ]
 
     def _cell_id(self) -> str | None:
         metadata = self._metadata()
