@@ -31,6 +31,10 @@ class _Printed:
         self._head += text[:room]
         self._tail = (self._tail + text[room:])[-RESULT_CHARS // 4 :]
 
+    def is_empty(self) -> bool:
+        """IPython 7's %%bash, for one, writes to stderr even when it has nothing to say."""
+        return not self._length
+
     def output(self) -> Output:
         missing = self._length - len(self._head) - len(self._tail)
         label = f"\n[… {missing:,} characters cut …]\n" if missing else ""
@@ -54,7 +58,8 @@ class Capture:
         first, last = self._first.copy(), self._last.copy()
         missing = self._count - len(first) - len(last)
         label = [Output(f"[… {missing:,} outputs cut …]")] if missing > 0 else []
-        return [item.output() if isinstance(item, _Printed) else item for item in (*first, *label, *last)]
+        items = [item for item in (*first, *label, *last) if not (isinstance(item, _Printed) and item.is_empty())]
+        return [item.output() if isinstance(item, _Printed) else item for item in items]
 
     def add(self, output: Output | _Printed) -> None:
         if self._clear_next:

@@ -179,12 +179,13 @@ def test_errors_and_output_that_ipython_shows_itself_reach_the_row(kernel, model
     kernel.ok("import pandas as pd\ndef load(d):\n    return d['gone']")
     failing = ["%run bad.py", "%%capture\n1 / 0", "type('Odd', (), {'__repr__': lambda _: 1 / 0})()"]
     others = ["%%bash\necho from bash", "len?", "pd.DataFrame({'a': [41]}).style", "load({})"]
-    cell, results = run_code(kernel, model, *failing, *others)
+    cell, results = run_code(kernel, model, *failing, *others, "import sys; print('a'); sys.stderr.write('');")
     assert all("ZeroDivisionError" in result for result in results[:3])
     assert kernel.value("[call.status for call in _run.tool_calls[:4]]") == ["failed"] * 3 + ["done"]
     assert (results[3], results[5]) == ("from bash", "a\n0 41")
     assert "number of items" in results[4]
     assert "In load: return d['gone']" in results[6]
+    assert results[7] == "a"
     assert (cell.error, cell.stdout, cell.payload) == ("", "", [])
 
 
