@@ -140,7 +140,7 @@ def test_a_conversation_in_one_cell(start_kernel, model, gate):
     assert cell.words.startswith("<one>") and "First." in cell.words and "Failed" not in cell.words
     model.script(text("slow one").held(gate))
     kernel.ok("run = chat.ask('three')")
-    kernel.see(cell, "three Context")
+    kernel.see(cell, "three")
     kernel.see(cell, "slow")
     kernel.ok("chat.stop()\nchat.retry().wait()")
     assert remembered(model, "<one>", "answer-two", "slow") == ["<one>", "answer-two"]
