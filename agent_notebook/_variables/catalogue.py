@@ -102,7 +102,8 @@ def catalogue_of(connection: Any) -> Catalogue:
 def _reason(error: Exception) -> str:
     if "same thread" in str(error):
         return "SQLite lets only the thread that opened it use it"
-    if any(words in str(error).lower() for words in ("closed database", "been closed", "connection is closed")):
+    ways_to_say_closed = ("closed database", "been closed", "already closed", "connection is closed")
+    if any(words in str(error).lower() for words in ways_to_say_closed):
         return "it is closed"
     return type(error).__name__
 
