@@ -78,6 +78,7 @@ class Failure(Exception):
     cause: Cause
     message: str
     frame: Any = field(default=None, compare=False)  # what could be saved of a table
+    retry_after: float | None = field(default=None, compare=False)  # seconds, where a rate limit names them
 
     def to_error(self) -> AgentError:
         error = _CLASSES.get(self.cause, AgentError)(self.message)
@@ -85,7 +86,7 @@ class Failure(Exception):
         return error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Failure, (self.cause, self.message)
+        return Failure, (self.cause, self.message, None, self.retry_after)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

@@ -197,6 +197,10 @@ class Summary:
     duration: float | None = None
     usage: Json = field(default_factory=dict)
     cost_usd: float | None = 0.0  # None: spent, but never reported
+    saved_usd: float = 0.0  # by the prompt cache, less what writing to it cost
+    unpriced: int = 0  # a job's rows whose cost is not known, and so is not in `cost_usd`
+    engine: str = ""  # how a job's rows are asked for
+    allowed_rate: float | None = None  # requests a second, once a job has met a rate limit
     session_id: str | None = None
     scripted: bool = False
     turn: int | None = None
@@ -395,6 +399,26 @@ class Transcript:
             sums = {name: count + before.get(name, 0) for name, count in usage.items() if type(count) is int}
             self._spent += cost_usd
             self._set(self.summary, cost_usd=self._spent, usage=usage | sums)
+
+    def add_saved(self, amount_usd: float) -> None:
+        with self.lock:
+            self._set(self.summary, saved_usd=self.summary.saved_usd + amount_usd)
+
+    def add_row(self, row: Summary) -> None:
+        """Count what one of a job's rows took."""
+        with self.lock:
+            self._spent += row.cost_usd or 0.0
+            unpriced = self.summary.unpriced + (row.cost_usd is None and row.status == "done")
+            saved = self.summary.saved_usd + row.saved_usd
+            self._set(self.summary, cost_usd=self._spent, saved_usd=saved, unpriced=unpriced)
+
+    def set_engine(self, engine: str) -> None:
+        if engine != self.summary.engine:
+            self._set(self.summary, engine=engine)
+
+    def set_allowed_rate(self, rate: float | None) -> None:
+        if rate != self.summary.allowed_rate:
+            self._set(self.summary, allowed_rate=rate)
 
     def mark_replayed(self, recorded_at: str, unchecked: int) -> None:
         self._set(self.summary, recorded_at=recorded_at, unchecked=unchecked)

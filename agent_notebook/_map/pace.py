@@ -1,16 +1,34 @@
-"""How many rows to have in flight: halved on a rate limit, and won back a little with each success."""
+"""How fast a job may send.
+
+Where the service names a wait, nothing is sent until it is over, and requests are then spaced. The new rate is just
+under the one that was refused. It grows with the cube of the time since, so it stays near a limit that holds, and still
+finds one that has risen. Where no wait is named, as when the service is overloaded, the rows in flight are halved, and
+won back a little with each success.
+"""
 
 from __future__ import annotations
 
+import math
 import time
+from collections.abc import Callable
 
 _LONGEST_PAUSE = 30.0
+_MARGIN = 0.96
+_ENOUGH_TO_TRUST = 25  # accepted requests; a first rate that rests on fewer grows quickly
+_CATCH_UP_SECONDS = 0.05  # a timer wakes late, and the next request makes up for that much
 
 
 class Pace:
-    def __init__(self, most: int) -> None:
-        self._most, self._window = most, float(most)
+    def __init__(self, most: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self._most, self._window, self._clock = most, float(most), clock
         self._pause, self._resume_at = 0.5, 0.0
+        self.allowed_rate: float | None = None  # requests a second, as last measured
+        self._rate, self._seconds_to_double = math.inf, math.inf
+        self._next_at = 0.0
+        self._is_waiting = False
+        # A round runs from one refusal to the next.
+        self._round_began = self._refused_at = clock()
+        self._sent = self._refused = 0
 
     @property
     def in_flight(self) -> int:
@@ -18,12 +36,45 @@ class Pace:
 
     @property
     def seconds_to_wait(self) -> float:
-        return max(0.0, self._resume_at - time.monotonic())
+        return max(0.0, max(self._resume_at, self._next_at) - self._clock())
+
+    @property
+    def is_slowed(self) -> bool:
+        return self._resume_at > self._clock() or self.in_flight < self._most
+
+    def sending(self) -> None:
+        now = self._clock()
+        if self._is_waiting:
+            self._begin_round(now)
+        self._sent += 1
+        self._next_at = max(self._next_at, now - _CATCH_UP_SECONDS) + 1 / self._rate_at(now)
 
     def succeeded(self) -> None:
         self._window, self._pause = min(self._most, self._window + 1 / self._window), 0.5
 
-    def rate_limited(self) -> None:
-        if not self.seconds_to_wait:  # rows that were in flight together count as one warning
+    def rate_limited(self, retry_after: float | None) -> None:
+        now = self._clock()
+        if retry_after:
+            if not self._is_waiting:
+                self._is_waiting, self._refused_at = True, now
+            self._refused += 1
+            self._resume_at = max(self._resume_at, now + retry_after)
+        elif self._resume_at <= now:  # rows that were in flight together count as one warning
             self._window, self._pause = max(1.0, self._window / 2), min(self._pause * 2, _LONGEST_PAUSE)
-            self._resume_at = time.monotonic() + self._pause
+            self._resume_at = now + self._pause
+
+    def _rate_at(self, moment: float) -> float:
+        return self._rate * (1 + (max(0.0, moment - self._round_began) / self._seconds_to_double) ** 3)
+
+    def _begin_round(self, now: float) -> None:
+        accepted, lasted = max(self._sent - self._refused, 1), self._refused_at - self._round_began
+        self.allowed_rate = accepted / (self._resume_at - self._round_began)
+        too_fast = self._rate_at(self._refused_at)
+        if is_first := too_fast == math.inf:
+            too_fast = accepted / max(lasted, 1)
+        elif lasted < 1:  # far too fast, but a short burst says little of what a steady rate would get
+            too_fast = min(too_fast, max(accepted, too_fast * 0.75))
+        self._rate = _MARGIN * too_fast
+        self._seconds_to_double = 3 if is_first and accepted < _ENOUGH_TO_TRUST else 60
+        self._round_began = self._next_at = now
+        self._is_waiting, self._sent, self._refused = False, 0, 0

@@ -18,6 +18,11 @@ class Prompt:
     place: int  # among the distinct prompts
     text: str
 
+    @property
+    def key(self) -> str:
+        """What its record is found by."""
+        return digest_of(self.text)
+
 
 class Prompts:
     def __init__(self, source: Source, template: Template) -> None:

@@ -5,18 +5,19 @@ from __future__ import annotations
 import asyncio
 import json
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
-from .._limits import one_line
+from .._limits import one_line, plural
 from .._records.dependencies import asking_key, holds_secret, source_of
-from .._records.folder import SCRIPTED, digest_of
-from .._records.row_log import RowLog
+from .._records.folder import SCRIPTED
+from .._records.row_log import Recorded, RowFacts, RowLog
 from .._render.safe import encodable
 from .._runs.execute import Recorder, validate
 from .._runs.lifecycle import Lifecycle
@@ -82,8 +83,11 @@ class Results:
     def label_of(self, row: int) -> str:
         return self._prompts.source.label(row)
 
-    def recorder(self, row: Transcript) -> Recorder | None:
-        return _RowRecorder(self, row) if self._saving else None
+    def request_for(self, prompt: Prompt) -> Request:
+        return replace(self._request, prompt=prompt.text)
+
+    def recorder(self, prompt: Prompt, row: Transcript) -> Recorder | None:
+        return _RowRecorder(self, prompt, row) if self._saving else None
 
     def settle(self, prompt: Prompt, row: Lifecycle[Outcome]) -> None:
         place, copies = prompt.place, self._prompts.copies[prompt.place]
@@ -95,7 +99,7 @@ class Results:
             shown, label = self._shown([place], self._by_place), self.label_of(self.row_of(prompt))
             self._transcript.count_failed(self._progress, copies, shown, label, row.transcript)
 
-    def save(self, row: Transcript, reply: Reply) -> None:
+    def save(self, prompt: Prompt, row: Transcript, reply: Reply) -> None:
         answer = reply.structured if self._request.schema else reply.text
         if (
             reply.saw_secrets
@@ -103,8 +107,10 @@ class Results:
             or holds_secret(json.dumps(answer), self._request.settings.environ)
         ):
             return
+        source = SCRIPTED if row.summary.scripted else self._source
+        refresh_of = self._progress.to_ask if self._request.settings.cache == "refresh" else 0
         try:
-            self._log.append(SCRIPTED if row.summary.scripted else self._source, digest_of(row.prompt), answer)
+            self._log.append(source, prompt.key, answer, facts_of(row), refresh_of)
         except OSError as error:
             was_saving, self._saving = self._saving, False
             if was_saving:
@@ -145,12 +151,14 @@ class Results:
     def _replay(self) -> Iterator[None]:
         """All the recorded rows at once, which is far quicker than a request for each. It pauses after each."""
         prompts, mode = self._prompts, self._request.settings.cache
-        recorded, damaged = (
-            self._log.read(self._source, any_source=mode == "only") if mode not in ("refresh", "off") else ({}, 0)
-        )
-        for key in recorded.keys() & prompts.places.keys():
+        recorded = Recorded({}, 0, set())
+        if mode not in ("refresh", "off"):
+            recorded = self._log.read(self._source, any_source=mode == "only")
+        keys, damaged = recorded.rows.keys() & prompts.places.keys(), recorded.damaged
+        for key in keys - self._left_by_refresh(recorded, keys):
             try:
-                self._by_place[prompts.places[key]] = self._values(validate(self._request, _reply_of(recorded[key])))
+                reply = _reply_of(recorded.rows[key].answer)
+                self._by_place[prompts.places[key]] = self._values(validate(self._request, reply))
             except Failure:
                 damaged += 1
             yield
@@ -166,6 +174,22 @@ class Results:
         replayed = sum(prompts.copies[place] for place in self._by_place)
         self._transcript.count_replayed(self._progress, replayed, len(self._to_ask), shown)
 
+    def _left_by_refresh(self, recorded: Recorded, keys: set[str]) -> set[str]:
+        """Says so if an unfinished refresh has left old answers among new ones. Returns those to ask again."""
+        refreshes = recorded.unfinished_refreshes & {recorded.rows[key].age for key in keys}
+        newest = max(refreshes, default=0)
+        old = {key for key in keys if recorded.rows[key].age < newest}
+        if not old:
+            return set()
+        rows = plural(sum(self._prompts.copies[self._prompts.places[key]] for key in old), "row")
+        if self._request.settings.cache == "update":
+            self._transcript.add(Notice(f"Finishing an earlier refresh, which had {rows} left."))
+            return old
+        mixed = f"These answers are mixed: a refresh was not finished, and left the older answer in {rows}."
+        self._transcript.add(Notice(f"{mixed} To ask for just those, run this with --cache update.", warning=True))
+        self._transcript.mark_stale()
+        return set()
+
     def _values(self, outcome: Outcome) -> Json:
         schema = self._request.schema
         if schema is None:
@@ -176,13 +200,20 @@ class Results:
 @dataclass(frozen=True)
 class _RowRecorder:
     results: Results
+    prompt: Prompt
     row: Transcript
 
     async def replay(self) -> None:
         """A row that has a record is never scheduled."""
 
     def save(self, reply: Reply) -> None:
-        self.results.save(self.row, reply)
+        self.results.save(self.prompt, self.row, reply)
+
+
+def facts_of(row: Transcript) -> RowFacts:
+    summary = row.summary
+    seconds = time.monotonic() - summary.started if summary.duration is None else summary.duration
+    return RowFacts(summary.cost_usd, round(seconds, 3), summary.model)
 
 
 def _reply_of(answer: Any) -> Reply:

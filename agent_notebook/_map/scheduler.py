@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import Counter, deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from .. import _shared_loop as shared_loop
@@ -86,6 +86,10 @@ class Scheduler:
             raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
         self._asking.add(lifecycle)
         try:
+            if request.correction:  # a first try has had its turn
+                while pause := self._pace.seconds_to_wait:
+                    await asyncio.sleep(pause)
+                self._pace.sending()
             return await self._engine.ask(request, lifecycle)
         finally:
             self._asking.remove(lifecycle)
@@ -93,8 +97,7 @@ class Scheduler:
     async def _send_all(self) -> None:
         while self._flying or self._has_more():
             pause = self._pace.seconds_to_wait
-            slowed = pause or self._pace.in_flight < self._rules.concurrency
-            self._transcript.set_activity("Rate limited, going slower" if slowed else "Running")
+            self._transcript.set_activity("Rate limited, going slower" if self._pace.is_slowed else "Running")
             if not self._has_more() or len(self._flying) >= self._pace.in_flight:
                 if self._fatal:
                     self._engine.withdraw()
@@ -108,6 +111,8 @@ class Scheduler:
                 self._queue.extend(batch)
                 self._unread -= len(batch)
             elif await self._may_spend():
+                self._pace.sending()
+                self._transcript.set_allowed_rate(self._pace.allowed_rate)
                 self._flying.add(task := asyncio.create_task(self._do_row(self._queue.popleft())))
                 task.add_done_callback(self._landed)
 
@@ -137,9 +142,9 @@ class Scheduler:
         return self._fatal is None
 
     async def _do_row(self, prompt: Prompt) -> None:
-        request = replace(self._request, prompt=prompt.text)
+        request = self._results.request_for(prompt)
         row: Lifecycle[Outcome] = Lifecycle(Transcript(prompt.text), self._job.host, may_ask=False)
-        await row.drive(lambda: execute(request, row, self, self._results.recorder(row.transcript)))
+        await row.drive(lambda: execute(request, row, self, self._results.recorder(prompt, row.transcript)))
         self._account_for(row.transcript.summary)
         failure = row.transcript.summary.failure
         if failure and failure.cause in (*_FAILS_EVERY_ROW, "stopped"):
@@ -147,7 +152,7 @@ class Scheduler:
             return
         if failure and failure.cause in _TRIES:
             if failure.cause == "rate_limit":
-                self._pace.rate_limited()
+                self._pace.rate_limited(failure.retry_after)
             self._tries[prompt.place] += 1
             if self._tries[prompt.place] < _TRIES[failure.cause]:
                 return self._queue.appendleft(prompt)
@@ -157,7 +162,7 @@ class Scheduler:
         self._judge(prompt, failure)
 
     def _account_for(self, row: Summary) -> None:
-        self._transcript.add_spent(row.cost_usd or 0.0, {})
+        self._transcript.add_row(row)
         if not row.substitute:
             self._transcript.set_model(row.model)
         if row.scripted:
@@ -204,7 +209,7 @@ class Scheduler:
             return failure
         advice = "The rows done so far are recorded: run it again to resume."
         if self._request.settings.cache == "refresh":
-            advice = "The rows done so far are recorded: to resume, run it with --cache auto."
+            advice = "The rows done so far are recorded: to finish the refresh, run it with --cache update."
         elif self._request.settings.cache == "off":
             advice = "The rows done so far are in the error's frame; with the cache on, a re-run would resume."
         return Failure(failure.cause, f"{failure.message} {advice}")

@@ -6,35 +6,72 @@ import json
 import time
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from .._transcript import Json
 from .checksum import sealed, verified
 from .folder import ROWS, prepare, usable
+
+
+class RowFacts(NamedTuple):
+    """What it took to ask for a row. None where that is not known, as in older records."""
+
+    cost_usd: float | None = None
+    seconds: float | None = None
+    model: str | None = None
+
+
+class RecordedRow(NamedTuple):
+    answer: Any
+    facts: RowFacts
+    age: int  # the place of its file, from the oldest
+
+
+class Recorded(NamedTuple):
+    rows: dict[str, RecordedRow]  # by row key
+    damaged: int  # lines or files
+    unfinished_refreshes: set[int]  # as ages
 
 
 class RowLog:
     def __init__(self, folder: Path, key: str) -> None:
         self._folder, self._key = folder, key
         self._writer = f"{time.time_ns()}-{uuid.uuid4().hex[:6]}"  # sorts by age
+        self._paths: dict[str, Path] = {}
 
-    def read(self, source: str, *, any_source: bool) -> tuple[dict[str, Any], int]:
-        """The answers by row key, and how many lines or files were damaged. The newest answer wins."""
-        answers, damaged = {}, 0
+    def read(self, source: str, *, any_source: bool) -> Recorded:
+        """The newest answer for a row wins."""
+        rows, damaged, unfinished = {}, 0, set()
         paths = usable(self._folder / ROWS, self._key, source, any_source=any_source)
-        for path in sorted(paths, key=lambda path: (f".{source}." in path.name, path.name.split(".")[2:])):
+        paths.sort(key=lambda path: (f".{source}." in path.name, path.name.split(".")[2:]))
+        for age, path in enumerate(paths):
             try:
-                lines = path.read_bytes().splitlines()
+                lines = list(filter(None, path.read_bytes().splitlines()))
             except OSError:
                 lines = [b"?"]
-            for line in filter(None, lines):
+            for line in lines:
                 try:
                     entry = verified(line)
-                    answers[entry["row"]] = entry["answer"]
+                    rows[entry["row"]] = RecordedRow(entry["answer"], _facts_in(entry), age)
+                    if entry.get("refresh_of", 0) > len(lines):
+                        unfinished.add(age)
                 except (ValueError, LookupError, TypeError, RecursionError):
                     damaged += 1
-        return answers, damaged
+        return Recorded(rows, damaged, unfinished)
 
-    def append(self, source: str, row: str, answer: Any) -> None:
-        path = prepare(self._folder, ROWS) / f"{self._key}.{source}.{self._writer}.jsonl"
-        with path.open("ab") as file:
-            file.write(json.dumps(sealed({"format": 2, "row": row, "answer": answer})).encode() + b"\n")
+    def append(self, source: str, row: str, answer: Any, facts: RowFacts, refresh_of: int = 0) -> None:
+        """`refresh_of` is the number of rows that a refresh set out to ask for."""
+        fields = {"format": 2, "row": row, "answer": answer, **facts._asdict()}
+        if refresh_of:
+            fields["refresh_of"] = refresh_of
+        if source not in self._paths or not self._paths[source].exists():
+            self._paths[source] = prepare(self._folder, ROWS) / f"{self._key}.{source}.{self._writer}.jsonl"
+        with self._paths[source].open("ab") as file:
+            file.write(json.dumps(sealed(fields)).encode() + b"\n")
+
+
+def _facts_in(entry: Json) -> RowFacts:
+    cost, seconds, model = entry.get("cost_usd"), entry.get("seconds"), entry.get("model")
+    return RowFacts(
+        None if cost is None else float(cost), None if seconds is None else float(seconds), model and str(model)
+    )

@@ -59,8 +59,9 @@ class MapView:
         page.put("notices", "m", f"<div>{notices}{''.join(map(question_html, questions))}</div>")
         page.put("error", "m", failure_html(summary))
         label = "Waiting for you" if questions else state_label(summary)
+        look = "stale" if summary.stale and summary.status == "done" else summary.status
         stop = button_html("Stop", "stop") if running else ""
-        page.put("foot", "m", footer_html(summary.status, label, map_facts(summary, progress), stop))
+        page.put("foot", "m", footer_html(look, label, map_facts(summary, progress), stop))
         return running
 
 
@@ -78,23 +79,38 @@ def map_counts(progress: Progress, *, running: bool) -> list[str]:
 
 
 def map_facts(summary: Summary, progress: Progress) -> list[str]:
-    spent = summary.cost_usd or 0.0
     now = time.monotonic() if summary.duration is None else summary.started + summary.duration
-    facts = [SCRIPTED if summary.scripted else summary.model or ""]
+    facts = [SCRIPTED if summary.scripted else summary.model or "", summary.engine]
     facts.append(clock(now - summary.started) if summary.duration is None else seconds(summary.duration))
-    if not progress.asked:
-        return [*facts, f"est. {dollars(spent)}"]
-    rate = progress.asked / max(now - progress.asking_since, 1e-3)
-    facts.append(f"{rate:.1f} rows/s" if rate >= 0.1 else f"{rate * 60:.1f} rows/min")
-    if summary.duration is None:
-        left = clock((progress.to_ask - progress.asked) / rate)
-        return [*facts, f"{left} left", f"est. {dollars(spent)} of about {dollars(progress.projected(spent))}"]
-    whole = dollars(spent / progress.asked * progress.full_length)
-    return [
-        *facts,
-        f"est. {dollars(spent)}",
-        f"about {whole} for all rows" if progress.full_length > progress.total else "",
-    ]
+    if progress.asked:
+        rate = progress.asked / max(now - progress.asking_since, 1e-3)
+        facts.append(_rate(rate, "rows", digits=1))
+        if summary.duration is None:
+            facts.append(f"{clock((progress.to_ask - progress.asked) / rate)} left")
+    if summary.allowed_rate:
+        facts.append(f"rate limit about {_rate(summary.allowed_rate, 'requests', digits=0)}")
+    return [*facts, *_cost_facts(summary, progress)]
+
+
+def _rate(per_second: float, things: str, *, digits: int) -> str:
+    if per_second >= (0.1 if digits else 5):
+        return f"{per_second:.{digits}f} {things}/s"
+    return f"{per_second * 60:.{digits}f} {things}/min"
+
+
+def _cost_facts(summary: Summary, progress: Progress) -> list[str]:
+    spent = summary.cost_usd or 0.0
+    if summary.unpriced:
+        unknown = f"cost of {plural(summary.unpriced, 'request')} unknown"
+        return [f"est. {dollars(spent)}", unknown] if spent else ["cost unknown"]
+    facts = [f"est. {dollars(spent)}"]
+    if progress.asked and summary.duration is None:
+        facts = [f"est. {dollars(spent)} of about {dollars(progress.projected(spent))}"]
+    elif progress.asked and progress.full_length > progress.total:
+        facts.append(f"about {dollars(spent / progress.asked * progress.full_length)} for all rows")
+    if summary.saved_usd > 0:
+        facts.append(f"prompt cache saved {dollars(summary.saved_usd)}")
+    return facts
 
 
 def _bar_html(progress: Progress, *, running: bool) -> str:

@@ -13,7 +13,7 @@ from .._limits import RESULT_CHARS, cut
 from .._render.safe import encodable
 from .._settings import Settings, read_code_seconds
 from .._tools.python import PYTHON
-from .._transcript import Context, Data
+from .._transcript import Context, Data, Image
 
 if TYPE_CHECKING:
     from .._tables.computed import ComputedTable
@@ -29,6 +29,8 @@ class Request:
     context: Context | None = None
     correction: Correction | None = None
     cells: CellReader | None = None
+    pieces: tuple[str | Image, ...] = ()  # of a row with images or PDFs: what is sent, in order, in place of `prompt`
+    shared_chars: int = 0  # how much of the start of its text a row has in common with all the others
     needs_text: bool = False  # with no schema, a reply without words is a failure
     code_seconds: float | None = field(default_factory=read_code_seconds)
 

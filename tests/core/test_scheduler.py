@@ -1,11 +1,16 @@
 """A whole map, with no CLI process."""
 
 import asyncio
+import json
+import re
+import shutil
+import time
 from collections import Counter
+from pathlib import Path
 
 import pandas as pd
 import pytest
-from support.canned import CannedEngine, run_map
+from support.canned import CannedEngine, run_map, shown_map
 
 from agent_notebook import AgentError, CredentialsError, LimitError
 from agent_notebook._errors import Failure
@@ -104,3 +109,55 @@ def test_a_job_that_ran_out_of_budget_resumes_where_it_was():
 def test_values_that_compare_equal_or_share_a_dtype_keep_their_own_text(column, prompts):
     run_map(engine := CannedEngine(str), column)
     assert engine.prompts == prompts
+
+
+def stopped_refresh(rows, after):
+    with pytest.raises(LimitError, match="--cache update"):
+        engine = CannedEngine(lambda prompt: "new", cost_usd=1.0)
+        run_map(engine, rows, concurrency=1, max_budget_usd=after, cache="refresh")
+
+
+def test_a_stopped_refresh_is_called_mixed_until_it_is_finished():
+    run_map(CannedEngine(lambda prompt: "old"), range(60), cache="auto")
+    stopped_refresh(range(60), after=7)
+    mixed, said = shown_map(engine := CannedEngine(str), range(60), cache="auto")
+    assert (mixed["answer"].tolist(), engine.prompts) == (["new"] * 7 + ["old"] * 53, [])
+    assert "mixed" in said and "in 53 rows" in said and "may be out of date" in said
+    run_map(engine := CannedEngine(lambda prompt: "new"), range(60), cache="update")
+    assert engine.prompts == [str(n) for n in range(7, 60)]
+    whole, said = shown_map(CannedEngine(str), range(60), cache="only")
+    assert (set(whole["answer"]), "mixed" in said) == ({"new"}, False)
+
+
+def test_a_finished_refresh_of_some_rows_and_another_prompts_stopped_one_mix_nothing():
+    run_map(CannedEngine(str), range(9), cache="auto")
+    run_map(CannedEngine(str), range(3), cache="refresh")
+    stopped_refresh(list("abcd"), after=2)
+    _, said = shown_map(engine := CannedEngine(str), range(9), cache="update")
+    assert (engine.prompts, "refresh" in said) == ([], False)
+
+
+def test_a_rows_cost_time_and_model_are_recorded():
+    run_map(CannedEngine(str, cost_usd=0.25), ["a"], cache="auto")
+    [line] = [json.loads(path.read_text()) for path in Path(".agent_notebook/rows").glob("*.jsonl")]
+    assert (line["cost_usd"], line["model"], line["seconds"] >= 0) == (0.25, "canned", True)
+
+
+def test_nothing_is_sent_before_retry_after_and_the_rate_is_shown():
+    times = []
+
+    def respond(prompt):
+        times.append(time.monotonic())
+        if len(times) == 30:
+            raise Failure("rate_limit", "Slow down.", retry_after=0.3)
+        return prompt
+
+    result, said = shown_map(CannedEngine(respond), range(33), concurrency=1)
+    assert (result["answer"].count(), times[30] - times[29] >= 0.3) == (33, True)
+    assert re.search(r"rate limit about \d+ requests/", said)
+
+
+def test_stored_rows_with_costs_and_a_stopped_refresh_still_replay():
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-2-row-facts", ".agent_notebook")
+    result, said = shown_map(CannedEngine(str), range(3), cache="only")
+    assert (result["answer"].tolist(), "older answer in 2 rows" in said) == (["new", "old", "old"], True)

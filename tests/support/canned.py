@@ -4,6 +4,7 @@ import inspect
 
 from agent_notebook._hosts.current import current_host
 from agent_notebook._map.job import MapArguments, MapJob
+from agent_notebook._render.plain import run_text
 from agent_notebook._runs.request import Reply
 
 
@@ -21,6 +22,7 @@ class CannedEngine:
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         lifecycle.transcript.set_scripted(True)
+        lifecycle.transcript.set_model("canned")
         lifecycle.transcript.add_spent(self.cost_usd, {})
         try:
             answer = self.respond(request.prompt)
@@ -36,6 +38,11 @@ class CannedEngine:
         self.closed = True
 
 
-def run_map(engine, frame, prompt="{value}", schema=None, concurrency=4, **options):
-    arguments = MapArguments(frame, prompt, schema, concurrency, display=False, overrides=options)
-    return MapJob(arguments, {}, current_host()).run(engine)
+def shown_map(engine, frame, prompt="{value}", schema=None, concurrency=4, **options):
+    """The frame, and the output as plain text."""
+    job = MapJob(MapArguments(frame, prompt, schema, concurrency, display=False, overrides=options), {}, current_host())
+    return job.run(engine), run_text(job.transcript)
+
+
+def run_map(*arguments, **options):
+    return shown_map(*arguments, **options)[0]
