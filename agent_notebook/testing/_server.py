@@ -17,6 +17,8 @@ from typing import Any
 from .._engine.endpoint import SCRIPTED_URL
 from .._tools.tool import without_changes
 from .._transcript import Json
+from ._batches import PATH as BATCHES
+from ._batches import ScriptedBatches
 from ._prefix import PromptCache, Signer, blocks_of, pieces_of
 from ._replies import FIXED_USAGE, Block, HttpError, stream_events, text, whole_message
 from ._rules import check_request, read_request
@@ -84,6 +86,7 @@ class ScriptedModel:
         self.respond = respond
         self.count_tokens = count_tokens
         self.refused: list[HttpError] = []
+        self.batches = ScriptedBatches(self._answer_in_batch)
         self._cache = PromptCache()
         self._signer = Signer()
         self.requests: list[Request] = []
@@ -148,6 +151,15 @@ class ScriptedModel:
         written = {"output_tokens": sum(len(block.body) for block in blocks) // 4 + 1}
         return body, blocks, usage | written if self.count_tokens else FIXED_USAGE
 
+    def _answer_in_batch(self, params: Json) -> Json:
+        if params.get("stream"):
+            self.refused.append(error := HttpError(400, "stream: Streaming is not supported in a batch"))
+            raise error
+        body, reply, usage = self._answer(json.dumps(params).encode(), True)
+        if isinstance(reply, bytes):
+            raise HttpError(500, "A recorded stream cannot answer a request in a batch")
+        return whole_message(body["model"], reply, usage | {"service_tier": "batch"})
+
     def _reply(self, request: Request) -> Reply:
         self.requests.append(request)
         with suppress(IndexError):
@@ -185,8 +197,15 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: Any) -> None:
         pass
 
+    def do_GET(self) -> None:
+        if self.path.startswith(BATCHES):
+            return self._batches(b"")
+        self._whole(404, HttpError(404, "Not found").body())
+
     def do_POST(self) -> None:
-        data = self.rfile.read(int(self.headers["content-length"]))
+        data = self.rfile.read(int(self.headers["content-length"] or 0))
+        if self.path.startswith(BATCHES):
+            return self._batches(data)
         path = self.path.partition("?")[0]
         if path != "/v1/messages":
             return self._whole(200 if path.endswith("count_tokens") else 404, {"input_tokens": 100})
@@ -207,6 +226,14 @@ class _Handler(BaseHTTPRequestHandler):
             if event["type"] == "content_block_delta":
                 self.server.model.last_delta_at = time.time()
         self.wfile.write(b"0\r\n\r\n")
+
+    def _batches(self, data: bytes) -> None:
+        model, has_key = self.server.model, bool(self.headers["x-api-key"] or self.headers["authorization"])
+        try:
+            body = model.batches.serve(self.command, model.url, self.path, data, has_key=has_key)
+        except HttpError as error:
+            return self._whole(error.status, error.body(), error.headers())
+        self._whole(200, body, {"content-type": "application/x-jsonl"} if isinstance(body, bytes) else {})
 
     def _whole(self, status: int, body: Json | bytes, headers: Mapping[str, str] = {}) -> None:
         kind = "text/event-stream" if isinstance(body, bytes) else "application/json"
