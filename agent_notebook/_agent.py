@@ -94,6 +94,8 @@ class Agent:
         schema: Any = None,
         concurrency: int = 4,
         executor: Executor | None = None,
+        sample: int | None = None,
+        seed: int = 0,
         display: bool = True,
         **overrides: Any,
     ) -> Any:
@@ -102,10 +104,24 @@ class Agent:
         Rows are independent of each other and of the conversation. A row that fails has its reason in `agent_error`.
         If the job ends early, the `AgentError` holds the rows done so far in `frame`. Besides the options of `run`,
         `limit` takes only the first rows, and `confirm_usd` is the projected cost past which the job pauses to ask.
+
+        Args:
+            sample: Take only this many random rows. With the same `seed`, a larger sample holds a smaller one.
         """
         from ._map.job import MapArguments
 
-        return self._runner.map(MapArguments(frame, prompt, schema, concurrency, executor, display, overrides))
+        arguments = MapArguments(
+            frame,
+            prompt,
+            schema,
+            concurrency,
+            executor,
+            display,
+            overrides,
+            sample=sample,
+            seed=seed,
+        )
+        return self._runner.map(arguments)
 
     def undo(self, turns: int = 1) -> None:
         """Take back the last turns: their variables, files and place in the conversation. It shows what it restored.

@@ -235,9 +235,10 @@ class Progress:
     """How far a map has come. `total`, `done` and `failed` count rows; `to_ask` and `asked`, distinct prompts."""
 
     total: int
-    full_length: int  # before any limit
+    full_length: int  # before any limit or sample
     columns: dict[str, str]
     has_tools: bool = False
+    seed: int | None = None  # where the rows are a sample
     done: int = 0
     failed: int = 0
     replayed: int = 0

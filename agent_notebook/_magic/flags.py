@@ -41,6 +41,12 @@ def _count(value: str) -> int:
     return int(re.sub("[,_]", "", value))
 
 
+def _seed(value: str) -> int:
+    if not re.fullmatch(r"-?\d+(_\d+)*", value.strip()):
+        raise ValueError("a whole number")
+    return int(value)
+
+
 def _dollars(value: str) -> float:
     amount = value.strip().removeprefix("$")
     if not re.fullmatch(r"(\d+\.?\d*|\.\d+)(e-\d+)?", amount) or not float(amount):
@@ -81,6 +87,8 @@ FLAGS = {
     "--map": Flag("map", "one run for each row of this frame", "NAME", _name),
     "--concurrency": Flag("concurrency", "with --map, how many rows at once", "N", _count),
     "--limit": Flag("limit", "with --map, only the first rows", "N", _count),
+    "--sample": Flag("sample", "with --map, only this many random rows", "N", _count),
+    "--seed": Flag("seed", "with --sample, which random rows", "S", _seed),
 }
 SPELLINGS = {**FLAGS, **{flag.short: flag for flag in FLAGS.values() if flag.short}}
 _FLAG = re.compile(r"\s*((?:--?|[–—])[A-Za-z][\w-]*)(\s*=\s*|\s+|$)")

@@ -27,6 +27,7 @@ from .history import MagicUse, as_it_is_now, own_copy
 from .schema_names import schema_named
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
+_MAP_ARGUMENTS = ("concurrency", "sample", "seed")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
 
 
@@ -216,7 +217,7 @@ class AgentMagics(Magics):
         if agent is self.own_agent and "tools" not in flags:
             overrides["tools"] = []  # the default tools are for conversations
         arguments = MapArguments(frame, prompt, schema, overrides=overrides, name=flags["map"], backend=self.backend)
-        arguments = replace(arguments, concurrency=flags.get("concurrency", arguments.concurrency))
+        arguments = replace(arguments, **{key: flags[key] for key in _MAP_ARGUMENTS if key in flags})
         result = None
         try:
             with _tolerated("no_raise_error" in flags):
@@ -249,12 +250,17 @@ def _check_combination(flags: Json) -> None:
     if "map" in flags:
         for key in flags.keys() & {"bg", "inputs", "new", "continue", "cells"}:
             raise BadInput(f"{names[key]} does not go with --map, whose rows stand alone. Remove it.")
-        if flags["map"] == flags.get("out") and "limit" in flags:
-            raise BadInput(
-                f"With --limit, -o {flags['out']} would replace the input with its first rows. Use another name."
-            )
+        if {"limit", "sample"} <= flags.keys():
+            raise BadInput("--limit takes the first rows, and --sample takes random ones. Keep one of the two.")
+        if "seed" in flags and "sample" not in flags:
+            raise BadInput("--seed goes with --sample. Add --sample N, or remove it.")
+        for key, rows in (("limit", "its first rows"), ("sample", "a sample")):
+            if key in flags and flags["map"] == flags.get("out"):
+                raise BadInput(
+                    f"With {names[key]}, -o {flags['out']} would replace the input with {rows}. Use another name."
+                )
     else:
-        for key in flags.keys() & {"concurrency", "limit"}:
+        for key in flags.keys() & {"concurrency", "limit", "sample", "seed"}:
             raise BadInput(f"{names[key]} goes with --map. Add --map NAME, or remove it.")
 
 

@@ -45,6 +45,8 @@ class MapArguments:
     overrides: Json = field(default_factory=dict)
     name: str | None = None  # of the variable that holds the frame
     backend: str = "pandas"  # of the result, for a list
+    sample: int | None = None
+    seed: int = 0
 
 
 class MapJob:
@@ -56,7 +58,7 @@ class MapJob:
         check_amount(confirm_usd, "confirm_usd")
         check_count(arguments.concurrency, "concurrency")
         check_count(1 if limit is None else limit, "limit")
-        source = Source(arguments.frame, limit, arguments.backend)
+        source = Source(arguments.frame, limit, arguments.backend, arguments.sample, arguments.seed)
         template = Template(check_prompt(arguments.prompt), source.columns)
         schema = None if arguments.schema is None else parse_schema(arguments.schema, one_row=True)
         columns = result_columns(schema)
@@ -69,7 +71,9 @@ class MapJob:
         self._request = Request("", read_settings(options, host), schema, needs_text=True)
         self._engine_options = options | {"system_prompt": options.get("system_prompt") or _SYSTEM_PROMPT}
         has_tools = bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
-        self._progress = Progress(len(source), source.full_length, {n: str(k) for n, k in columns.items()}, has_tools)
+        kinds = {name: str(kind) for name, kind in columns.items()}
+        seed = None if arguments.sample is None else arguments.seed
+        self._progress = Progress(len(source), source.full_length, kinds, has_tools, seed)
         self.transcript = Transcript(arguments.prompt, self._progress)
         self.transcript.set_scripted(is_scripted(self._request.settings.environ))
         self._results = Results(self._request, self._prompts, self.transcript, self._progress)

@@ -19,17 +19,25 @@ from .._tables import frames
 from .._tables.kinds import Kind
 from .._transcript import Column, Json
 from .._variables.outline import is_a, library_of
+from .sampling import sampled_rows
 
 CHUNK_ROWS = 1000
 _LABEL_CHARS = 60
 
 
 class Source:
-    def __init__(self, given: Any, limit: int | None, backend: str) -> None:
+    def __init__(self, given: Any, limit: int | None, backend: str, sample: int | None = None, seed: int = 0) -> None:
+        if limit is not None and sample is not None:
+            raise BadInput("limit takes the first rows, and sample takes random ones. Keep one of the two.")
         frame = _as_frame(given, backend)
         self.full_length = len(frame)
         self._library = library_of(frame).removeprefix("geo")
-        self._frame = frame.iloc[:limit] if self._library == "pandas" else frame[:limit]
+        self._positions: Sequence[int] = range(len(frame))  # of the rows, in what was given
+        if sample is None:
+            self._frame = frame.iloc[:limit] if self._library == "pandas" else frame[:limit]
+        else:
+            self._positions = sampled_rows(len(frame), sample, seed)
+            self._frame = self._take(frame, self._positions)
         self.columns = [str(name) for name in (frame.column_names if self._library == "pyarrow" else frame.columns)]
         self._width = len(self.columns)
         # After groupby or set_index, what a row is about is in its index.
@@ -70,7 +78,7 @@ class Source:
         while unnamed in self.columns:
             unnamed += " #"
         if self._library != "pandas":
-            return [(Column(unnamed, "int"), list(range(start, stop)))]
+            return [(Column(unnamed, "int"), list(self._positions[start:stop]))]
         index = self._frame.index[start:stop]
         labels = []
         for number, name in enumerate(index.names):
@@ -104,6 +112,12 @@ class Source:
             key = (label, *lower_levels) if lower_levels else label
             frame[key] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
         return frame
+
+    def _take(self, frame: Any, rows: Sequence[int]) -> Any:
+        import numpy as np
+
+        positions = np.asarray(rows, dtype="int64")
+        return frame[positions] if self._library == "polars" else frame.take(positions)
 
 
 def _pandas_values(column: Any) -> list[Any]:

@@ -73,8 +73,11 @@ def map_counts(progress: Progress, *, running: bool) -> list[str]:
         f"{progress.replayed:,} replayed{unchecked}" if progress.replayed else "",
         f"{progress.failed:,} failed" if progress.failed else "",
         f"{left:,} not run" if left and not running else "",
-        f"limited to the first of {progress.full_length:,}" if progress.full_length > progress.total else "",
     ]
+    if progress.full_length > progress.total and progress.seed is None:
+        counts.append(f"limited to the first of {progress.full_length:,}")
+    elif progress.full_length > progress.total:
+        counts.append(f"sampled from {progress.full_length:,} with seed {progress.seed}")
     return list(filter(None, counts))
 
 

@@ -38,9 +38,15 @@ class CannedEngine:
         self.closed = True
 
 
-def shown_map(engine, frame, prompt="{value}", schema=None, concurrency=4, **options):
+def map_job(frame, prompt="{value}", schema=None, concurrency=4, **options):
+    own = {name: options.pop(name) for name in MapArguments.__annotations__ if name in options}
+    arguments = MapArguments(frame, prompt, schema, concurrency, display=False, overrides=options, **own)
+    return MapJob(arguments, {}, current_host())
+
+
+def shown_map(engine, *arguments, **options):
     """The frame, and the output as plain text."""
-    job = MapJob(MapArguments(frame, prompt, schema, concurrency, display=False, overrides=options), {}, current_host())
+    job = map_job(*arguments, **options)
     return job.run(engine), run_text(job.transcript)
 
 
