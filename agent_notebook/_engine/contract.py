@@ -9,6 +9,8 @@ from typing import Any, Protocol
 from .._tools.tool import Decision, Screening, ToolResult, ToolSpec
 from .._transcript import Call, Json, Transcript
 
+STRUCTURED_TOOL = "StructuredOutput"
+
 
 @dataclass(frozen=True)
 class Setup:

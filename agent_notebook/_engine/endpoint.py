@@ -63,6 +63,10 @@ def is_scripted(environ: Mapping[str, str]) -> bool:
     return bool(url) and url == environ.get(SCRIPTED_URL) and not provider_of(environ)
 
 
+def base_url(environ: Mapping[str, str]) -> str:
+    return environ.get("ANTHROPIC_BASE_URL") or _DEFAULT_URL
+
+
 def destination(environ: Mapping[str, str]) -> str:
     """Where requests go, for people to read."""
     if provider := provider_of(environ):

@@ -20,7 +20,8 @@ from .._errors import Failure
 from .._limits import one_line
 from .._transcript import Json
 from .contract import Exchange, Setup
-from .endings import failure_of, out_of_funds, rejected_credentials
+from .endings import failure_of
+from .failures import out_of_funds, rejected_credentials
 from .log import ConversationLog
 from .options import build_options
 from .private_sdk import compaction_hook

@@ -12,8 +12,8 @@ import claude_agent_sdk as sdk
 from .. import _shared_loop as shared_loop
 from .._tools.tool import Decision, ToolResult, ToolSpec
 from .._transcript import Call, Json
-from .contract import Halted, Setup, ToolHandler
-from .translate import STRUCTURED_TOOL, Translator
+from .contract import STRUCTURED_TOOL, Halted, Setup, ToolHandler
+from .translate import Translator
 
 T = TypeVar("T")
 _NO_RUN = "No run is going on."

@@ -17,8 +17,9 @@ import claude_agent_sdk as sdk
 from .._limits import one_line
 from .._tools.tool import without_changes
 from .._transcript import FINISHING, OPEN_STATUSES, SENT_BACK, Call, Data, Image, Json, Notice, Output, Text, Transcript
+from .contract import STRUCTURED_TOOL
+from .failures import ASKED_AGAIN
 
-STRUCTURED_TOOL = "StructuredOutput"
 _RETRY_REASONS = {
     "rate_limit": "Rate limited",
     "overloaded": "The API is overloaded",
@@ -215,7 +216,7 @@ class Translator:
             if isinstance(block, sdk.ToolResultBlock):
                 self._tool_result(block)
             elif isinstance(block, sdk.TextBlock) and block.text.startswith("[structured-output-enforce]"):
-                self._notice("No structured answer came, so the model was asked again.")
+                self._notice(ASKED_AGAIN)
 
     def _tool_result(self, block: sdk.ToolResultBlock) -> None:
         text, images = _split_result(block.content)

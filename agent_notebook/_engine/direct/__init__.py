@@ -1,0 +1,1 @@
+"""Requests straight to the Messages API. Only `client` and `prices` are slow to import."""
