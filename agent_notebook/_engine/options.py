@@ -36,6 +36,14 @@ _ISOLATED_ENV = {
 }
 # Older models are otherwise sent 7 kB more about the same tools. It would also cut down a preset system prompt.
 _SHORT_DESCRIPTIONS = {"CLAUDE_CODE_SIMPLE_SYSTEM_PROMPT": "1"}
+# A row's answer is to depend on its prompt, and not on the machine or the day.
+_UNFRAMED = {
+    "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
+    "CLAUDE_CODE_DISABLE_CURRENT_DATE": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    "CLAUDE_CODE_TOTAL_TOKENS_REMINDER": "off",
+}
+_NEED_NO_FOLDER = {"WebSearch", "WebFetch", "AskUserQuestion"}
 
 
 def build_options(
@@ -61,8 +69,10 @@ def build_options(
     if setup.schema is not None:
         options["output_format"] = {"type": "json_schema", "schema": setup.schema}
     options["extra_args"] = dict(options.get("extra_args", {}))
-    if setup.append_system:
-        _append_to_system_prompt(options, setup.append_system)
+    is_preset = options["system_prompt"].get("type") == "preset"  # the user asks for the CLI's own framing
+    is_unframed = not setup.remember and not is_preset
+    if additions := list(filter(None, [_folder_note(options) if is_unframed else "", setup.append_system])):
+        _append_to_system_prompt(options, "\n\n".join(additions))
     if not setup.remember:
         options["extra_args"]["no-session-persistence"] = None
     their_hooks = options.get("hooks") or {}
@@ -71,13 +81,21 @@ def build_options(
         options["hooks"][event] = [*options["hooks"].get(event, ()), sdk.HookMatcher(hooks=[hook])]
     options["mcp_servers"] = _servers(setup, run_tool, options)
     options["env"] = _ENV | ({} if options["setting_sources"] else _ISOLATED_ENV) | quiet_by_default(setup.environ)
-    if options["system_prompt"].get("type") != "preset":
-        options["env"] = _SHORT_DESCRIPTIONS | options["env"]
+    if not is_preset:
+        options["env"] = _SHORT_DESCRIPTIONS | (_UNFRAMED if is_unframed else {}) | options["env"]
     _supervise(options)
     built = sdk.ClaudeAgentOptions(**options)
     if platform.system() == "Windows":
         _check_length(command_line(built))
     return built
+
+
+def _folder_note(options: Json) -> str:
+    """File tools ask for absolute paths, and nothing else tells a row where it is."""
+    tools = options.get("tools")
+    if isinstance(tools, list) and _NEED_NO_FOLDER.issuperset(tools):
+        return ""
+    return f"The working directory is {options['cwd']}"
 
 
 def _append_to_system_prompt(options: Json, text: str) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from claude_agent_sdk import ClaudeAgentOptions
+    from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient
 
 
 def supervised_cli(cli_path: str | os.PathLike[str] | None, environ: Mapping[str, str]) -> str | None:
@@ -42,3 +42,17 @@ def compaction_hook(text: Callable[[], str]) -> dict[str, Any]:
         return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text()}}
 
     return {"SessionStart": started}
+
+
+async def take_back_command(client: ClaudeSDKClient, prompt_id: str) -> bool:
+    """Remove a slash command from the conversation, with the caveat that the CLI puts before it. Says if both went."""
+
+    async def rewind(message_id: str) -> dict[str, Any]:
+        assert client._query
+        request = {"subtype": "rewind_conversation", "target_message_uuid": message_id}
+        return dict(await client._query._send_control_request(request))
+
+    answer = await rewind(prompt_id)
+    if kept := answer.get("lastKeptUuids"):
+        answer = await rewind(kept[0])
+    return bool(answer.get("rewound")) and answer.get("lastKeptUuids") == []

@@ -24,7 +24,7 @@ from .endings import failure_of
 from .failures import out_of_funds, rejected_credentials
 from .log import ConversationLog
 from .options import build_options
-from .private_sdk import compaction_hook
+from .private_sdk import compaction_hook, take_back_command
 from .refusals import without_refused
 from .tool_bridge import ToolBridge
 from .translate import Translator
@@ -33,6 +33,7 @@ from .translate import Translator
 logging.getLogger("claude_agent_sdk").addHandler(logging.NullHandler())
 
 _STALL_SECONDS = 15
+_CLEAR_SECONDS = 10
 _INTERRUPT_SECONDS = 0.7
 _TOKEN_TOTALS = {
     "input_tokens": "inputTokens",
@@ -86,12 +87,22 @@ class Session:
             raise failure
 
     async def clear(self) -> None:
-        """Forget the conversation, or end the process if it does not say that it has."""
-        await self._send("/clear", verbatim=False)
-        await asyncio.wait([self._result], timeout=10)
-        if not self._result.done() or getattr(self._result.result(), "is_error", True):
+        """Be as a new process would, or end the process if it does not say that it is."""
+        try:
+            is_clear = await asyncio.wait_for(self._clear(), _CLEAR_SECONDS)
+        except Exception:  # the SDK raises a bare Exception for a request that the CLI refuses
+            is_clear = False
+        if not is_clear:
             self.abandon()
         self.spent, self._tokens = 0.0, {}
+
+    async def _clear(self) -> bool:
+        # Rewinding alone would keep the shell's folder. Clearing alone would tell the model about the command.
+        await self._send("/clear", verbatim=False)
+        result = await asyncio.shield(self._result)
+        if isinstance(result, Failure) or result.is_error:
+            return False
+        return await take_back_command(self._client, self._prompt_id)
 
     @property
     def closed(self) -> bool:
