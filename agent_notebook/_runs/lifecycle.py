@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from dataclasses import replace
 from typing import Any, Generic, NoReturn, TypeVar
 
 from .. import _shared_loop as shared_loop
@@ -143,7 +142,8 @@ class Lifecycle(Generic[T]):
             except (asyncio.CancelledError, Halted):
                 failure = self._halted or Failure("process", "The run was cancelled from inside. Run again.")
             except Failure as raised:
-                failure = replace(raised)  # a copy, since its traceback would hold the process
+                # A plain copy, since its traceback would hold the process.
+                failure = Failure(raised.cause, raised.message, raised.frame, raised.retry_after)
             except Exception as error:
                 _log.debug("A run failed unexpectedly", exc_info=True)
                 failure = Failure("process", f"agent-notebook failed ({type(error).__name__}: {error}). Run again.")
