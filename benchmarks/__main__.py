@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from . import browser, kernel_costs, markdown, request_size, rows, streaming, undo
+from . import browser, kernel_costs, labelling, markdown, request_size, rows, streaming, undo
 from .model import ModelProcess
 
 BENCHMARKS = {
@@ -18,6 +18,9 @@ BENCHMARKS = {
     "replay": kernel_costs.replay,
     "describe": kernel_costs.describe,
     "size": request_size.first_and_twentieth,
+    "label": labelling.against_peers,
+    "label-memory": labelling.memory,
+    "label-limit": labelling.under_a_limit,
     "map": rows.throughput,
     "map-memory": rows.memory,
     "resume": rows.resume,

@@ -1,17 +1,22 @@
 """The scripted model, in a process of its own so that it takes no time from what is measured.
 
 A prompt of `SHAPE SIZE PAUSE` is answered with that much of that shape, in 8-character deltas `PAUSE` seconds apart.
+The shapes `row` and `label` come whole, after one `PAUSE`.
 """
 
 from __future__ import annotations
 
+import json
 import multiprocessing
 import os
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from typing import Any
 
-from agent_notebook.testing import Request, ScriptedModel, structured, text, tool
+from agent_notebook.testing import HttpError, Request, ScriptedModel, structured, text, tool
+
+from .traffic import Gate, Traffic
 
 FIRST, LAST = "Alpha7", "Omega9"
 Row = tuple[str, str, str, bool]  # measure, result, target, whether it is met
@@ -54,6 +59,10 @@ def _respond(request: Request) -> list:
     if shape == "row":
         time.sleep(pause)
         return [text("fine")]
+    if shape == "label":
+        time.sleep(pause)
+        label = {"mood": "happy"}
+        return [(tool(request.tools[0], **label) if request.tools else text(json.dumps(label))).paced(chunk=100)]
     if shape in TEXTS:
         blocks = [text(f"{FIRST} comes first.\n\n{TEXTS[shape](size)}\n\n  {LAST}")]
     elif shape == "rows":
@@ -70,14 +79,16 @@ def _respond(request: Request) -> list:
 
 
 def _serve(pipe: Connection) -> None:
-    def respond(request: Request) -> list:
+    def respond(request: Request) -> list | HttpError:
         model.requests.clear()
-        return _respond(request)
+        return gate.refusal(request) or _respond(request)
 
-    model = ScriptedModel(respond)
+    model, gate = ScriptedModel(respond), Gate()
+    questions = {"last_delta_at": lambda: model.last_delta_at, "reset": gate.reset, "traffic": lambda: gate.traffic}
     pipe.send(model.environ())
-    while pipe.recv():
-        pipe.send(model.last_delta_at)
+    while question := pipe.recv():
+        name, *arguments = question
+        pipe.send(questions[name](*arguments))
     model.close()
 
 
@@ -98,5 +109,15 @@ class ModelProcess:
         self._process.join()
 
     def last_delta_at(self) -> float:
-        self._pipe.send(True)
+        return self._ask("last_delta_at")
+
+    def reset(self, limit: float | None = None) -> None:
+        """Count the traffic afresh, and allow `limit` requests a second from now on."""
+        self._ask("reset", limit)
+
+    def traffic(self) -> Traffic:
+        return self._ask("traffic")
+
+    def _ask(self, *question: object) -> Any:
+        self._pipe.send(question)
         return self._pipe.recv()

@@ -1,4 +1,4 @@
-"""The row map: its rate, its memory, and resuming it."""
+"""Rows that go through the CLI: their rate and memory. Also resuming a map."""
 
 from __future__ import annotations
 
@@ -22,13 +22,16 @@ from .meter import Meter
 from .model import ModelProcess, Row
 
 _WIDTH = 8
+_ON_THE_CLI = {"extra_args": {"no-session-persistence": None}}  # rows have this flag anyway, but only the CLI takes it
 
 
-def _rate(count: int, pause: float) -> float:
+def _rate(model: ModelProcess, count: int, pause: float) -> float:
+    model.reset()
     start = time.perf_counter()
-    result = Agent().map(range(count), f"row 0 {pause} {{value}}", concurrency=_WIDTH, display=False)
+    result = Agent(**_ON_THE_CLI).map(range(count), f"row 0 {pause} {{value}}", concurrency=_WIDTH, display=False)
     assert result["answer"].count() == count
     spent = time.perf_counter() - start
+    assert model.traffic().from_cli == count
     until(lambda: not descendants(name="claude"))  # or their exit would slow whatever is measured next
     return count / spent
 
@@ -46,22 +49,27 @@ async def _query_rate(count: int) -> float:
     return count / (time.perf_counter() - start)
 
 
-def throughput(_model: ModelProcess) -> Iterator[Row]:
-    rounds = [(asyncio.run(_query_rate(80)), _rate(800, 0)) for _ in range(5)]  # alternating, as the machine drifts
+def throughput(model: ModelProcess) -> Iterator[Row]:
+    # The rounds alternate, as the machine drifts.
+    rounds = [(asyncio.run(_query_rate(80)), _rate(model, 800, 0)) for _ in range(5)]
+        (asyncio.run(_query_rate(80)), _rate(model, 800, 0)) for _ in range(5)
+    ]  # alternating, as the machine drifts
     ranked = sorted((ours / theirs, ours, theirs) for theirs, ours in rounds)
     ratio, ours, theirs = ranked[len(ranked) // 2]
     spread = f"{ranked[0][0]:.1f} to {ranked[-1][0]:.1f}"
     result = f"{ours:.1f} rows/s; `query()` for each row {theirs:.1f}; {ratio:.1f} × ({spread})"
-    yield "Map, instant model, concurrency 8", result, "5 ×", ours >= 5 * theirs
-    share = _rate(480, 1) / _WIDTH
-    yield "Map, 1 s a row, concurrency 8, 480 rows", f"{share:.0%} of the ideal rate", "85%", share >= 0.85
+    yield "Map on the CLI, instant model, concurrency 8", result, "5 ×", ours >= 5 * theirs
+    share = _rate(model, 480, 1) / _WIDTH
+    yield "Map on the CLI, 1 s a row, concurrency 8, 480 rows", f"{share:.0%} of the ideal rate", "85%", share >= 0.85
 
 
-def memory(_model: ModelProcess) -> Iterator[Row]:
+def memory(model: ModelProcess) -> Iterator[Row]:
     peaks = []
     for count in (1_000, 10_000):
         with Meter("import agent_notebook") as meter:
-            code = f"r = agent_notebook.Agent().map(range({count}), 'row 0 0 {{value}}', concurrency=2)"
+            model.reset()
+            meter.run(f"agent = agent_notebook.Agent(**{_ON_THE_CLI})")
+            code = f"r = agent.map(range({count}), 'row 0 0 {{value}}', concurrency=2)"
             job, kernel, children = threading.Thread(target=meter.run, args=(code,)), 0, 0
             job.start()
             while job.is_alive():
@@ -70,11 +78,12 @@ def memory(_model: ModelProcess) -> Iterator[Row]:
                     children = max(children, sum(child.memory_info().rss for child in meter.process.children(True)))
                 job.join(1)
             meter.run(f"assert r.answer.count() == {count}")
+            assert model.traffic().from_cli == count
             peaks.append((kernel / 1e6, children / 1e6))
     (kernel, children), (later_kernel, later_children) = peaks
     result = f"kernel {kernel:.0f} to {later_kernel:.0f} MB; CLI processes {children:.0f} to {later_children:.0f} MB"
     flat = later_kernel <= kernel * 1.1 and later_children <= children * 1.1
-    yield "Map, peak memory from 1,000 to 10,000 rows", result, "flat (10%)", flat
+    yield "Map on the CLI, peak memory from 1,000 to 10,000 rows", result, "flat (10%)", flat
 
 
 def resume(_model: ModelProcess) -> Iterator[Row]:
