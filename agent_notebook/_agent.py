@@ -94,6 +94,7 @@ class Agent:
         schema: Any = None,
         concurrency: int = 4,
         executor: Executor | None = None,
+        inputs: Inputs = None,
         sample: int | None = None,
         seed: int = 0,
         display: bool = True,
@@ -106,6 +107,7 @@ class Agent:
         `limit` takes only the first rows, and `confirm_usd` is the projected cost past which the job pauses to ask.
 
         Args:
+            inputs: Variables to attach to every row, as for `run`.
             sample: Take only this many random rows. With the same `seed`, a larger sample holds a smaller one.
         """
         from ._map.job import MapArguments
@@ -118,6 +120,7 @@ class Agent:
             executor,
             display,
             overrides,
+            inputs=inputs,
             sample=sample,
             seed=seed,
         )

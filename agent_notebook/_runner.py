@@ -30,7 +30,7 @@ from ._variables.context import gather, with_section
 from ._variables.whole import Whole
 
 if TYPE_CHECKING:
-    from ._map.job import MapArguments
+    from ._map.job import MapArguments, MapJob
     from ._tables.schema import Schema
 
 Inputs = Mapping[str, Any] | Iterable[str] | None
@@ -118,12 +118,10 @@ class Runner:
         self.runs[run].journal.bind(namespace, name, value, for_now=for_now)
 
     def map(self, arguments: MapArguments) -> Any:
-        from ._map.job import MapJob
-
-        job, news = MapJob(arguments, self.options, self.host), Transcript()
+        job, news = self._job_for(arguments), Transcript()
         if self._give_up_turn(news):
             frame = arguments.frame if arguments.name is None else variable(arguments.name, self.host.namespace or {})
-            job = MapJob(replace(arguments, frame=frame), self.options, self.host)
+            job = self._job_for(replace(arguments, frame=frame))
         for notice in news.blocks:
             job.transcript.add(notice)
         self._maps.append(job.transcript.summary)
@@ -147,6 +145,13 @@ class Runner:
     def close(self) -> None:
         self._stop_all()
         shared_loop.submit(self.memory.process.close()).result()
+
+    def _job_for(self, arguments: MapArguments) -> MapJob:
+        from ._map.job import MapJob
+
+        namespace = (self.options | arguments.overrides).get("namespace")
+        inputs = attached_inputs(arguments.inputs, (self.host.namespace or {}) if namespace is None else namespace)
+        return MapJob(replace(arguments, inputs=inputs), self.options, self.host)
 
     def _stop_all(self) -> None:
         for run in reversed(list(self.runs)):  # a queued run is stopped before it can begin

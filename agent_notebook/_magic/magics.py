@@ -27,7 +27,7 @@ from .history import MagicUse, as_it_is_now, own_copy
 from .schema_names import schema_named
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
-_MAP_ARGUMENTS = ("concurrency", "sample", "seed")
+_MAP_ARGUMENTS = ("concurrency", "inputs", "sample", "seed")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
 
 
@@ -248,7 +248,7 @@ def _check_combination(flags: Json) -> None:
     if flags.get("out") in inputs and flags.keys() & {"bg", "no_raise_error"}:
         raise BadInput(f"-o {flags['out']} would set the input to None if the run failed. Use another name.")
     if "map" in flags:
-        for key in flags.keys() & {"bg", "inputs", "new", "continue", "cells"}:
+        for key in flags.keys() & {"bg", "new", "continue", "cells"}:
             raise BadInput(f"{names[key]} does not go with --map, whose rows stand alone. Remove it.")
         if {"limit", "sample"} <= flags.keys():
             raise BadInput("--limit takes the first rows, and --sample takes random ones. Keep one of the two.")

@@ -23,6 +23,7 @@ from .prompts import Prompts
 from .remote import ExecutorEngine, WorkerTask
 from .results import Results, ResultTable, result_columns
 from .scheduler import RowEngine, Rules, Scheduler
+from .shared_inputs import SharedInputs
 from .source import Source
 from .template import Template
 
@@ -47,6 +48,7 @@ class MapArguments:
     backend: str = "pandas"  # of the result, for a list
     sample: int | None = None
     seed: int = 0
+    inputs: Any = None  # as for a run, until the runner has looked up the names
 
 
 class MapJob:
@@ -65,10 +67,13 @@ class MapJob:
         _check_names(list(columns), source.columns)
         budget = read_settings(options, host).sdk.get("max_budget_usd")
         options = _for_rows(options, arguments.executor)
-        self._arguments, self._source, self._prompts = arguments, source, Prompts(source, template)
+        shared, cache = SharedInputs.of(arguments.inputs or {}), read_settings(options, host).cache
+        if shared.unhashable and cache != "only":
+            options["cache"] = "off"
+        self._arguments, self._source, self._prompts = arguments, source, Prompts(source, template, shared.digest)
         self._rules = Rules(arguments.concurrency, budget, confirm_usd)
         # The request has the user's own options, which name its records. The engine also gets our system prompt.
-        self._request = Request("", read_settings(options, host), schema, needs_text=True)
+        self._request = Request("", read_settings(options, host), schema, shared.context, needs_text=True)
         self._engine_options = options | {"system_prompt": options.get("system_prompt") or _SYSTEM_PROMPT}
         has_tools = bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
         kinds = {name: str(kind) for name, kind in columns.items()}
@@ -76,6 +81,8 @@ class MapJob:
         self._progress = Progress(len(source), source.full_length, kinds, has_tools, seed)
         self.transcript = Transcript(arguments.prompt, self._progress)
         self.transcript.set_scripted(is_scripted(self._request.settings.environ))
+        for block in shared.blocks(cache):
+            self.transcript.add(block)
         self._results = Results(self._request, self._prompts, self.transcript, self._progress)
         self._lifecycle: Lifecycle[None] = Lifecycle(self.transcript, host)
         self._table: ResultTable | None = None

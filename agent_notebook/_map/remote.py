@@ -18,10 +18,21 @@ from .._limits import one_line
 from .._runs.lifecycle import Lifecycle
 from .._runs.request import Correction, Reply, Request
 from .._settings import Settings, read_settings
-from .._transcript import Block, Json, Summary, Transcript
+from .._transcript import Block, Context, Image, Json, Summary, Transcript
 from .pool import Pool
 
 _IDLE_SECONDS = 5.0  # a worker is never told that the job is over
+
+
+@dataclass(frozen=True)
+class WorkerRow:
+    """The fields of a row's `Request` that are plain data."""
+
+    prompt: str
+    context: Context | None
+    pieces: tuple[str | Image, ...]
+    shared_chars: int
+    correction: Correction | None
 
 
 @dataclass(frozen=True)
@@ -67,10 +78,9 @@ class ExecutorEngine:
 
     async def _report_on(self, request: Request) -> WorkerReport:
         future: Future[WorkerReport] | None = None
+        row = WorkerRow(request.prompt, request.context, request.pieces, request.shared_chars, request.correction)
         try:
-            future = await shared_loop.in_thread(
-                lambda: self._executor.submit(self._task.ask, request.prompt, request.correction, uuid.uuid4().hex)
-            )
+            future = await shared_loop.in_thread(lambda: self._executor.submit(self._task.ask, row, uuid.uuid4().hex))
             self._submitted.add(future)
             if self._withdrawn:
                 future.cancel()
@@ -112,24 +122,24 @@ class WorkerTask:
         env = {name: value for name, value in (self.options.get("env") or {}).items() if not is_secret_name(name)}
         return {**vars(self), "options": {**self.options, "env": env}}
 
-    def ask(self, prompt: str, correction: Correction | None, _attempt: str) -> WorkerReport:
+    def ask(self, asked: WorkerRow, _attempt: str) -> WorkerReport:
         """`_attempt` keeps Dask from answering a retry with the result that it already has."""
-        return shared_loop.submit(self._ask(prompt, correction)).result()
+        return shared_loop.submit(self._ask(asked)).result()
 
-    async def _ask(self, prompt: str, correction: Correction | None) -> WorkerReport:
+    async def _ask(self, asked: WorkerRow) -> WorkerReport:
         key = os.getpid(), self.job
         try:
             if key not in _pools:
                 settings = read_settings(self.options, current_host())
                 _pools[key] = _WorkerPool(settings, Pool(settings.setup(self.schema, remember=False)))
             held = _pools[key]
-            request = Request(prompt, held.settings, correction=correction)
+            request = Request(settings=held.settings, **vars(asked))
         except BadInput as error:
             return WorkerReport(Summary(failure=Failure("startup", f"A worker cannot take these options. {error}")))
         if held.closing:
             held.closing.cancel()
         held.rows += 1
-        row: Lifecycle[Reply] = Lifecycle(Transcript(prompt), held.settings.host, may_ask=False)
+        row: Lifecycle[Reply] = Lifecycle(Transcript(asked.prompt), held.settings.host, may_ask=False)
         await row.drive(lambda: held.pool.ask(request, row))
         held.rows -= 1
         if not held.rows:

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -84,7 +84,8 @@ class Results:
         return self._prompts.source.label(row)
 
     def request_for(self, prompt: Prompt) -> Request:
-        return replace(self._request, prompt=prompt.text)
+        """With media it reads files, and raises `Failure` if they cannot be sent."""
+        return self._prompts.request_for(prompt, self._request)
 
     def recorder(self, prompt: Prompt, row: Transcript) -> Recorder | None:
         return _RowRecorder(self, prompt, row) if self._saving else None

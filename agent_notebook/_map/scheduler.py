@@ -142,9 +142,8 @@ class Scheduler:
         return self._fatal is None
 
     async def _do_row(self, prompt: Prompt) -> None:
-        request = self._results.request_for(prompt)
         row: Lifecycle[Outcome] = Lifecycle(Transcript(prompt.text), self._job.host, may_ask=False)
-        await row.drive(lambda: execute(request, row, self, self._results.recorder(prompt, row.transcript)))
+        await row.drive(lambda: self._execute(prompt, row))
         self._account_for(row.transcript.summary)
         failure = row.transcript.summary.failure
         if failure and failure.cause in (*_FAILS_EVERY_ROW, "stopped"):
@@ -160,6 +159,11 @@ class Scheduler:
         if row.result and (model := row.transcript.summary.substitute):
             self._substituted.setdefault(model, []).append(self._results.row_of(prompt))
         self._judge(prompt, failure)
+
+    async def _execute(self, prompt: Prompt, row: Lifecycle[Outcome]) -> Outcome:
+        request_for = self._results.request_for
+        request = await shared_loop.in_thread(request_for, prompt) if prompt.has_media else request_for(prompt)
+        return await execute(request, row, self, self._results.recorder(prompt, row.transcript))
 
     def _account_for(self, row: Summary) -> None:
         self._transcript.add_row(row)

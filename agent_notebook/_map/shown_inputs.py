@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
-from .._limits import TABLE_CHARS, TABLE_ROWS
+from .._limits import TABLE_CHARS, TABLE_ROWS, file_size
 from .._render.grid import is_number, value_text
 from .._transcript import Column, Excerpt, ShownInputs
-from .source import CHUNK_ROWS, Source
+from .attachments import Attachment, is_attachment
+from .source import Source
 
 _COLUMNS = 4
 _SHORTEST, _LONGEST = 100, 5_000
@@ -20,7 +22,8 @@ def shown_inputs(source: Source, used: list[str]) -> ShownInputs:
     columns = [column for column, _ in labels] + [Column(name, source.dtype(name)) for name in others[:_COLUMNS]]
     values = [held for _, held in labels]
     for name in others[:_COLUMNS]:
-        values.append([value for start in range(0, count, CHUNK_ROWS) for value in source.values(name, start)][:count])
+        chunks = (source.values(name, start, source.chunk_rows) for start in range(0, count, source.chunk_rows))
+        values.append([_named(value) for chunk in chunks for value in chunk][:count])
     # Long inputs must leave room for the results.
     share = TABLE_CHARS // 3 // max(count * min(len(others), _COLUMNS), 1)
     limit = max(_SHORTEST, min(share, _LONGEST))
@@ -31,6 +34,17 @@ def shown_inputs(source: Source, used: list[str]) -> ShownInputs:
     if any(isinstance(value, Excerpt) for row in rows for value in row):
         notes.append(f"inputs cut at {limit:,} characters")
     return ShownInputs(columns, rows, notes)
+
+
+def _named(value: Any) -> Any:
+    """`value`, with a few words in place of each image, PDF or run of bytes."""
+    if isinstance(value, list):
+        return list(map(_named, value))
+    if isinstance(value, dict):
+        return {key: _named(item) for key, item in value.items()}
+    if not isinstance(value, Path) and is_attachment(value):
+        return str(Attachment("", value))
+    return f"[{file_size(len(value))}]" if isinstance(value, bytes | bytearray) else value
 
 
 def _shown(value: Any, limit: int) -> Any:

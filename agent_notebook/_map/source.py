@@ -22,6 +22,7 @@ from .._variables.outline import is_a, library_of
 from .sampling import sampled_rows
 
 CHUNK_ROWS = 1000
+_BINARY_CHUNK_ROWS = 8  # reading a binary column copies its bytes
 _LABEL_CHARS = 60
 
 
@@ -47,13 +48,15 @@ class Source:
         self.columns += self.index_columns
         if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
             raise BadInput(f"The input has two columns named {twice[0]!r}. Rename one.")
+        dtypes = self._frame.schema.types if self._library == "pyarrow" else self._frame.dtypes
+        self.chunk_rows = _BINARY_CHUNK_ROWS if any("binary" in str(it).lower() for it in dtypes) else CHUNK_ROWS
 
     def __len__(self) -> int:
         return len(self._frame)
 
-    def values(self, name: str, start: int) -> list[Any]:
+    def values(self, name: str, start: int, count: int) -> list[Any]:
         """A chunk of one column. Going by column lets each value keep its own type."""
-        position, rows = self.columns.index(name), slice(start, start + CHUNK_ROWS)
+        position, rows = self.columns.index(name), slice(start, start + count)
         if self._library != "pandas":
             import narwhals
 

@@ -6,12 +6,19 @@ import difflib
 import json
 import re
 import unicodedata
+import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import date, datetime
 from itertools import repeat
+from types import NoneType
 from typing import Any
 
 from .._errors import BadInput
+from .._limits import one_line
+from .attachments import Attachment, is_attachment
+
+Filled = str | tuple[str | Attachment, ...]
 
 # Something in braces that was probably meant as a column: { text }, {'text'}, {row.text}, {price:.2f}, {text!r}.
 _OPENING = r"""[{｛]\s*(?:row[.\[])?["'“‘`]?"""
@@ -19,6 +26,9 @@ _CLOSING = r"""["'”’`]?\]?\s*(?:![rsa]|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[
 _ATTEMPT = re.compile(rf"{_OPENING}(\w[\w .-]*?){_CLOSING}")
 # The same for a header such as `Price ($)`. Only such headers are held against it, since it also fits JSON and code.
 _ANY_ATTEMPT = re.compile(rf"{_OPENING}([^{{}}｛｝]{{1,1000}}?){_CLOSING}")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}[>;]")
+_PLAIN = {str, int, float, bool, NoneType, date, datetime}
+_MARK = f"{uuid.uuid4().hex}:"
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
@@ -34,14 +44,59 @@ class Template:
             shown = _tidy(column) if spellings.get(_tidy(column)) == column else column
             raise BadInput(f"The prompt has {typed}, which is no column. Did you mean {{{shown}}}?")
 
-    def fill(self, values: Sequence[list[Any]]) -> list[str]:
+    @property
+    def shared_chars(self) -> int:
+        """The length of the user's words before the first value."""
+        return len(self._opening) if self._opening.strip() else 0
+
+    @property
+    def _opening(self) -> str:
+        return f"{self._pieces[0]}\n\nThe row, as JSON:\n" if self._whole_row else self._pieces[0]
+
+    def fill(self, values: Sequence[list[Any]]) -> list[Filled]:
         """A prompt for each row. `values` has a list for each of `self.columns`, in which a null is None."""
+        media = _MarkedMedia()
+        marked = [media.column(name, held) for name, held in zip(self.columns, values, strict=True)]
         if self._whole_row:
-            rows = (dict(zip(self.columns, row, strict=True)) for row in zip(*values, strict=True))
-            return [f"{self._pieces[0]}\n\nThe row, as JSON:\n{_text(row)}" for row in rows]
-        texts = {column: list(map(_text, held)) for column, held in zip(self.columns, values, strict=True)}
+            rows = (dict(zip(self.columns, row, strict=True)) for row in zip(*marked, strict=True))
+            return media.split([self._opening + _text(row) for row in rows])
+        texts = {column: list(map(_text, held)) for column, held in zip(self.columns, marked, strict=True)}
         pieces = (texts[piece] if i % 2 else repeat(piece) for i, piece in enumerate(self._pieces))
-        return list(map("".join, zip(*pieces, strict=False)))
+        return media.split(list(map("".join, zip(*pieces, strict=False))))
+
+
+class _MarkedMedia:
+    """While a prompt is put together as text, each image or PDF in it is a mark that no data can hold."""
+
+    def __init__(self) -> None:
+        self._found: list[Attachment] = []
+
+    def column(self, name: str, values: list[Any]) -> list[Any]:
+        return values if set(map(type, values)) <= _PLAIN else [self._marked(name, value) for value in values]
+
+    def split(self, texts: list[str]) -> list[Filled]:
+        return [self._parts(text) if _MARK in text else text for text in texts] if self._found else [*texts]
+
+    def _marked(self, column: str, value: Any) -> Any:
+        if isinstance(value, str) or type(value) in _PLAIN:
+            return value
+        if isinstance(value, list):
+            return [self._marked(column, item) for item in value]
+        if isinstance(value, dict):
+            return {key: self._marked(column, item) for key, item in value.items()}
+        if is_attachment(value):
+            self._found.append(Attachment(column, value))
+            return f"<{_MARK}{len(self._found) - 1}>"
+        if not isinstance(value, bytes | bytearray | BaseException) and _ADDRESS.search(str(value)):
+            raise BadInput(
+                f"The column {column!r} holds a {type(value).__name__}, which would be sent as "
+                f"{one_line(str(value), 80)}. Turn it into text, an image or a PDF, or leave it out of the prompt."
+            )
+        return value
+
+    def _parts(self, text: str) -> Filled:
+        parts = re.split(rf"<{_MARK}(\d+)>", text)
+        return tuple(self._found[int(part)] if i % 2 else part for i, part in enumerate(parts))
 
 
 def _spellings(columns: Sequence[str]) -> dict[str, str]:

@@ -49,7 +49,7 @@ class Dependencies:
         outlines = {name: outline(value) for name, value in user_variables(settings.variables).items()}
         variables = {name: signature(shape) for name, shape in outlines.items()}
         sizes = {name: shape.size for name, shape in outlines.items() if shape.columns}
-        hashes = {name: _input_hash(value) for name, value in inputs.items()}
+        hashes = {name: input_hash(value) for name, value in inputs.items()}
         paths = {name: fingerprint(path) for name, path in inputs.items() if isinstance(path, Path) and _is_file(path)}
         return cls(hashes, variables, sizes, error, cell, out, paths)
 
@@ -61,7 +61,7 @@ def _is_file(value: Any) -> bool:
     return isinstance(value, Path) and (value.suffix.lower() == ".pdf" or mime_of(value) == PDF)
 
 
-def _input_hash(value: Any) -> str | None:
+def input_hash(value: Any) -> str | None:
     held = value.value if isinstance(value, Whole) else value
     if is_connection(held):
         try:

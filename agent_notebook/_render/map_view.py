@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from .._limits import cut, one_line, plural
-from .._transcript import Notice, Progress, Summary, Transcript, Update
+from .._transcript import Context, Notice, Progress, Summary, Transcript, Update
 from .calls import icon_html
 from .footer import SCRIPTED, state_label
 from .map_table import MapTable
@@ -16,6 +16,7 @@ from .parts import (
     ROOT,
     button_html,
     clock,
+    context_html,
     dollars,
     failure_html,
     fold_html,
@@ -38,6 +39,9 @@ class MapView:
         self._transcript, self._progress, self._page = transcript, progress, page
         self._failures_shown = 0
         page.put("m", "", ROOT.format("Agent map"))
+        for block in transcript.blocks:
+            if isinstance(block, Context):
+                page.put("context", "m", context_html(block))
         page.put("bar", "m", "<div></div>")
         self._table = MapTable(page, "results", "m")
         transcript.watch(changed)

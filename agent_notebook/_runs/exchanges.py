@@ -11,13 +11,13 @@ from .toolbox import Toolbox
 
 def exchange_for(request: Request, transcript: Transcript, toolbox: Toolbox, *, remembers: bool) -> Exchange:
     """`remembers` says whether the process still knows the try that a correction is about."""
-    content = message_content(request.prompt, request.context)
+    content = message_content(request.prompt, request.context, request.pieces)
     if request.correction and remembers:
         content = request.correction.message(quoting=False)
     elif request.correction:
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         content = [*blocks, {"type": "text", "text": request.correction.message(quoting=True)}]
-    elif request.context:
+    elif request.context and remembers:  # a map shows its context once, not for each row
         transcript.add(request.context)
     return Exchange(content, transcript, toolbox, request.schema.column_types if request.schema else None)
 

@@ -83,12 +83,13 @@ def with_section(context: Context | None, summary: str, text: str, images: Seque
     return Context(f"{context.summary}, {summary}", f"{context.text}\n{_block(text)}", [*context.images, *images])
 
 
-def message_content(prompt: str, context: Context | None) -> str | list[Json]:
-    """The prompt is a block of its own, exactly as typed."""
-    if context is None:
+def message_content(prompt: str, context: Context | None, pieces: Sequence[str | Image] = ()) -> str | list[Json]:
+    """The prompt is a block of its own, exactly as typed. `pieces`, if there are any, go in its place."""
+    if context is None and not pieces:
         return prompt
-    media = map(content_block, context.images)
-    return [{"type": "text", "text": context.text}, *media, {"type": "text", "text": prompt}]
+    parts: list[str | Image] = [context.text, *context.images] if context else []
+    parts += pieces or [prompt]
+    return [{"type": "text", "text": part} if isinstance(part, str) else content_block(part) for part in parts]
 
 
 def _block(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,13 @@ from .._limits import IMAGE_BYTES, PDF_BYTES, file_size
 from .._transcript import PDF, Image, Json, Pdf
 from .outline import is_a
 
-_SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"%PDF-": PDF}
+_SIGNATURES = {
+    rb"\x89PNG": "image/png",
+    rb"\xff\xd8\xff": "image/jpeg",
+    rb"GIF8[79]a": "image/gif",
+    rb"(?s)RIFF.{4}WEBP": "image/webp",
+    rb"%PDF-": PDF,
+}
 
 
 class TooLarge(BadInput):
@@ -39,12 +46,12 @@ def mime_of(value: Any) -> str | None:
             if not value.expanduser().is_file():  # opening a pipe would wait for its writer
                 return None
             with value.expanduser().open("rb") as file:
-                value = file.read(8)
+                value = file.read(12)
         except (OSError, RuntimeError):
             return None
     if not isinstance(value, bytes | bytearray):
         return None
-    return next((mime for start, mime in _SIGNATURES.items() if value.startswith(start)), None)
+    return next((mime for start, mime in _SIGNATURES.items() if re.match(start, value)), None)
 
 
 def image_of(value: Any) -> Image | None:

@@ -19,6 +19,7 @@ class CannedEngine:
 
     async def ask(self, request, lifecycle):
         self.prompts.append(request.prompt)
+        self.see(request)
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         lifecycle.transcript.set_scripted(True)
@@ -30,6 +31,9 @@ class CannedEngine:
         finally:
             self.in_flight -= 1
         return Reply(answer) if isinstance(answer, str) else Reply(structured=answer)
+
+    def see(self, request):
+        pass
 
     def withdraw(self):
         pass
