@@ -52,8 +52,6 @@ async def _query_rate(count: int) -> float:
 def throughput(model: ModelProcess) -> Iterator[Row]:
     # The rounds alternate, as the machine drifts.
     rounds = [(asyncio.run(_query_rate(80)), _rate(model, 800, 0)) for _ in range(5)]
-        (asyncio.run(_query_rate(80)), _rate(model, 800, 0)) for _ in range(5)
-    ]  # alternating, as the machine drifts
     ranked = sorted((ours / theirs, ours, theirs) for theirs, ours in rounds)
     ratio, ours, theirs = ranked[len(ranked) // 2]
     spread = f"{ranked[0][0]:.1f} to {ranked[-1][0]:.1f}"
