@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 SCRIPTED_URL = "AGENT_NOTEBOOK_SCRIPTED_URL"
@@ -97,6 +98,7 @@ def quiet_by_default(environ: Mapping[str, str]) -> dict[str, str]:
     return {**environ, QUIET: "" if wanted else "1"}
 
 
+@lru_cache(maxsize=4096)  # a map asks this of the whole environment for each row
 def is_secret_name(name: str) -> bool:
     return name in PROVIDER_KEYS or bool(_SECRET_NAME.search(name))
 

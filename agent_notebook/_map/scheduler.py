@@ -63,6 +63,7 @@ class Scheduler:
         self._unread = progress.to_ask  # prompts that have not been in the queue yet
         self._tries: Counter[int] = Counter()
         self._flying: set[asyncio.Task[None]] = set()
+        self._one_landed = asyncio.Event()
         self._asking: set[Lifecycle[Any]] = set()  # the rows whose reply has not come yet
         self._breaker = Breaker()
         self._wants_probe = False
@@ -101,7 +102,8 @@ class Scheduler:
             if not self._has_more() or len(self._flying) >= self._pace.in_flight:
                 if self._fatal:
                     self._engine.withdraw()
-                await asyncio.wait(self._flying, return_when=asyncio.FIRST_COMPLETED)
+                self._one_landed.clear()
+                await self._one_landed.wait()
             elif pause:
                 await asyncio.sleep(pause)
             elif self._wants_probe:
@@ -121,6 +123,7 @@ class Scheduler:
 
     def _landed(self, task: asyncio.Task[None]) -> None:
         self._flying.remove(task)
+        self._one_landed.set()
         if not task.cancelled() and (error := task.exception()):
             self._fatal = Failure("process", f"The map failed ({type(error).__name__}: {error}). Run it again.")
 
