@@ -412,6 +412,7 @@ class Transcript:
             unpriced = self.summary.unpriced + (row.cost_usd is None and row.status == "done")
             saved = self.summary.saved_usd + row.saved_usd
             self._set(self.summary, cost_usd=self._spent, saved_usd=saved, unpriced=unpriced)
+            self.set_engine(row.engine or self.summary.engine)
 
     def set_engine(self, engine: str) -> None:
         if engine != self.summary.engine:

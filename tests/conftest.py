@@ -6,6 +6,7 @@ import threading
 
 import pytest
 from hypothesis import settings
+from support.engines import FOR_THE_CLI
 from support.kernel import Kernel
 from support.waiting import descendants, until
 
@@ -48,6 +49,14 @@ def model(tmp_path, monkeypatch, caches):
         until(lambda: not descendants(name="claude"))
     # The CLI hides a refusal by trying again with less. A test that expects one clears the list.
     assert not scripted.refused, "The service would have refused a request"
+
+
+@pytest.fixture(autouse=True)
+def engine(request, model):
+    """What a map's rows go through, where they could go through either. `model` restores the environment."""
+    name = getattr(request, "param", "direct")
+    os.environ.update(FOR_THE_CLI if name == "cli" else {})
+    return name
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from .. import _shared_loop as shared_loop
 from .._engine import failures
 from .._engine.contract import Setup
 from .._engine.direct.client import make_client, stream_message
-from .._engine.direct.models import whole_number
+from .._engine.direct.models import model_name, whole_number
 from .._engine.direct.params import Params, has_cached_prefix, insisting
 from .._engine.direct.prices import TOKEN_KINDS, price_of
 from .._engine.direct.replies import read_message
@@ -29,6 +29,10 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 def params_for(request: Request, params: Params) -> Json:
     correction = request.correction.message(quoting=True) if request.correction else ""
     return params.for_row(request.pieces or [request.prompt], request.shared_chars, request.context, correction)
+
+
+def has_price(setup: Setup) -> bool:
+    return price_of(model_name(setup.options, setup.environ), {}) is not None
 
 
 def account_for(message: Json, asked_model: str, row: Transcript, *, rate: float = 1.0) -> None:
@@ -61,7 +65,6 @@ class DirectEngine:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._params = setup, Params(setup)
-        self.has_price = price_of(self._params.model.name, {}) is not None
         retries = whole_number(setup.environ, "CLAUDE_CODE_MAX_RETRIES")
         self._retries = _RETRIES if retries is None else retries
         self._client = make_client(setup.environ)

@@ -18,7 +18,7 @@ from .._tables.schema import parse_schema
 from .._tools.catalog import tool_list
 from .._tools.python import PYTHON
 from .._transcript import ERROR_COLUMN, Json, Progress, Transcript
-from .pool import Pool
+from .engines import AutomaticEngine, warn_when_unpriced
 from .prompts import Prompts
 from .remote import ExecutorEngine, WorkerTask
 from .results import Results, ResultTable, result_columns
@@ -89,9 +89,11 @@ class MapJob:
 
     def engine(self) -> RowEngine:
         schema = self._request.schema.request if self._request.schema else None
+        has_budget = self._rules.budget_usd is not None
         if self._arguments.executor:
-            return ExecutorEngine(self._arguments.executor, WorkerTask(self._engine_options, schema))
-        return Pool(read_settings(self._engine_options, self._lifecycle.host).setup(schema, remember=False))
+            return ExecutorEngine(self._arguments.executor, WorkerTask(self._engine_options, schema, has_budget))
+        setup = read_settings(self._engine_options, self._lifecycle.host).setup(schema, remember=False)
+        return AutomaticEngine(setup, has_budget=has_budget)
 
     def run(self, engine: RowEngine) -> Any:
         """Block, and return the frame. If the job ends early, its error holds the frame."""
@@ -112,6 +114,8 @@ class MapJob:
 
     async def _work(self, engine: RowEngine) -> None:
         self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)
+        if self._rules.confirm_usd is not None and self._rules.budget_usd is None:
+            warn_when_unpriced(self.transcript, displayed=self._arguments.display)
         progress = self._progress
         try:
             await self._results.prepare()

@@ -19,7 +19,7 @@ from .._runs.lifecycle import Lifecycle
 from .._runs.request import Correction, Reply, Request
 from .._settings import Settings, read_settings
 from .._transcript import Block, Context, Image, Json, Summary, Transcript
-from .pool import Pool
+from .engines import AutomaticEngine
 
 _IDLE_SECONDS = 5.0  # a worker is never told that the job is over
 
@@ -61,6 +61,10 @@ class ExecutorEngine:
         transcript.set_model(report.summary.model)
         transcript.set_scripted(report.summary.scripted)
         transcript.add_spent(report.summary.cost_usd or 0.0, report.summary.usage)
+        if report.summary.cost_usd is None:
+            transcript.begin_spending()  # which leaves the cost unknown
+        transcript.add_saved(report.summary.saved_usd)
+        transcript.set_engine(report.summary.engine)
         if report.summary.substitute:
             transcript.set_substitute(report.summary.substitute)
         if report.summary.failure:
@@ -102,7 +106,7 @@ class ExecutorEngine:
 @dataclass
 class _WorkerPool:
     settings: Settings
-    pool: Pool
+    pool: AutomaticEngine
     rows: int = 0
     closing: asyncio.TimerHandle | None = None
 
@@ -116,6 +120,7 @@ class WorkerTask:
 
     options: Json
     schema: Json | None
+    has_budget: bool
     job: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __getstate__(self) -> Json:
@@ -131,7 +136,8 @@ class WorkerTask:
         try:
             if key not in _pools:
                 settings = read_settings(self.options, current_host())
-                _pools[key] = _WorkerPool(settings, Pool(settings.setup(self.schema, remember=False)))
+                setup = settings.setup(self.schema, remember=False)
+                _pools[key] = _WorkerPool(settings, AutomaticEngine(setup, has_budget=self.has_budget))
             held = _pools[key]
             request = Request(settings=held.settings, **vars(asked))
         except BadInput as error:

@@ -29,15 +29,26 @@ _INHERITED = ("ANTHROPIC_", "CLAUDE", "AGENT_NOTEBOOK_")
 
 @dataclass(frozen=True)
 class Request:
-    """One request that the CLI made."""
+    """One request to the model."""
 
     body: Json
     usage: Json = field(default_factory=dict)  # its input tokens: uncached, read from the cache and written to it
 
     @property
     def prompt(self) -> str:
-        """The latest prompt that the user sent."""
-        return next((block["text"] for block in reversed(self._user_blocks()) if _is_prompt(block)), "")
+        """The latest prompt that the user sent. Its text is whole, although images or a cache mark split it."""
+        asked = (blocks_of(m["content"]) for m in reversed(self.body["messages"]) if m["role"] == "user")
+        blocks = next((blocks for blocks in asked if any(map(_is_prompt, blocks))), [])
+        parts: list[str] = []
+        after_image = False
+        for block in reversed(blocks):
+            if _is_prompt(block):
+                is_split_here = after_image or "cache_control" in block
+                if parts and (not is_split_here or block["text"].startswith("<notebook_context>")):
+                    break
+                parts.append(block["text"])
+            after_image = block["type"] in ("image", "document")
+        return "".join(reversed(parts))
 
     @property
     def results(self) -> list[str]:

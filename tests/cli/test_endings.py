@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pydantic
 import pytest
+from support.engines import on_both_engines, on_the_cli
 from support.waiting import descendants, until
 
 from agent_notebook import AgentError, CredentialsError, LimitError
@@ -40,6 +41,7 @@ def test_a_refusal_to_the_end_leaves_no_words(agent, model):
     assert caught.value.run.text == ""
 
 
+@on_the_cli
 def test_a_row_that_another_model_answered_is_named_and_the_next_is_not_affected(make_agent, model, capsys):
     model.script(REFUSED, REFUSED, "ANSWER", "second")
     result = make_agent(cache="auto").map(["a", "b"], "{value}", concurrency=1)
@@ -91,6 +93,7 @@ def test_an_ending_is_named_and_not_recorded_and_the_next_turn_works(make_agent,
 
 
 @pytest.mark.parametrize("failure", [HttpError(500), spend_limit("monthly"), spend_limit("user")], ids=range(3))
+@on_both_engines
 def test_a_map_stops_soon_after_the_service_does(make_agent, model, failure):
     model.respond = lambda request: "Fine." if int(request.prompt) < 5 else failure
     with pytest.raises(AgentError, match="run it again to resume") as caught:
@@ -145,6 +148,7 @@ class Word(pydantic.BaseModel):
 
 
 @pytest.mark.parametrize("in_workers", [False, True])
+@on_both_engines
 def test_a_row_is_told_too(agent, model, in_workers):
     def mend_when_told(request):
         told = "use three letters" in request.text and "kettle" in request.text

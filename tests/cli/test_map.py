@@ -18,6 +18,7 @@ import pyarrow as pa
 import pydantic
 import pytest
 from distributed import Client, LocalCluster
+from support.engines import on_both_engines, on_the_cli
 from support.waiting import descendants, until
 
 from agent_notebook import AgentError, CredentialsError, LimitError, ReplayError
@@ -39,6 +40,7 @@ def echo(model):
     model.respond = lambda request: f"<{request.prompt}>"
 
 
+@on_both_engines
 def test_each_result_lands_on_its_own_row(agent, model):
     finished = {n: threading.Event() for n in (1, 2, 3, 4)}
     finished[4].set()
@@ -90,6 +92,7 @@ def test_other_inputs(agent, given, prompt, expected):
     assert list(agent.map(given, prompt)["answer"]) == expected
 
 
+@on_both_engines
 def test_values_and_other_braces_stay_text(agent, model):
     Path("file").write_text("MARKER")
     values = ["{other}", f"@{Path('file').resolve()}", "/clear", r"\1 $0"]
@@ -98,6 +101,7 @@ def test_values_and_other_braces_stay_text(agent, model):
     assert not any("MARKER" in request.text for request in model.requests)
 
 
+@on_both_engines
 def test_rows_are_independent_without_tools_and_asked_once(make_agent, model):
     def helper() -> int:
         return 1
@@ -142,6 +146,7 @@ def test_mistakes_are_refused_before_anything_is_spent(agent, model, frame, prom
     assert model.requests == []
 
 
+@on_both_engines
 def test_a_rerun_sends_only_the_failed_and_changed_rows(make_agent, model):
     model.respond = lambda request: HttpError(400, "Bad row") if request.prompt == "4" else doubled(request)
     first = make_agent(cache="auto").map(TEN, "{n}", schema="twice: int")
@@ -164,6 +169,7 @@ def test_rows_of_format_1_still_open(make_agent, model):
     assert (result["twice"].tolist(), model.requests) == ([2, 4], [])
 
 
+@on_both_engines
 def test_a_cause_that_would_fail_every_row_stops_the_job(agent, model):
     model.respond = lambda request: HttpError(401)
     with pytest.raises(CredentialsError) as caught:
@@ -175,6 +181,7 @@ def test_a_cause_that_would_fail_every_row_stops_the_job(agent, model):
         agent.map(range(100), "{value}", schema="n: int")
 
 
+@on_both_engines
 def test_rate_limits_lose_and_double_no_row(agent, model):
     refusals, answered = dict.fromkeys("12", 3), []
 
@@ -191,6 +198,7 @@ def test_rate_limits_lose_and_double_no_row(agent, model):
     assert sorted(answered) == list("0123456789")
 
 
+@on_both_engines
 def test_the_budget_caps_the_job(agent, model):
     row_cost = agent.run("one").cost_usd
     with pytest.raises(LimitError) as caught:
@@ -200,6 +208,7 @@ def test_the_budget_caps_the_job(agent, model):
     assert (frame["agent_error"] == "not run").sum() == 50 - frame["answer"].count()
 
 
+@on_both_engines
 def test_limit_takes_the_first_rows(agent, capsys):
     assert agent.map(TEN, "{n}", limit=2)["answer"].tolist() == ["<0>", "<1>"]
     assert "about $0.0140 for all rows" in capsys.readouterr().out
@@ -215,6 +224,7 @@ def test_the_result_does_not_wait_for_a_process_that_is_slow_to_exit(agent):
     until(lambda: not descendants())
 
 
+@on_the_cli
 def test_a_killed_process_costs_no_row(agent, model):
     def kill_once(request):
         if len(model.requests) == 3:
@@ -298,6 +308,7 @@ class Checked(pydantic.BaseModel):
         return {"fine": word}[word]
 
 
+@on_both_engines
 def test_an_odd_answer_fails_its_own_row_only(agent, model):
     noon = "2024-01-01T12:00Z"
     answers = [("fine", noon), ("fine", "9999-12-31T23:59:59-05:00"), ("other", noon), ("cut \ud83d", noon)]
@@ -306,6 +317,7 @@ def test_an_odd_answer_fails_its_own_row_only(agent, model):
     assert result["agent_error"].isna().tolist() == [True, False, False, False]
 
 
+@on_both_engines
 def test_an_early_end_takes_back_the_rows_queued_in_an_executor(agent, model):
     model.respond = lambda request: HttpError(401)
     with ThreadPoolExecutor(1) as executor, pytest.raises(CredentialsError):

@@ -11,6 +11,7 @@ import pydantic
 import pytest
 from claude_agent_sdk import AgentDefinition, HookMatcher, create_sdk_mcp_server
 from claude_agent_sdk import tool as sdk_tool
+from support.engines import on_the_cli
 
 from agent_notebook import ApprovalError
 from agent_notebook.testing import tool
@@ -102,6 +103,7 @@ def test_the_folders_settings_load_only_on_opt_in(agent):
     assert Path("mcp-ran").exists()
 
 
+@on_the_cli
 def test_claude_codes_memory_of_the_folder_is_sent_only_on_opt_in(make_agent, model):
     project = re.sub(r"[^a-zA-Z0-9]", "-", os.getcwd())
     memory = Path(os.environ["CLAUDE_CONFIG_DIR"], "projects", project, "memory")

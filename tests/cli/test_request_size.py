@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from claude_agent_sdk import PermissionResultAllow
+from support.engines import on_both_engines
 
 from agent_notebook import ApprovalError
 from agent_notebook.testing import text, thinking, tool
@@ -74,6 +75,7 @@ def test_append_system_adds_to_any_prompt_for_as_long_as_it_is_given(make_agent,
     assert ["--Answer in French." in system(request) for request in model.requests] == [False, True, False]
 
 
+@on_both_engines
 def test_append_system_reaches_rows(make_agent, model):
     make_agent(append_system="Answer in French.").map(["a"], "{value}")
     assert "one row of a data set" in system(model.requests[0])

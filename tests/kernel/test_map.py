@@ -1,4 +1,5 @@
 import pytest
+from support.engines import on_both_engines
 
 from agent_notebook.testing import HttpError, structured, text
 
@@ -34,6 +35,7 @@ def test_one_widget_shows_progress_and_failures_and_ends_static(kernel, model, g
 
 
 @pytest.mark.parametrize("how", ["button", "interrupt"])
+@on_both_engines
 def test_after_stop_the_rows_done_are_bound(kernel, model, gate, how):
     model.respond = held_from_row_4(gate)
     cell = kernel.submit(CELL)

@@ -1,0 +1,70 @@
+"""The choice between the two engines, made where the rows are asked and only once one has to be."""
+
+from __future__ import annotations
+
+import asyncio
+import warnings
+from typing import Any
+
+from .. import _shared_loop as shared_loop
+from .._engine.contract import Setup
+from .._runs.lifecycle import Lifecycle
+from .._runs.request import Reply, Request
+from .._transcript import Notice, Transcript, Update
+from .pool import Pool
+from .scheduler import RowEngine
+
+DIRECT = "direct API"
+_UNPRICED = (
+    "The cost of some rows is not known, so this job may not pause to confirm a high cost. "
+    "To cap it, set --max-budget-usd."
+)
+
+
+class AutomaticEngine:
+    can_stop_rows = True
+
+    def __init__(self, setup: Setup, *, has_budget: bool) -> None:
+        self._setup, self._has_budget = setup, has_budget
+        self._choice: asyncio.Task[tuple[RowEngine, str]] | None = None
+
+    async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
+        self._choice = self._choice or asyncio.create_task(shared_loop.in_thread(self._choose))
+        engine, name = await asyncio.shield(self._choice)
+        lifecycle.transcript.set_engine(name)
+        return await engine.ask(request, lifecycle)
+
+    def withdraw(self) -> None:
+        """Neither engine queues rows."""
+
+    def close(self) -> None:
+        if self._choice and not self._choice.done():
+            self._choice.add_done_callback(lambda _: self.close())
+        elif self._choice and not self._choice.exception():
+            self._choice.result()[0].close()
+
+    def _choose(self) -> tuple[RowEngine, str]:
+        """It reads files, and its imports take seconds."""
+        from .._engine.direct.choice import why_cli
+
+        reason = why_cli(self._setup)
+        if reason is None:
+            from .direct import DirectEngine, has_price
+
+            if not self._has_budget or has_price(self._setup):
+                return DirectEngine(self._setup), DIRECT
+            reason = "a budget on a model with no known price"  # the CLI estimates one
+        return Pool(self._setup), f"CLI, for {reason}"
+
+
+def warn_when_unpriced(job: Transcript, *, displayed: bool) -> None:
+    """For a job that would otherwise pause at a high projected cost."""
+    unsaid = [_UNPRICED]
+
+    def watch(_: Update) -> None:
+        if job.summary.unpriced and unsaid:
+            job.add(Notice(unsaid.pop(), warning=True))
+            if not displayed:
+                warnings.warn(_UNPRICED, stacklevel=1)
+
+    job.watch(watch)
