@@ -97,6 +97,7 @@ class Agent:
         inputs: Inputs = None,
         sample: int | None = None,
         seed: int = 0,
+        explode: bool = False,
         display: bool = True,
         **overrides: Any,
     ) -> Any:
@@ -109,6 +110,7 @@ class Agent:
         Args:
             inputs: Variables to attach to every row, as for `run`.
             sample: Take only this many random rows. With the same `seed`, a larger sample holds a smaller one.
+            explode: Ask for a list of the items that `schema` describes, and give each a row of the result.
         """
         from ._map.job import MapArguments
 
@@ -123,6 +125,7 @@ class Agent:
             inputs=inputs,
             sample=sample,
             seed=seed,
+            explode=explode,
         )
         return self._runner.map(arguments)
 

@@ -73,6 +73,7 @@ class Runner:
         self.watchers: list[Callable[[Run], None]] = []  # told of each run, on the thread that starts it
         self.undo_watchers: list[Callable[[], None]] = []
         self._maps: list[Summary] = []
+        self._jobs: dict[MapJob, Cell | None] = {}  # those that are running; with its cell, if in the background
         self._attempts: list[_Attempt] = []  # those that a retry may come back to
         weakref.finalize(self, _release, self.memory.process).atexit = False
 
@@ -118,14 +119,29 @@ class Runner:
         self.runs[run].journal.bind(namespace, name, value, for_now=for_now)
 
     def map(self, arguments: MapArguments) -> Any:
-        job, news = self._job_for(arguments), Transcript()
-        if self._give_up_turn(news):
-            frame = arguments.frame if arguments.name is None else variable(arguments.name, self.host.namespace or {})
-            job = self._job_for(replace(arguments, frame=frame))
-        for notice in news.blocks:
-            job.transcript.add(notice)
-        self._maps.append(job.transcript.summary)
-        return job.run(job.engine())
+        job = self._enrolled_job(arguments)
+        engine = job.engine()
+        self._jobs[job] = None
+        try:
+            return job.run(engine)
+        finally:
+            del self._jobs[job]
+
+    def start_map(
+        self, arguments: MapArguments, at_start: Callable[[], object], at_end: Callable[[Any], object]
+    ) -> None:
+        """Like `map`, but returns at once. `at_start` is called once the arguments have passed; `at_end`, with the frame."""
+        job = self._enrolled_job(arguments)
+        engine = job.engine()
+
+        def ended(frame: Any) -> None:
+            del self._jobs[job]
+            at_end(frame)
+
+        with holding_interrupts():  # a job that is enrolled but never started could not be stopped
+            self._jobs[job] = self.host.current_cell()
+            at_start()
+            job.start(engine, ended)
 
     def warm_up(self, overrides: Json) -> None:
         """Start the process that a run with these options would use, unless that run may well be a replay."""
@@ -143,8 +159,21 @@ class Runner:
             shared_loop.submit(warm_up())
 
     def close(self) -> None:
+        for job in list(self._jobs):
+            job.stop()
         self._stop_all()
         shared_loop.submit(self.memory.process.close()).result()
+
+    def _enrolled_job(self, arguments: MapArguments) -> MapJob:
+        job, news = self._job_for(arguments), Transcript()
+        self._stop_earlier_job(self.host.current_cell())
+        if self._give_up_turn(news):
+            frame = arguments.frame if arguments.name is None else variable(arguments.name, self.host.namespace or {})
+            job = self._job_for(replace(arguments, frame=frame))
+        for notice in news.blocks:
+            job.transcript.add(notice)
+        self._maps.append(job.transcript.summary)
+        return job
 
     def _job_for(self, arguments: MapArguments) -> MapJob:
         from ._map.job import MapJob
@@ -152,6 +181,12 @@ class Runner:
         namespace = (self.options | arguments.overrides).get("namespace")
         inputs = attached_inputs(arguments.inputs, (self.host.namespace or {}) if namespace is None else namespace)
         return MapJob(replace(arguments, inputs=inputs), self.options, self.host)
+
+    def _stop_earlier_job(self, cell: Cell | None) -> None:
+        """A cell that is run again replaces the map that it left running."""
+        for job, its in list(self._jobs.items()):
+            if cell and its and cell.id and its.id == cell.id and its.execution != cell.execution:
+                job.stop()
 
     def _stop_all(self) -> None:
         for run in reversed(list(self.runs)):  # a queued run is stopped before it can begin
@@ -177,6 +212,7 @@ class Runner:
         self._refuse_from_inside("start another")
         schema = _parsed(arguments.schema)
         cell = self.host.current_cell() if arguments.in_cell else None
+        self._stop_earlier_job(cell)
         journal = self.memory.journals.begin(read_undo_bytes() if settings.undo else 0)
         if retried:
             old, error = retried.turn, retried.error_sent

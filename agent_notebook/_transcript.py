@@ -228,6 +228,7 @@ class ShownInputs:
     columns: list[Column] = field(default_factory=list)
     rows: list[list[Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    taken: list[str] = field(default_factory=list)  # the names of all the input's columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,6 +240,8 @@ class Progress:
     columns: dict[str, str]
     has_tools: bool = False
     seed: int | None = None  # where the rows are a sample
+    explodes: Literal["", "records", "values"] = ""  # what the items are, where each gets a row of the result
+    extra_rows: int = 0  # that the result has, beyond one for each of the input's
     done: int = 0
     failed: int = 0
     replayed: int = 0
@@ -459,6 +462,10 @@ class Transcript:
             failures = [*progress.failures, (label, row)][:FAILURES_SHOWN]
             self._count(progress, shown, failed=progress.failed + copies, asked=progress.asked + 1, failures=failures)
 
+    def count_extra_rows(self, progress: Progress, rows: int) -> None:
+        with self.lock:
+            self._set(progress, extra_rows=progress.extra_rows + rows)
+
     def recount_as_failed(self, progress: Progress, rows: int, shown: dict[int, Json]) -> None:
         with self.lock:
             self._count(progress, shown, done=progress.done - rows, failed=progress.failed + rows)
@@ -500,6 +507,13 @@ class Transcript:
                 watcher(change)
             except Exception:  # a broken view must not fail the run
                 logging.getLogger("agent_notebook").debug("A watcher failed", exc_info=True)
+
+
+def item_rows(result: Json, *, has_fields: bool) -> list[Json]:
+    """What an exploded map makes of one result. A failed row, and one with no items, are still one row."""
+    if ERROR_COLUMN in result:
+        return [result]
+    return [item if has_fields else {"answer": item} for item in result["answer"] or ()] or [{}]
 
 
 def walk_calls(blocks: Iterable[Block]) -> Iterator[Call]:

@@ -36,6 +36,7 @@ class Use:
     works_here: bool  # its code ran in the notebook's own namespace
     is_cast: bool  # its result is a computed frame that a table schema gave its dtypes
     is_kept: bool  # its code assigned the name that -o gave, so nothing was bound
+    is_running: bool = False  # a map that has no frame yet
 
     @property
     def stands(self) -> bool:
@@ -59,6 +60,9 @@ class TurnWriter:
                 pieces = list(self._story(use, use.turn.transcript))
             yield from pieces
             yield from self._ending(use, use.turn.transcript)
+        elif use.is_running:
+            out = f", and nothing sets {code_span(use.asked.flags['out'])}" if "out" in use.asked.flags else ""
+            yield Mark(f"This map is still running, so it has no result{out}. Export again once it has ended.")
         else:
             yield from self._map(use, assigned_to)
 

@@ -86,6 +86,7 @@ class ExportMagics(Magics):
             works_here,
             is_cast,
             use.was_kept(),
+            use.is_running(),
         )
 
 

@@ -89,6 +89,7 @@ FLAGS = {
     "--limit": Flag("limit", "with --map, only the first rows", "N", _count),
     "--sample": Flag("sample", "with --map, only this many random rows", "N", _count),
     "--seed": Flag("seed", "with --sample, which random rows", "S", _seed),
+    "--explode": Flag("explode", "with --map, a row of the result for each item that is found"),
 }
 SPELLINGS = {**FLAGS, **{flag.short: flag for flag in FLAGS.values() if flag.short}}
 _FLAG = re.compile(r"\s*((?:--?|[–—])[A-Za-z][\w-]*)(\s*=\s*|\s+|$)")

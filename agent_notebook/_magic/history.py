@@ -25,6 +25,7 @@ class MagicUse:
     prompt: str
     run: Run | None  # None for a map
     bound: Callable[[], Any]  # what -o was given, or a map's frame; None for a frame that was too large to keep
+    is_running: Callable[[], bool]  # of a map in the background
     was_kept: Callable[[], bool]  # -o bound nothing, since the turn's code had assigned that name
 
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, line_cell_magic, line_magic, magics_class, no_var_expand
@@ -26,8 +26,11 @@ from .flags import FLAGS, flag_help, parse_line, parse_undo_line, refuse_flags_i
 from .history import MagicUse, as_it_is_now, own_copy
 from .schema_names import schema_named
 
+if TYPE_CHECKING:
+    from .._map.job import MapArguments
+
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
-_MAP_ARGUMENTS = ("concurrency", "inputs", "sample", "seed")
+_MAP_ARGUMENTS = ("concurrency", "inputs", "sample", "seed", "explode")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
 
 
@@ -58,7 +61,7 @@ class AgentMagics(Magics):
         self.own_agent = agent
         self.history: list[MagicUse] = []
         self._namespace: Json = shell.user_ns
-        self._bound_by: dict[str, Run | None] = {}
+        self._bound_by: dict[str, object] = {}  # the run or map that was last told to bind each name
 
     @no_var_expand
     @line_cell_magic
@@ -157,13 +160,16 @@ class AgentMagics(Magics):
         run: Run | None,
         bound: Callable[[], Any],
         was_kept: Callable[[], bool] = lambda: False,
+        is_running: Callable[[], bool] = lambda: False,
     ) -> None:
         if cell := runner_of(agent).host.current_cell():
             if cell.id:  # an earlier map of this cell would only hold on to its frame
                 self.history = [
                     use for use in self.history if use.run or use.cell_id != cell.id or use.execution == cell.execution
                 ]
-            self.history.append(MagicUse(cell.id, cell.execution, agent, flags, prompt, run, bound, was_kept))
+            self.history.append(
+                MagicUse(cell.id, cell.execution, agent, flags, prompt, run, bound, is_running, was_kept)
+            )
 
     def _finish(self, agent: Agent, prompt: str, run: Run, flags: Json) -> None:
         self.remember(run)
@@ -218,6 +224,8 @@ class AgentMagics(Magics):
             overrides["tools"] = []  # the default tools are for conversations
         arguments = MapArguments(frame, prompt, schema, overrides=overrides, name=flags["map"], backend=self.backend)
         arguments = replace(arguments, **{key: flags[key] for key in _MAP_ARGUMENTS if key in flags})
+        if "bg" in flags:
+            return self._start_map(agent, arguments, flags)
         result = None
         try:
             with _tolerated("no_raise_error" in flags):
@@ -232,6 +240,21 @@ class AgentMagics(Magics):
             if result is not None:
                 self._note_use(agent, flags, prompt, None, as_it_is_now(result))
         return None if name else result
+
+    def _start_map(self, agent: Agent, arguments: MapArguments, flags: Json) -> None:
+        name, claim, ended = flags.get("out"), object(), list[Callable[[], Any]]()
+
+        def started() -> None:
+            self._note_use(agent, flags, arguments.prompt, None, lambda: ended[0](), is_running=lambda: not ended)
+            if name:
+                self._namespace[name], self._bound_by[name] = None, claim
+
+        def bind(frame: Any) -> None:
+            ended.append(as_it_is_now(frame))
+            if name and self._bound_by[name] is claim:
+                self._namespace[name] = frame
+
+        runner_of(agent).start_map(arguments, started, bind)
 
 
 def _as_frame(outcome: Outcome | None, backend: str) -> Any:
@@ -248,10 +271,12 @@ def _check_combination(flags: Json) -> None:
     if flags.get("out") in inputs and flags.keys() & {"bg", "no_raise_error"}:
         raise BadInput(f"-o {flags['out']} would set the input to None if the run failed. Use another name.")
     if "map" in flags:
-        for key in flags.keys() & {"bg", "new", "continue", "cells"}:
+        for key in flags.keys() & {"new", "continue", "cells"}:
             raise BadInput(f"{names[key]} does not go with --map, whose rows stand alone. Remove it.")
         if {"limit", "sample"} <= flags.keys():
             raise BadInput("--limit takes the first rows, and --sample takes random ones. Keep one of the two.")
+        if "bg" in flags and flags["map"] == flags.get("out"):
+            raise BadInput(f"With --bg, -o {flags['out']} would set the input to None until the end. Use another name.")
         if "seed" in flags and "sample" not in flags:
             raise BadInput("--seed goes with --sample. Add --sample N, or remove it.")
         for key, rows in (("limit", "its first rows"), ("sample", "a sample")):
@@ -260,7 +285,7 @@ def _check_combination(flags: Json) -> None:
                     f"With {names[key]}, -o {flags['out']} would replace the input with {rows}. Use another name."
                 )
     else:
-        for key in flags.keys() & {"concurrency", "limit", "sample", "seed"}:
+        for key in flags.keys() & {"concurrency", "limit", "sample", "seed", "explode"}:
             raise BadInput(f"{names[key]} goes with --map. Add --map NAME, or remove it.")
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from .. import _shared_loop as shared_loop
 from .._engine.endpoint import is_scripted
@@ -14,11 +16,12 @@ from .._limits import plural
 from .._runs.lifecycle import Lifecycle
 from .._runs.request import Request
 from .._settings import check_amount, check_count, check_prompt, read_settings
-from .._tables.schema import parse_schema
+from .._tables.schema import Schema, parse_schema
 from .._tools.catalog import tool_list
 from .._tools.python import PYTHON
-from .._transcript import ERROR_COLUMN, Json, Progress, Transcript
 from .engines import AutomaticEngine, warn_when_unpriced
+from .._transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
+from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
 from .prompts import Prompts
 from .remote import ExecutorEngine, WorkerTask
 from .results import Results, ResultTable, result_columns
@@ -49,6 +52,7 @@ class MapArguments:
     sample: int | None = None
     seed: int = 0
     inputs: Any = None  # as for a run, until the runner has looked up the names
+    explode: bool = False
 
 
 class MapJob:
@@ -62,8 +66,8 @@ class MapJob:
         check_count(1 if limit is None else limit, "limit")
         source = Source(arguments.frame, limit, arguments.backend, arguments.sample, arguments.seed)
         template = Template(check_prompt(arguments.prompt), source.columns)
-        schema = None if arguments.schema is None else parse_schema(arguments.schema, one_row=True)
-        columns = result_columns(schema)
+        schema = _schema_for(arguments)
+        columns = item_columns(schema) if schema and arguments.explode else result_columns(schema)
         _check_names(list(columns), source.columns)
         budget = read_settings(options, host).sdk.get("max_budget_usd")
         options = _for_rows(options, arguments.executor)
@@ -78,14 +82,20 @@ class MapJob:
         has_tools = bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
         kinds = {name: str(kind) for name, kind in columns.items()}
         seed = None if arguments.sample is None else arguments.seed
-        self._progress = Progress(len(source), source.full_length, kinds, has_tools, seed)
+        items: Literal["records", "values"] = "records" if schema and schema.columns else "values"
+        explodes = items if arguments.explode else ""
+        self._progress = Progress(len(source), source.full_length, kinds, has_tools, seed, explodes)
         self.transcript = Transcript(arguments.prompt, self._progress)
         self.transcript.set_scripted(is_scripted(self._request.settings.environ))
         for block in shared.blocks(cache):
             self.transcript.add(block)
+        if schema and schema.is_item_of_list:
+            self.transcript.add(Notice(ONE_ITEM, warning=True))
+            if not arguments.display:
+                warnings.warn(ONE_ITEM, stacklevel=5)
         self._results = Results(self._request, self._prompts, self.transcript, self._progress)
         self._lifecycle: Lifecycle[None] = Lifecycle(self.transcript, host)
-        self._table: ResultTable | None = None
+        self._table: tuple[ResultTable, Sequence[int] | None] | None = None
 
     def engine(self) -> RowEngine:
         schema = self._request.schema.request if self._request.schema else None
@@ -106,11 +116,29 @@ class MapJob:
             error = self._lifecycle.error
         except KeyboardInterrupt as interrupt:
             error = interrupt
-        frame = self._source.with_results(*self._table or self._results.table(self._source.columns))
+        frame = self._frame()
         if error:
             vars(error)["frame"] = frame
             raise error
         return frame
+
+    def start(self, engine: RowEngine, at_end: Callable[[Any], object]) -> None:
+        """Return at once. However the job ends, `at_end` is given the frame, on another thread."""
+        self._source.detach()
+        with self._lifecycle.starting():
+            self._lifecycle.at_end(lambda: at_end(self._frame()))
+            self._lifecycle.launch(lambda: self._work(engine), display=self._arguments.display)
+
+    def stop(self) -> None:
+        """Wait for the end too, so that the rows in flight are recorded before anything else asks for them."""
+        if not self._lifecycle.has_ended:
+            self._lifecycle.stop()
+            if not self._lifecycle.is_caller:
+                self._lifecycle.wait()
+
+    def _frame(self) -> Any:
+        table, rows = self._table or self._tabulate()
+        return self._source.with_results(*table, rows)
 
     async def _work(self, engine: RowEngine) -> None:
         self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)
@@ -127,7 +155,25 @@ class MapJob:
             if progress.to_ask:
                 await Scheduler(self._lifecycle, progress, self._request, self._results, self._rules, engine).run()
         finally:
-            self._table = await shared_loop.in_thread(self._results.table, self._source.columns)
+            self._table = await shared_loop.in_thread(self._tabulate)
+
+    def _tabulate(self) -> tuple[ResultTable, Sequence[int] | None]:
+        """With the input's row for each of the result's, where those are not the same."""
+        table, schema = self._results.table(self._source.columns), self._request.schema
+        if not (schema and self._arguments.explode):
+            return table, None
+        table, rows, clashes = exploded(table, schema, self._source.columns)
+        self._results.recount_as_failed(clashes)
+        self.transcript.count_extra_rows(self._progress, len(rows) - self._progress.total - self._progress.extra_rows)
+        return table, rows
+
+
+def _schema_for(arguments: MapArguments) -> Schema | None:
+    if not isinstance(arguments.explode, bool):
+        raise BadInput(f"explode cannot be {arguments.explode!r}. Give True, and describe one item in schema.")
+    if arguments.explode:
+        return schema_of_items(arguments.schema)
+    return None if arguments.schema is None else parse_schema(arguments.schema, one_row=True)
 
 
 def _check_names(new: list[str], taken: list[str]) -> None:

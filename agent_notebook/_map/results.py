@@ -93,7 +93,7 @@ class Results:
     def settle(self, prompt: Prompt, row: Lifecycle[Outcome]) -> None:
         place, copies = prompt.place, self._prompts.copies[prompt.place]
         if row.result:
-            self._by_place[place] = self._values(row.result)
+            self._keep(place, row.result)
             self._transcript.count_done(self._progress, copies, self._shown([place], self._by_place))
         else:
             self._by_place[place] = {ERROR_COLUMN: encodable(str(row.error))}
@@ -126,12 +126,21 @@ class Results:
         clashes = time_zone_clashes(results, declared)
         for place, clash in clashes.items():
             results[place] = {ERROR_COLUMN: f"{clash}. The answer was {one_line(str(results[place]), 300)}"}
-        if clashes:
-            rows = sum(prompts.copies[place] for place in clashes)
-            self._transcript.recount_as_failed(self._progress, rows, self._shown(clashes, results))
+        self.recount_as_failed({place: results[place] for place in clashes})
         known = {*declared, *taken, ERROR_COLUMN}
         undeclared = {name: ANY for result in results for name in result if name not in known}
         return ResultTable(results, declared | undeclared | {ERROR_COLUMN: Kind("str")}, prompts.place_of_row)
+
+    def recount_as_failed(self, errors: dict[int, Json]) -> None:
+        """By place: answers that were valid by themselves, but cannot share a column with the others."""
+        if errors:
+            rows = sum(self._prompts.copies[place] for place in errors)
+            self._transcript.recount_as_failed(self._progress, rows, self._shown(errors, errors))
+
+    def _keep(self, place: int, outcome: Outcome) -> None:
+        self._by_place[place] = self._values(outcome)
+        if self._progress.explodes and outcome.plain:
+            self._transcript.count_extra_rows(self._progress, (len(outcome.plain) - 1) * self._prompts.copies[place])
 
     def _show_inputs(self) -> Iterator[None]:
         inputs = shown_inputs(self._prompts.source, self._prompts.columns)
@@ -140,14 +149,8 @@ class Results:
         self._transcript.show_inputs(self._progress, inputs)
         yield
 
-    def _shown(self, places: Iterable[int], results: dict[int, Json] | list[Json]) -> dict[int, Json]:
-        """As in the frame, a field that the schema does not declare gives way to an input's column of that name."""
-        taken = self._prompts.source.columns
-        return {
-            row: {name: value for name, value in results[place].items() if name not in taken}
-            for place in places
-            for row in self._shown_rows.get(place, ())
-        }
+    def _shown(self, places: Iterable[int], results: dict[int, Json]) -> dict[int, Json]:
+        return {row: results[place] for place in places for row in self._shown_rows.get(place, ())}
 
     def _replay(self) -> Iterator[None]:
         """All the recorded rows at once, which is far quicker than a request for each. It pauses after each."""
@@ -159,7 +162,7 @@ class Results:
         for key in keys - self._left_by_refresh(recorded, keys):
             try:
                 reply = _reply_of(recorded.rows[key].answer)
-                self._by_place[prompts.places[key]] = self._values(validate(self._request, reply))
+                self._keep(prompts.places[key], validate(self._request, reply))
             except Failure:
                 damaged += 1
             yield

@@ -33,7 +33,7 @@ def shown_inputs(source: Source, used: list[str]) -> ShownInputs:
         notes.append(f"{_COLUMNS} of the prompt's {len(others):,} columns shown")
     if any(isinstance(value, Excerpt) for row in rows for value in row):
         notes.append(f"inputs cut at {limit:,} characters")
-    return ShownInputs(columns, rows, notes)
+    return ShownInputs(columns, rows, notes, source.columns)
 
 
 def _named(value: Any) -> Any:

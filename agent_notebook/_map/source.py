@@ -54,6 +54,11 @@ class Source:
     def __len__(self) -> int:
         return len(self._frame)
 
+    def detach(self) -> None:
+        """From here on, what the user does to the frame in place does not reach the job. Only pandas allows that."""
+        if self._library == "pandas":
+            self._frame = self._frame.copy()
+
     def values(self, name: str, start: int, count: int) -> list[Any]:
         """A chunk of one column. Going by column lets each value keep its own type."""
         position, rows = self.columns.index(name), slice(start, start + count)
@@ -95,21 +100,28 @@ class Source:
         parts = [one_line(value_text(values[0]), _LABEL_CHARS) for _, values in self.labels(row, row + 1)]
         return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 
-    def with_results(self, results: list[Json], columns: dict[str, Kind], place_of_row: Sequence[int]) -> Any:
-        """The input, with the result at `place_of_row[i]` beside its row `i`."""
+    def with_results(
+        self,
+        results: list[Json],
+        columns: dict[str, Kind],
+        place_of_row: Sequence[int],
+        rows: Sequence[int] | None = None,
+    ) -> Any:
+        """The input, or these `rows` of it, with the result at `place_of_row[i]` beside row `i`."""
         import numpy as np
 
+        given = self._frame if rows is None else self._take(self._frame, rows)
         places = np.asarray(place_of_row, dtype="int64")
         columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
         if self._library == "polars":
-            return self._frame.hstack(frames.to_polars(results, columns)[places])
+            return given.hstack(frames.to_polars(results, columns)[places])
         if self._library == "pyarrow":
-            table = self._frame
+            table = given
             for name, kind in columns.items():
                 added = frames.arrow_column([result.get(name) for result in results], kind)
                 table = table.append_column(name, added.take(places))
             return table
-        frame = self._frame.copy()
+        frame = given.copy()
         lower_levels = [""] * (frame.columns.nlevels - 1)
         for label, column in frames.to_pandas(results, columns).take(places).items():
             key = (label, *lower_levels) if lower_levels else label

@@ -76,6 +76,9 @@ def map_counts(progress: Progress, *, running: bool) -> list[str]:
         f"{progress.done:,} of {plural(progress.total, 'row')} done",
         f"{progress.replayed:,} replayed{unchecked}" if progress.replayed else "",
         f"{progress.failed:,} failed" if progress.failed else "",
+        f"exploded to {plural(progress.total + progress.extra_rows, 'row')}"
+        if progress.extra_rows and not running
+        else "",
         f"{left:,} not run" if left and not running else "",
     ]
     if progress.full_length > progress.total and progress.seed is None:

@@ -48,6 +48,7 @@ class Schema:
     check: Callable[[Any], Iterable[Mismatch]] | None = None
     object_class: type | None = None  # the answer is an instance of it, which only code can make
     for_one_row: bool = False
+    is_item_of_list: bool = False  # the user gave a list, and this is one item of it
     takes_variable: bool = False
 
     def with_python(self) -> Schema:
@@ -204,9 +205,11 @@ def _parse(spec: Any, one_row: bool) -> Schema:
         source = row if one_row else {"type": "array", "items": row}
         return _build(source, normal_form(source, source))
     if isinstance(spec, Mapping):
-        return _from_json_schema(dict(spec), one_row)
+        is_item = one_row and isinstance(spec.get("items"), dict)
+        return replace(_from_json_schema(dict(spec), one_row), is_item_of_list=is_item)
     if isinstance(spec, type) or get_origin(spec):
-        return _from_type(get_args(spec)[0] if one_row and get_origin(spec) is list else spec)
+        is_item = one_row and get_origin(spec) is list
+        return replace(_from_type(get_args(spec)[0] if is_item else spec), is_item_of_list=is_item)
     raise BadInput(
         f"A schema cannot be a {type(spec).__name__}. "
         "Give shorthand, a pydantic model, dataclass or TypedDict, a list[...] of one, or a JSON Schema."

@@ -73,8 +73,60 @@ def test_a_costly_job_pauses_to_ask(kernel, model):
 
 def test_flags_that_do_not_go_together_and_errors_that_do_not_raise(kernel, model):
     assert "--limit goes with --map" in kernel.run("%agent --limit 2 go").stderr
-    assert "--bg does not go with --map" in kernel.run("%agent --map reviews --bg go").stderr
+    assert "--new does not go with --map" in kernel.run("%agent --map reviews --new go").stderr
     assert "Did you mean {text}?" in kernel.run("%agent --map reviews {Text}").stderr
     model.respond = lambda request: HttpError(404)
     assert "Failed." in kernel.ok(CELL.replace("-o ", "--no-raise-error --limit 3 -o ")).words
     assert kernel.value("labelled.agent_error.tolist()") == ["not run"] * 3
+
+
+def test_a_map_in_the_background_binds_at_its_end_and_exports(kernel, model, gate, tmp_path):
+    model.respond = held_from_row_4(gate)
+    cell = kernel.ok(CELL.replace("--map", "--bg --map"), "map")
+    kernel.see(cell, "4 of 8 rows done")
+    assert kernel.value("labelled") is None
+    kernel.ok("reviews.loc[:, 'text'] = 'changed'")
+    kernel.ok(f"%agent_export {tmp_path / 'early.ipynb'}")
+    assert "still running" in (tmp_path / "early.ipynb").read_text()
+    gate.set()
+    kernel.until(lambda: kernel.value("labelled is not None"))
+    assert kernel.value("labelled.text.tolist(), int(labelled.mood.count())") == [[f"r{n}" for n in range(8)], 8]
+    kernel.ok(f"%agent_export {tmp_path / 'late.ipynb'}")
+    assert "labelled = pd.DataFrame(" in (tmp_path / "late.ipynb").read_text()
+    assert "would set the input to None" in kernel.run("%agent --map reviews -o reviews --bg {text}").stderr
+
+
+def test_a_map_in_the_background_is_stopped_by_stop_close_and_its_cell(kernel, model, gate):
+    model.respond = held_from_row_4(gate)
+    source, partial = CELL.replace("--map", "--bg --map"), [""] * 4 + ["not run"] * 4
+    for stop in (lambda: kernel.click(cell, action="stop"), lambda: kernel.ok("_agent.close()")):
+        kernel.see(cell := kernel.ok(source, "map"), "4 of 8 rows done")
+        stop()
+        kernel.until(lambda: kernel.value("labelled is not None"))
+        assert kernel.value("labelled.agent_error.fillna('').tolist()") == partial
+    kernel.see(cell := kernel.ok(source, "map"), "4 of 8 rows done")
+    kernel.ok(source, "map")
+    kernel.until(lambda: "4 not run" in cell.words)
+    assert kernel.value("labelled") is None
+    gate.set()
+    kernel.until(lambda: kernel.value("labelled is not None"))
+    assert kernel.value("int(labelled.mood.count())") == 8
+
+
+def test_the_flags_for_samples_items_and_inputs(kernel, model):
+    model.respond = lambda request: structured([{"word": "a"}, {"word": "b"}])
+    kernel.ok("rules = 'Be strict.'")
+    cell = kernel.ok('%agent --map reviews -o found --sample 2 --seed 7 --explode -i rules --schema "word: str" {text}')
+    assert "sampled from 8 with seed 7" in cell.words
+    assert cell.words.count("Context sent") == 1
+    assert kernel.value("found.word.tolist(), found.index.nunique()") == [list("abab"), 2]
+    assert ["Be strict." in request.text for request in model.requests] == [True, True]
+    refusals = {
+        "--explode": "--explode goes with --map",
+        "--map reviews --seed 1": "--seed goes with --sample",
+        "--map reviews --sample 2 --limit 2": "Keep one",
+        "--map reviews --sample 2 -o reviews": "replace the input with a sample",
+        "--map reviews -i rule": "Did you mean 'rules'",
+    }
+    for flags, message in refusals.items():
+        assert message in kernel.run(f"%agent {flags} go").stderr
