@@ -98,6 +98,7 @@ class Agent:
         sample: int | None = None,
         seed: int = 0,
         explode: bool = False,
+        batch: bool = False,
         display: bool = True,
         **overrides: Any,
     ) -> Any:
@@ -111,6 +112,7 @@ class Agent:
             inputs: Variables to attach to every row, as for `run`.
             sample: Take only this many random rows. With the same `seed`, a larger sample holds a smaller one.
             explode: Ask for a list of the items that `schema` describes, and give each a row of the result.
+            batch: Use Message Batches: half the price, within 24 hours. If interrupted, call again to collect.
         """
         from ._map.job import MapArguments
 
@@ -126,6 +128,7 @@ class Agent:
             sample=sample,
             seed=seed,
             explode=explode,
+            batch=batch,
         )
         return self._runner.map(arguments)
 

@@ -23,6 +23,7 @@ CallStatus = Literal["writing", "waiting", "running", "done", "failed", "denied"
 OPEN_STATUSES = ("writing", "waiting", "running")
 FINISHING = "Finishing"  # the activity between the last word and the end
 SENT_BACK = "The structured answer did not fit the schema, and was sent back."
+BATCH_ENGINE = "batch, half price"
 FAILURES_SHOWN = 20
 ERROR_COLUMN = "agent_error"
 
@@ -231,6 +232,14 @@ class ShownInputs:
     taken: list[str] = field(default_factory=list)  # the names of all the input's columns
 
 
+@dataclass(frozen=True)
+class BatchState:
+    """The batches that a map is waiting for."""
+
+    words: str
+    can_cancel: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Progress:
     """How far a map has come. `total`, `done` and `failed` count rows; `to_ask` and `asked`, distinct prompts."""
@@ -253,6 +262,7 @@ class Progress:
     results: list[tuple[int, Json]] = field(default_factory=list)
     result_count: int = 0  # so that a copy of this knows which results go with its counts
     failures: list[tuple[str, Transcript]] = field(default_factory=list)  # with the row's label
+    batch: BatchState | None = None
 
     def projected(self, spent: float) -> float:
         return spent / self.asked * self.to_ask
@@ -447,6 +457,10 @@ class Transcript:
 
     def show_inputs(self, progress: Progress, inputs: ShownInputs) -> None:
         self._set(progress, inputs=inputs)
+
+    def show_batch(self, progress: Progress, batch: BatchState | None) -> None:
+        if batch != progress.batch:
+            self._set(progress, batch=batch)
 
     def count_replayed(self, progress: Progress, rows: int, to_ask: int, shown: dict[int, Json]) -> None:
         self._count(progress, shown, done=rows, replayed=rows, to_ask=to_ask, asking_since=time.monotonic())

@@ -45,6 +45,8 @@ class RunPanel:
     def act(self, message: Json) -> None:
         if message.get("action") == "stop":
             self._controls.stop()
+        elif message.get("action") == "cancel_batch":
+            self._controls.cancel_batch()
         elif message.get("action") == "answer":
             answer = Answer(tuple(message.get("values", ())), message.get("text", "").strip())
             self._controls.answer(message.get("id", ""), answer)

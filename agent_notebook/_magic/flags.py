@@ -87,6 +87,7 @@ FLAGS = {
     "--map": Flag("map", "one run for each row of this frame", "NAME", _name),
     "--concurrency": Flag("concurrency", "with --map, how many rows at once", "N", _count),
     "--limit": Flag("limit", "with --map, only the first rows", "N", _count),
+    "--batch": Flag("batch", "with --map, half the price, within 24 hours"),
     "--sample": Flag("sample", "with --map, only this many random rows", "N", _count),
     "--seed": Flag("seed", "with --sample, which random rows", "S", _seed),
     "--explode": Flag("explode", "with --map, a row of the result for each item that is found"),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .. import _shared_loop as shared_loop
+from .._engine.contract import Setup
 from .._engine.endpoint import is_scripted
 from .._errors import BadInput, Failure
 from .._hosts.host import Host
@@ -19,8 +20,9 @@ from .._settings import check_amount, check_count, check_prompt, read_settings
 from .._tables.schema import Schema, parse_schema
 from .._tools.catalog import tool_list
 from .._tools.python import PYTHON
-from .engines import AutomaticEngine, warn_when_unpriced
 from .._transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
+from .batch_choice import Batches, MapParts, check_batch
+from .engines import AutomaticEngine, warn_when_unpriced
 from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
 from .prompts import Prompts
 from .remote import ExecutorEngine, WorkerTask
@@ -53,6 +55,7 @@ class MapArguments:
     seed: int = 0
     inputs: Any = None  # as for a run, until the runner has looked up the names
     explode: bool = False
+    batch: bool = False
 
 
 class MapJob:
@@ -80,6 +83,8 @@ class MapJob:
         self._request = Request("", read_settings(options, host), schema, shared.context, needs_text=True)
         self._engine_options = options | {"system_prompt": options.get("system_prompt") or _SYSTEM_PROMPT}
         has_tools = bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
+        has_executor = arguments.executor is not None
+        check_batch(arguments.batch, has_tools=has_tools, has_executor=has_executor, unhashable=shared.unhashable)
         kinds = {name: str(kind) for name, kind in columns.items()}
         seed = None if arguments.sample is None else arguments.seed
         items: Literal["records", "values"] = "records" if schema and schema.columns else "values"
@@ -96,14 +101,19 @@ class MapJob:
         self._results = Results(self._request, self._prompts, self.transcript, self._progress)
         self._lifecycle: Lifecycle[None] = Lifecycle(self.transcript, host)
         self._table: tuple[ResultTable, Sequence[int] | None] | None = None
+        parts = MapParts(self._lifecycle, self._progress, self._request, self._prompts, self._results, self._rules)
+        self._batches = Batches(parts, self._setup, wanted=arguments.batch)
 
     def engine(self) -> RowEngine:
         schema = self._request.schema.request if self._request.schema else None
         has_budget = self._rules.budget_usd is not None
         if self._arguments.executor:
             return ExecutorEngine(self._arguments.executor, WorkerTask(self._engine_options, schema, has_budget))
-        setup = read_settings(self._engine_options, self._lifecycle.host).setup(schema, remember=False)
-        return AutomaticEngine(setup, has_budget=has_budget)
+        return AutomaticEngine(self._setup(), has_budget=has_budget)
+
+    def _setup(self) -> Setup:
+        schema = self._request.schema.request if self._request.schema else None
+        return read_settings(self._engine_options, self._lifecycle.host).setup(schema, remember=False)
 
     def run(self, engine: RowEngine) -> Any:
         """Block, and return the frame. If the job ends early, its error holds the frame."""
@@ -146,14 +156,15 @@ class MapJob:
             warn_when_unpriced(self.transcript, displayed=self._arguments.display)
         progress = self._progress
         try:
-            await self._results.prepare()
+            await self._results.prepare(await self._batches.rows_sent())
             if progress.to_ask and self._request.settings.cache == "only":
                 missing = plural(progress.total - progress.done, "row")
                 raise Failure(
                     "replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.'
                 )
-            if progress.to_ask:
-                await Scheduler(self._lifecycle, progress, self._request, self._results, self._rules, engine).run()
+            async with self._batches.collected():
+                if self._results.left_to_ask():
+                    await Scheduler(self._lifecycle, progress, self._request, self._results, self._rules, engine).run()
         finally:
             self._table = await shared_loop.in_thread(self._tabulate)
 

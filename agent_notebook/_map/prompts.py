@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -71,6 +71,11 @@ class Prompts:
             rows = self._rows(chunk * size, size)
             prompts += [self._prompt(place, rows[self.first_rows[place] % size]) for place in wanted]
         return prompts
+
+    def in_chunks(self, places: Sequence[int]) -> Iterator[list[Prompt]]:
+        """Like `texts`, for more places than should be in memory at once."""
+        for start in range(0, len(places), self.source.chunk_rows):
+            yield self.texts(places[start : start + self.source.chunk_rows])
 
     def request_for(self, prompt: Prompt, common: Request) -> Request:
         """For a prompt with media, this reads them, so it is not for the shared loop, and may raise `Failure`."""

@@ -7,7 +7,7 @@ import json
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from .._runs.lifecycle import Lifecycle
 from .._runs.request import Outcome, Reply, Request
 from .._tables.kinds import ANY, Kind, time_zone_clashes
 from .._tables.schema import Schema
-from .._transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
+from .._transcript import BATCH_ENGINE, ERROR_COLUMN, Json, Notice, Progress, Transcript
 from .prompts import Prompt, Prompts
 from .shown_inputs import shown_inputs
 from .source import CHUNK_ROWS
@@ -54,12 +54,12 @@ class Results:
         self._shown_rows: dict[int, list[int]] = {}  # by place: the rows that the table on the page has room for
         self._prepared = False
 
-    async def prepare(self) -> None:
-        """Learn the rows, and take what is already recorded."""
+    async def prepare(self, in_batches: Set[str] = frozenset()) -> None:
+        """Learn the rows, and take what is already recorded, unless a batch has a newer answer."""
         given_up = threading.Event()
 
         def work() -> None:
-            for _ in chain(self._prompts.scan(), self._show_inputs(), self._replay()):
+            for _ in chain(self._prompts.scan(), self._show_inputs(), self._replay(in_batches)):
                 if given_up.is_set():
                     return
 
@@ -69,6 +69,11 @@ class Results:
             given_up.set()
             raise
         self._prepared = True
+
+    def left_to_ask(self) -> Sequence[int]:
+        """The places that have not been taken, less those that a batch has settled."""
+        self._to_ask = deque(place for place in self._to_ask if place not in self._by_place)
+        return self._to_ask
 
     def take_next(self) -> list[Prompt]:
         """The next prompts to ask. This and `take_last` read the frame, so they are not for the shared loop."""
@@ -152,13 +157,13 @@ class Results:
     def _shown(self, places: Iterable[int], results: dict[int, Json]) -> dict[int, Json]:
         return {row: results[place] for place in places for row in self._shown_rows.get(place, ())}
 
-    def _replay(self) -> Iterator[None]:
+    def _replay(self, in_batches: Set[str]) -> Iterator[None]:
         """All the recorded rows at once, which is far quicker than a request for each. It pauses after each."""
         prompts, mode = self._prompts, self._request.settings.cache
         recorded = Recorded({}, 0, set())
         if mode not in ("refresh", "off"):
             recorded = self._log.read(self._source, any_source=mode == "only")
-        keys, damaged = recorded.rows.keys() & prompts.places.keys(), recorded.damaged
+        keys, damaged = (recorded.rows.keys() & prompts.places.keys()) - in_batches, recorded.damaged
         for key in keys - self._left_by_refresh(recorded, keys):
             try:
                 reply = _reply_of(recorded.rows[key].answer)
@@ -217,7 +222,8 @@ class _RowRecorder:
 def facts_of(row: Transcript) -> RowFacts:
     summary = row.summary
     seconds = time.monotonic() - summary.started if summary.duration is None else summary.duration
-    return RowFacts(summary.cost_usd, round(seconds, 3), summary.model)
+    is_timed = summary.engine != BATCH_ENGINE  # a batch does not say how long a row took
+    return RowFacts(summary.cost_usd, round(seconds, 3) if is_timed else None, summary.model)
 
 
 def _reply_of(answer: Any) -> Reply:

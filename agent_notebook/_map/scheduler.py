@@ -60,7 +60,7 @@ class Scheduler:
         self._request, self._results, self._rules, self._engine = request, results, rules, engine
         self._pace = Pace(rules.concurrency)
         self._queue: deque[Prompt] = deque()
-        self._unread = progress.to_ask  # prompts that have not been in the queue yet
+        self._unread = len(results.left_to_ask())  # prompts that have not been in the queue yet
         self._tries: Counter[int] = Counter()
         self._flying: set[asyncio.Task[None]] = set()
         self._one_landed = asyncio.Event()

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 SCRIPTED = "scripted"
-TURNS, ROWS = "turns", "rows"
-_OURS = (".gitignore", TURNS, ROWS)
+TURNS, ROWS, BATCHES = "turns", "rows", "batches"
+_OURS = (".gitignore", TURNS, ROWS, BATCHES)
 _IGNORE = b"# Records hold prompts, data and answers. Delete this file to commit them.\n*\n"
 
 

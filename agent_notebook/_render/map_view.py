@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from .._limits import cut, one_line, plural
-from .._transcript import Context, Notice, Progress, Summary, Transcript, Update
+from .._transcript import BATCH_ENGINE, Context, Notice, Progress, Summary, Transcript, Update
 from .calls import icon_html
 from .footer import SCRIPTED, state_label
 from .map_table import MapTable
@@ -43,6 +43,7 @@ class MapView:
             if isinstance(block, Context):
                 page.put("context", "m", context_html(block))
         page.put("bar", "m", "<div></div>")
+        page.put("batch", "m", "<div></div>")
         self._table = MapTable(page, "results", "m")
         transcript.watch(changed)
 
@@ -53,6 +54,7 @@ class MapView:
             blocks, questions = transcript.blocks.copy(), transcript.questions.copy()
         running = summary.status == "running"
         page.put("bar", "m", _bar_html(progress, running=running))
+        page.put("batch", "m", notice_html(Notice(progress.batch.words)) if progress.batch else "<div></div>")
         self._table.show(progress)
         page.put("failures", "m", _failures_html(progress))
         for number, (label, failed) in list(enumerate(progress.failures))[self._failures_shown :]:
@@ -64,7 +66,7 @@ class MapView:
         page.put("error", "m", failure_html(summary))
         label = "Waiting for you" if questions else state_label(summary)
         look = "stale" if summary.stale and summary.status == "done" else summary.status
-        stop = button_html("Stop", "stop") if running else ""
+        stop = _buttons_html(progress) if running else ""
         page.put("foot", "m", footer_html(look, label, map_facts(summary, progress), stop))
         return running
 
@@ -92,7 +94,7 @@ def map_facts(summary: Summary, progress: Progress) -> list[str]:
     now = time.monotonic() if summary.duration is None else summary.started + summary.duration
     facts = [SCRIPTED if summary.scripted else summary.model or "", summary.engine]
     facts.append(clock(now - summary.started) if summary.duration is None else seconds(summary.duration))
-    if progress.asked:
+    if progress.asked and summary.engine != BATCH_ENGINE:
         rate = progress.asked / max(now - progress.asking_since, 1e-3)
         facts.append(_rate(rate, "rows", digits=1))
         if summary.duration is None:
@@ -121,6 +123,13 @@ def _cost_facts(summary: Summary, progress: Progress) -> list[str]:
     if summary.saved_usd > 0:
         facts.append(f"prompt cache saved {dollars(summary.saved_usd)}")
     return facts
+
+
+def _buttons_html(progress: Progress) -> str:
+    if progress.batch is None:
+        return button_html("Stop", "stop")
+    cancel = button_html("Cancel batch", "cancel_batch") if progress.batch.can_cancel else ""
+    return cancel + button_html("Stop waiting", "stop")
 
 
 def _bar_html(progress: Progress, *, running: bool) -> str:

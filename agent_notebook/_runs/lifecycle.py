@@ -13,7 +13,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 from .. import _shared_loop as shared_loop
 from .._engine.contract import Halted
-from .._errors import AgentError, BadInput, Failure
+from .._errors import AgentError, BadInput, Failure, StoppedError
 from .._hosts import errands
 from .._hosts.host import Host
 from .._hosts.interrupts import holding_interrupts
@@ -22,6 +22,7 @@ from .._transcript import Answer, Transcript
 from .questioner import Questioner
 
 T = TypeVar("T")
+_STOPPED = "The run was stopped."
 _log = logging.getLogger("agent_notebook")
 _serving: ContextVar[object] = ContextVar("serving", default=None)  # whose work this task or thread is doing
 
@@ -38,6 +39,7 @@ class Lifecycle(Generic[T]):
         self.anchor = host.anchor()  # the cell that proposed cells go below
         self._inserted: list[str] = []
         self.on_halt: Callable[[], None] | None = None
+        self.wants_batch_cancelled = asyncio.Event()
         self._done: Future[None] = Future()
         self._halted: Failure | None = None
         self._task: asyncio.Future[T] | None = None
@@ -68,7 +70,10 @@ class Lifecycle(Generic[T]):
             shared_loop.submit(self.drive(work))
 
     def stop(self) -> None:
-        shared_loop.call_soon(self.halt, Failure("stopped", "The run was stopped."))
+        shared_loop.call_soon(self.halt, Failure("stopped", _STOPPED))
+
+    def cancel_batch(self) -> None:
+        shared_loop.call_soon(self.wants_batch_cancelled.set)
 
     def answer(self, question_id: str, answer: Answer) -> None:
         self.questioner.answer(question_id, answer)
@@ -160,8 +165,10 @@ class Lifecycle(Generic[T]):
     def _interrupt(self) -> NoReturn:
         self.stop()
         self.host.wait(self._done, self)
-        interrupt = KeyboardInterrupt()
-        vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: the run was stopped."]
+        # The work may have more to say, such as that something goes on elsewhere.
+        more = [str(self.error)] if isinstance(self.error, StoppedError) and str(self.error) != _STOPPED else []
+        interrupt, words = KeyboardInterrupt(*more), more[0] if more else "the run was stopped."
+        vars(interrupt)["_render_traceback_"] = lambda: [f"KeyboardInterrupt: {words}"]
         raise interrupt from None
 
 
