@@ -130,7 +130,7 @@ class Runner:
     def start_map(
         self, arguments: MapArguments, at_start: Callable[[], object], at_end: Callable[[Any], object]
     ) -> None:
-        """Like `map`, but returns at once. `at_start` is called once the arguments have passed; `at_end`, with the frame."""
+        """Like `map`, but returns at once. `at_start` is called if the arguments pass; `at_end`, with the frame."""
         job = self._enrolled_job(arguments)
         engine = job.engine()
 

@@ -1,4 +1,4 @@
-"""A result row for each item. Until the job ends, a row's items are an ordinary answer: one column that holds a list."""
+"""A result row for each item. Until the job ends, a row's items are an ordinary answer: a list in one column."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def schema_of_items(spec: Any) -> Schema:
     parse_schema(str if spec is None else spec, one_row=True)  # refuses what no map can ask for
     schema = parse_schema(list[str] if spec is None else spec)
     if schema.kind.name != "list":
-        schema = parse_schema(list[spec] if schema.python_type else _array_of(schema.source))  # type: ignore[valid-type]
+        schema = parse_schema(list[spec] if schema.python_type else _array_of(schema.source))
     return replace(schema, for_one_row=True)
 
 
