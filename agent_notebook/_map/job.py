@@ -21,7 +21,7 @@ from .._tables.schema import Schema, parse_schema
 from .._tools.catalog import tool_list
 from .._tools.python import PYTHON
 from .._transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
-from .batch_choice import Batches, MapParts, check_batch
+from .batch.choice import Batches, MapParts, check_batch
 from .engines import AutomaticEngine, warn_when_unpriced
 from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
 from .prompts import Prompts

@@ -13,7 +13,7 @@ import pytest
 
 from agent_notebook import Agent, AgentError, CredentialsError, LimitError, StoppedError
 from agent_notebook._engine.direct.prices import price_of
-from agent_notebook._map import batch_sender, batch_service, batch_watch
+from agent_notebook._map.batch import sender, service, watch
 from agent_notebook.testing import HttpError, structured
 
 MODEL = "claude-sonnet-4-5"
@@ -24,8 +24,8 @@ FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-2-batch"
 @pytest.fixture(autouse=True)
 def shouting(model, monkeypatch):
     model.respond = lambda request: request.prompt.upper()
-    monkeypatch.setattr(batch_service, "APPEAR_SECONDS", 0)
-    monkeypatch.setattr(batch_watch, "_FIRST_PAUSE", 0.01)
+    monkeypatch.setattr(service, "APPEAR_SECONDS", 0)
+    monkeypatch.setattr(watch, "_FIRST_PAUSE", 0.01)
 
 
 def mapped(rows, agent=None, **options):
@@ -97,12 +97,12 @@ def test_it_is_split_to_fit(model, monkeypatch, limit):
     rows, creations = [letter * 2000 for letter in "aébçd"], []
     model.batches.intercept = creations.append
     if limit == "count":
-        monkeypatch.setattr(batch_sender, "MOST_REQUESTS", 2)
+        monkeypatch.setattr(sender, "MOST_REQUESTS", 2)
         model.batches.max_requests = 2
     else:
         model.batches.max_bytes = 7500
     if limit == "bytes":
-        monkeypatch.setattr(batch_sender, "MOST_BYTES", 7500)
+        monkeypatch.setattr(sender, "MOST_BYTES", 7500)
     assert answers(mapped(rows)) == "".join(rows).upper()
     assert (len(sent(model)), sum(sent(model)), files()) == (3, 5, [])
     assert (creations.count("create") == 3) == (limit != "the server's bytes")
@@ -234,14 +234,14 @@ def test_an_interrupt_while_sending_does_not_send_twice(model, gate, monkeypatch
     once_at(model, "create", lambda: (_thread.interrupt_main(), gate.wait(40)))
     with pytest.raises(KeyboardInterrupt, match="Run this again to collect"):
         mapped("ab")
-    identify = batch_service.BatchService.identify
+    identify = service.BatchService.identify
 
     async def look_then_let_it_through(service, file):
         found = await identify(service, file)
         gate.set()
         return found
 
-    monkeypatch.setattr(batch_service.BatchService, "identify", look_then_let_it_through)
+    monkeypatch.setattr(service.BatchService, "identify", look_then_let_it_through)
     assert answers(mapped("ab")) == "AB"
     assert (sent(model), files()) == ([2], [])
 
@@ -256,7 +256,7 @@ def test_waiting_outlasts_an_outage_but_not_for_ever(model, monkeypatch):
     model.batches.intercept = intercept
     assert answers(mapped("ab")) == "AB"
     faults += [HttpError(503, retry_after=0.001)] * 3
-    monkeypatch.setattr(batch_watch, "MOST_FAILURES", 1)
+    monkeypatch.setattr(watch, "MOST_FAILURES", 1)
     with pytest.raises(AgentError, match="goes on with batch"):
         mapped("cd")
     assert answers(mapped("cd")) == "CD"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
-from .._engine.contract import Setup
-from .._engine.direct.models import Model
-from .._engine.direct.prices import price_of
-from .._runs.request import Request
-from .._transcript import Image, Pdf
+from ..._engine.contract import Setup
+from ..._engine.direct.models import Model
+from ..._engine.direct.prices import price_of
+from ..._runs.request import Request
+from ..._transcript import Image, Pdf
 
 BATCH_RATE = 0.5
 USUAL_OUTPUT_TOKENS = 300

@@ -6,12 +6,12 @@ import asyncio
 import time
 from contextlib import suppress
 
-from .._errors import Failure
-from .._limits import plural
-from .._records.batch_files import BatchFile
-from .._runs.lifecycle import Lifecycle
-from .._transcript import BatchState, Progress
-from .batch_service import BatchService
+from ..._errors import Failure
+from ..._limits import plural
+from ..._records.batch_files import BatchFile
+from ..._runs.lifecycle import Lifecycle
+from ..._transcript import BatchState, Progress
+from .service import BatchService
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
 _PASSING = ("endpoint", "service", "rate_limit")

@@ -20,13 +20,13 @@ import anthropic
 import httpx2
 from anthropic.types.messages import MessageBatch
 
-from .. import _shared_loop as shared_loop
-from .._engine.contract import Setup
-from .._engine.direct.client import failure_of_exception, make_client
-from .._engine.endpoint import destination
-from .._errors import Failure
-from .._records.batch_files import BatchFile, read_batch_file
-from .._transcript import Json
+from ... import _shared_loop as shared_loop
+from ..._engine.contract import Setup
+from ..._engine.direct.client import failure_of_exception, make_client
+from ..._engine.endpoint import destination
+from ..._errors import Failure
+from ..._records.batch_files import BatchFile, read_batch_file
+from ..._transcript import Json
 
 APPEAR_SECONDS = 60.0  # how long a batch that was never confirmed is given to show up in the list
 _UPLOAD_SECONDS = 900  # no upload lasts longer

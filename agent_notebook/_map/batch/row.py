@@ -6,19 +6,19 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
-from .._engine import failures
-from .._engine.contract import Setup
-from .._engine.direct.params import Params, insisting
-from .._engine.direct.replies import failure_of_error
-from .._errors import Failure
-from .._runs.execute import execute
-from .._runs.lifecycle import Lifecycle
-from .._runs.request import Correction, Outcome, Reply, Request
-from .._transcript import BATCH_ENGINE, Json, Notice, Transcript
-from .batch_choice import MapParts
-from .batch_spending import BATCH_RATE
-from .direct import account_for, params_for, reply_in
-from .prompts import Prompt
+from ..._engine import failures
+from ..._engine.contract import Setup
+from ..._engine.direct.params import Params, insisting
+from ..._engine.direct.replies import failure_of_error
+from ..._errors import Failure
+from ..._runs.execute import execute
+from ..._runs.lifecycle import Lifecycle
+from ..._runs.request import Correction, Outcome, Reply, Request
+from ..._transcript import BATCH_ENGINE, Json, Notice, Transcript
+from ..direct import account_for, params_for, reply_in
+from ..prompts import Prompt
+from .choice import MapParts
+from .spending import BATCH_RATE
 
 
 class BatchRow:

@@ -7,20 +7,20 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .. import _shared_loop as shared_loop
-from .._engine.contract import Setup
-from .._errors import BadInput, Failure
-from .._records.batch_files import BatchFile, BatchFiles
-from .._records.dependencies import asking_key, source_of
-from .._runs.lifecycle import Lifecycle
-from .._runs.request import Request
-from .._transcript import Progress
-from .prompts import Prompts
-from .results import Results
-from .scheduler import Rules
+from ... import _shared_loop as shared_loop
+from ..._engine.contract import Setup
+from ..._errors import BadInput, Failure
+from ..._records.batch_files import BatchFile, BatchFiles
+from ..._records.dependencies import asking_key, source_of
+from ..._runs.lifecycle import Lifecycle
+from ..._runs.request import Request
+from ..._transcript import Progress
+from ..prompts import Prompts
+from ..results import Results
+from ..scheduler import Rules
 
 if TYPE_CHECKING:
-    from .batch import BatchJob
+    from .job import BatchJob
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Batches:
 
     def _make_job(self, earlier: list[BatchFile]) -> BatchJob:
         """It reads files, and its imports take seconds."""
-        from .._engine.direct.choice import why_cli
+        from ..._engine.direct.choice import why_cli
 
         setup = self._setup()
         if reason := why_cli(setup):
@@ -84,6 +84,6 @@ class Batches:
             if earlier:
                 fix = f"Some of its rows are in a batch: run it as before, or delete {earlier[0].path} to pay again."
             raise Failure("input", f"{problem} {fix}")
-        from .batch import BatchJob
+        from .job import BatchJob
 
         return BatchJob(self._parts, setup, self._store)

@@ -7,21 +7,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
-from .. import _shared_loop as shared_loop
-from .._engine.contract import Setup
-from .._engine.direct.params import Params
-from .._errors import Failure
-from .._limits import PROMPT_CHARS, exact_dollars, plural
-from .._records.batch_files import BatchFile, BatchFiles
-from .._render.parts import dollars
-from .._runs.request import Request
-from .._transcript import Choice, Notice, Question
-from .batch_choice import MapParts
-from .batch_row import BatchRow
-from .batch_service import BatchService, TooLarge, request_line
-from .batch_spending import USUAL_OUTPUT_TOKENS, Estimator
-from .direct import params_for
-from .prompts import Prompt
+from ... import _shared_loop as shared_loop
+from ..._engine.contract import Setup
+from ..._engine.direct.params import Params
+from ..._errors import Failure
+from ..._limits import PROMPT_CHARS, exact_dollars, plural
+from ..._records.batch_files import BatchFile, BatchFiles
+from ..._render.parts import dollars
+from ..._runs.request import Request
+from ..._transcript import Choice, Notice, Question
+from ..direct import params_for
+from ..prompts import Prompt
+from .choice import MapParts
+from .row import BatchRow
+from .service import BatchService, TooLarge, request_line
+from .spending import USUAL_OUTPUT_TOKENS, Estimator
 
 MOST_REQUESTS = 100_000
 MOST_BYTES = 64_000_000  # a quarter of what the service takes, since a batch is in memory twice while it is sent

@@ -11,19 +11,19 @@ import asyncio
 import json
 from collections.abc import Set
 
-from .. import _shared_loop as shared_loop
-from .._engine.contract import Setup
-from .._engine.direct.params import Params
-from .._errors import Failure
-from .._limits import plural
-from .._records.batch_files import BatchFile, BatchFiles
-from .._transcript import BATCH_ENGINE, Json, Notice
-from .batch_choice import MapParts
-from .batch_row import BatchRow
-from .batch_sender import Sender, Sending
-from .batch_service import BatchService
-from .batch_watch import Watch, named
-from .prompts import Prompt
+from ... import _shared_loop as shared_loop
+from ..._engine.contract import Setup
+from ..._engine.direct.params import Params
+from ..._errors import Failure
+from ..._limits import plural
+from ..._records.batch_files import BatchFile, BatchFiles
+from ..._transcript import BATCH_ENGINE, Json, Notice
+from ..prompts import Prompt
+from .choice import MapParts
+from .row import BatchRow
+from .sender import Sender, Sending
+from .service import BatchService
+from .watch import Watch, named
 
 _FAILS_EVERY_ROW = ("credentials", "model", "quota")
 

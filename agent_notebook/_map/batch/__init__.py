@@ -1,0 +1,1 @@
+"""A map's rows through Message Batches. Only `choice` is quick to import."""
