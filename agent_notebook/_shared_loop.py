@@ -11,7 +11,7 @@ import inspect
 import os
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
@@ -45,6 +45,21 @@ async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
     context = contextvars.copy_context()
     threading.Thread(target=context.run, args=(work,), name="agent-notebook-task", daemon=True).start()
     return await asyncio.wrap_future(result)
+
+
+async def in_steps(steps: Iterable[object]) -> None:
+    """Go through `steps` on another thread. If this is cancelled, the step in hand is the last."""
+    given_up = threading.Event()
+
+    def work() -> None:
+        for _ in steps:
+            if given_up.is_set():
+                return
+
+    try:
+        await in_thread(work)
+    finally:
+        given_up.set()
 
 
 async def call_users(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Which of a map's requests goes next, and when to slow down, ask or stop. Runs on the shared loop."""
+"""Which of a job's requests goes next, and when to slow down, ask or stop. Runs on the shared loop."""
 
 from __future__ import annotations
 
@@ -6,20 +6,18 @@ import asyncio
 import time
 from collections import Counter, deque
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypeVar
 
 from .. import _shared_loop as shared_loop
 from .._errors import Failure
 from .._limits import PROMPT_CHARS, exact_dollars, plural
 from .._render.parts import dollars
-from .._runs.execute import Engine, execute
+from .._runs.execute import Engine, Recorder, execute
 from .._runs.lifecycle import Lifecycle
 from .._runs.request import Outcome, Reply, Request
 from .._transcript import Choice, Notice, Progress, Question, Summary, Transcript
 from .breaker import OF_THE_ROWS, Breaker
 from .pace import Pace
-from .prompts import Prompt
-from .results import Results
 
 _FAILS_EVERY_ROW = ("credentials", "model", "endpoint", "startup", "quota")
 _TRIES = {"rate_limit": 5, "process": 2}
@@ -37,37 +35,72 @@ class RowEngine(Engine, Protocol):
     def close(self) -> None: ...
 
 
+class Task(Protocol):
+    """One request that is to be made. It is hashable."""
+
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def has_media(self) -> bool: ...
+
+
+T = TypeVar("T", bound=Task)
+
+
+class Feed(Protocol[T]):
+    """Where a job's tasks come from, and where what became of them goes."""
+
+    def count_left(self) -> int: ...
+
+    def take_next(self) -> list[T]:
+        """One or more. This and `take_last` are called off the shared loop."""
+
+    def take_last(self) -> T: ...
+
+    def request_for(self, task: T) -> Request:
+        """Called off the shared loop if the task has media. It may raise `Failure`."""
+
+    def begin(self, task: T, row: Transcript) -> Recorder | None:
+        """For each try."""
+
+    async def finish(self, task: T, row: Lifecycle[Outcome]) -> list[T]:
+        """After the last try. It returns the tasks that follow from this one, or raises `Failure` to end the job."""
+
+    def row_of(self, task: T) -> int: ...
+
+    def label_of(self, row: int) -> str: ...
+
+
 @dataclass(frozen=True)
 class Rules:
     concurrency: int
     budget_usd: float | None
     confirm_usd: float | None
+    cache: str
 
 
-class Scheduler:
-    """`request` is what the rows have in common: each is asked with its own prompt in it."""
-
+class Scheduler(Generic[T]):
     def __init__(
         self,
         job: Lifecycle[None],
         progress: Progress,
-        request: Request,
-        results: Results,
+        feed: Feed[T],
         rules: Rules,
         engine: RowEngine,
     ) -> None:
         self._job, self._transcript, self._progress = job, job.transcript, progress
-        self._request, self._results, self._rules, self._engine = request, results, rules, engine
+        self._feed, self._rules, self._engine = feed, rules, engine
         self._pace = Pace(rules.concurrency)
-        self._queue: deque[Prompt] = deque()
-        self._unread = len(results.left_to_ask())  # prompts that have not been in the queue yet
-        self._tries: Counter[int] = Counter()
+        self._queue: deque[T] = deque()
+        self._unread = feed.count_left()  # tasks that have not been in the queue yet
+        self._tries: Counter[T] = Counter()
         self._flying: set[asyncio.Task[None]] = set()
         self._one_landed = asyncio.Event()
         self._asking: set[Lifecycle[Any]] = set()  # the rows whose reply has not come yet
         self._breaker = Breaker()
         self._wants_probe = False
-        self._probe: Prompt | None = None
+        self._probe: T | None = None
         self._substituted: dict[str, list[int]] = {}  # rows, by the model that stood in
         self._fatal: Failure | None = None
         self._confirmed = rules.budget_usd is not None or rules.confirm_usd is None
@@ -109,23 +142,23 @@ class Scheduler:
             elif self._wants_probe:
                 await self._queue_probe()
             elif not self._queue:
-                batch = await shared_loop.in_thread(self._results.take_next)
+                batch = await shared_loop.in_thread(self._feed.take_next)
                 self._queue.extend(batch)
                 self._unread -= len(batch)
             elif await self._may_spend():
                 self._pace.sending()
                 self._transcript.set_allowed_rate(self._pace.allowed_rate)
-                self._flying.add(task := asyncio.create_task(self._do_row(self._queue.popleft())))
-                task.add_done_callback(self._landed)
+                self._flying.add(flight := asyncio.create_task(self._do_row(self._queue.popleft())))
+                flight.add_done_callback(self._landed)
 
     def _has_more(self) -> bool:
         return not self._fatal and bool(self._queue or self._unread)
 
-    def _landed(self, task: asyncio.Task[None]) -> None:
-        self._flying.remove(task)
+    def _landed(self, flight: asyncio.Task[None]) -> None:
+        self._flying.remove(flight)
         self._one_landed.set()
-        if not task.cancelled() and (error := task.exception()):
-            self._fatal = Failure("process", f"The map failed ({type(error).__name__}: {error}). Run it again.")
+        if not flight.cancelled() and (error := flight.exception()):
+            self._fatal = Failure("process", f"The job failed ({type(error).__name__}: {error}). Run it again.")
 
     async def _may_spend(self) -> bool:
         spent, rules, progress = self._transcript.summary.cost_usd or 0.0, self._rules, self._progress
@@ -144,9 +177,9 @@ class Scheduler:
                     self._fatal = Failure("stopped", "The job was stopped.")
         return self._fatal is None
 
-    async def _do_row(self, prompt: Prompt) -> None:
-        row: Lifecycle[Outcome] = Lifecycle(Transcript(prompt.text), self._job.host, may_ask=False)
-        await row.drive(lambda: self._execute(prompt, row))
+    async def _do_row(self, task: T) -> None:
+        row: Lifecycle[Outcome] = Lifecycle(Transcript(task.text), self._job.host, may_ask=False)
+        await row.drive(lambda: self._execute(task, row))
         self._account_for(row.transcript.summary)
         failure = row.transcript.summary.failure
         if failure and failure.cause in (*_FAILS_EVERY_ROW, "stopped"):
@@ -155,29 +188,31 @@ class Scheduler:
         if failure and failure.cause in _TRIES:
             if failure.cause == "rate_limit":
                 self._pace.rate_limited(failure.retry_after)
-            self._tries[prompt.place] += 1
-            if self._tries[prompt.place] < _TRIES[failure.cause]:
-                return self._queue.appendleft(prompt)
-        self._results.settle(prompt, row)
+            self._tries[task] += 1
+            if self._tries[task] < _TRIES[failure.cause]:
+                return self._queue.appendleft(task)
+        self._tries.pop(task, None)
+        try:
+            self._queue.extendleft(await self._feed.finish(task, row))
+        except Failure as fatal:
+            self._fatal = self._fatal or fatal
         if row.result and (model := row.transcript.summary.substitute):
-            self._substituted.setdefault(model, []).append(self._results.row_of(prompt))
-        self._judge(prompt, failure)
+            self._substituted.setdefault(model, []).append(self._feed.row_of(task))
+        self._weigh(task, failure)
 
-    async def _execute(self, prompt: Prompt, row: Lifecycle[Outcome]) -> Outcome:
-        request_for = self._results.request_for
-        request = await shared_loop.in_thread(request_for, prompt) if prompt.has_media else request_for(prompt)
-        return await execute(request, row, self, self._results.recorder(prompt, row.transcript))
+    async def _execute(self, task: T, row: Lifecycle[Outcome]) -> Outcome:
+        request_for = self._feed.request_for
+        request = await shared_loop.in_thread(request_for, task) if task.has_media else request_for(task)
+        return await execute(request, row, self, self._feed.begin(task, row.transcript))
 
     def _account_for(self, row: Summary) -> None:
         self._transcript.add_row(row)
-        if not row.substitute:
-            self._transcript.set_model(row.model)
         if row.scripted:
             self._transcript.set_scripted(True)
 
-    def _judge(self, prompt: Prompt, failure: Failure | None) -> None:
+    def _weigh(self, task: T, failure: Failure | None) -> None:
         verdict = self._breaker.verdict(failure, len(self._queue) + self._unread)
-        is_probe = prompt == self._probe
+        is_probe = task == self._probe
         if is_probe:
             self._probe = None
         if failure is None:
@@ -196,7 +231,7 @@ class Scheduler:
         """The last row goes next. If it works, the failures belong to a stretch of rows, and the job can pass it."""
         self._wants_probe = False
         if self._unread:
-            self._probe = await shared_loop.in_thread(self._results.take_last)
+            self._probe = await shared_loop.in_thread(self._feed.take_last)
             self._unread -= 1
         else:
             self._probe = self._queue.pop()
@@ -204,7 +239,7 @@ class Scheduler:
 
     def _say_who_answered(self) -> None:
         for model, rows in self._substituted.items():
-            labels = [self._results.label_of(row) for row in sorted(rows)[:_ROWS_NAMED]]
+            labels = [self._feed.label_of(row) for row in sorted(rows)[:_ROWS_NAMED]]
             listed = ("row " if len(rows) == 1 else "rows ") + ", ".join(labels)
             if len(rows) > _ROWS_NAMED:
                 listed += ", …"
@@ -215,9 +250,9 @@ class Scheduler:
         if failure.cause == "stopped" or not self._progress.done:
             return failure
         advice = "The rows done so far are recorded: run it again to resume."
-        if self._request.settings.cache == "refresh":
+        if self._rules.cache == "refresh":
             advice = "The rows done so far are recorded: to finish the refresh, run it with --cache update."
-        elif self._request.settings.cache == "off":
+        elif self._rules.cache == "off":
             advice = "The rows done so far are in the error's frame; with the cache on, a re-run would resume."
         return Failure(failure.cause, f"{failure.message} {advice}")
 

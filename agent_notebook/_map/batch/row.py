@@ -33,7 +33,7 @@ class BatchRow:
         self._results: asyncio.Queue[Json | Failure] = asyncio.Queue()
         self._is_idle = asyncio.Event()
         request = replace(parts.request, prompt=prompt.text)
-        recorder = parts.results.recorder(prompt, self.lifecycle.transcript)
+        recorder = parts.results.begin(prompt, self.lifecycle.transcript)
         self._task = asyncio.create_task(self.lifecycle.drive(lambda: execute(request, self.lifecycle, self, recorder)))
         self._task.add_done_callback(lambda _: self._is_idle.set())
 
