@@ -422,7 +422,7 @@ class Transcript:
         """Count what one of a job's rows took."""
         with self.lock:
             self._spent += row.cost_usd or 0.0
-            unpriced = self.summary.unpriced + (row.cost_usd is None and row.status == "done")
+            unpriced = self.summary.unpriced + (row.cost_usd is None and (row.status == "done" or bool(row.usage)))
             saved = self.summary.saved_usd + row.saved_usd
             self._set(self.summary, cost_usd=self._spent, saved_usd=saved, unpriced=unpriced)
             self.set_engine(row.engine or self.summary.engine)

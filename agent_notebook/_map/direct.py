@@ -14,8 +14,8 @@ from .._engine.contract import Setup
 from .._engine.direct.client import make_client, stream_message
 from .._engine.direct.models import model_name, whole_number
 from .._engine.direct.params import Params, has_cached_prefix, insisting
-from .._engine.direct.prices import TOKEN_KINDS, price_of
-from .._engine.direct.replies import read_message
+from .._engine.direct.prices import price_of
+from .._engine.direct.replies import TOKEN_KINDS, Passing, read_message
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._runs.lifecycle import Lifecycle
@@ -39,7 +39,8 @@ def account_for(message: Json, asked_model: str, row: Transcript, *, rate: float
     """`rate` is the share of the full price that is charged."""
     usage = {kind: (message.get("usage") or {}).get(kind) or 0 for kind in TOKEN_KINDS}
     model = message.get("model") or asked_model
-    price = price_of(model, usage) or price_of(asked_model, usage)
+    is_counted = any(usage.values())  # some gateways report no usage, which does not make a reply free
+    price = (price_of(model, usage) or price_of(asked_model, usage)) if is_counted else None
     row.set_model(model)
     row.add_spent(price.cost_usd * rate if price else 0.0, usage)
     if price is None:
@@ -77,10 +78,13 @@ class DirectEngine:
         try:
             return reply_in(message, self._setup, row)
         except Failure as failure:
-            if failure.message != failures.NOT_STRUCTURED or self._setup.options.get("max_turns") == 1:
+            has_no_answer = failure.message in (failures.NOT_STRUCTURED, failures.EMPTY)
+            if not has_no_answer or self._setup.options.get("max_turns") == 1:
                 raise
-        row.add(Notice(failures.ASKED_AGAIN))
-        return replace(reply_in(await self._send(insisting(params), row), self._setup, row), requests=2)
+        if self._setup.schema is not None:
+            row.add(Notice(failures.ASKED_AGAIN))
+            params = insisting(params)
+        return replace(reply_in(await self._send(params, row), self._setup, row), requests=2)
 
     def withdraw(self) -> None:
         """A row that waits for the cache is stopped like any other."""
@@ -108,7 +112,8 @@ class DirectEngine:
                 await stream_message(self._client, params, self._setup, message, self._cache_written.set)
                 break
             except Failure as failure:
-                if failure.cause not in ("service", "endpoint") or tries >= self._retries:
+                may_pass = failure.cause in ("service", "endpoint") or isinstance(failure, Passing)
+                if not may_pass or tries >= self._retries:
                     raise
                 pause = failure.retry_after or min(_FIRST_PAUSE * 2**tries, _LONGEST_PAUSE) * random.uniform(0.75, 1)
             finally:

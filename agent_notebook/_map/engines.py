@@ -8,17 +8,21 @@ from typing import Any
 
 from .. import _shared_loop as shared_loop
 from .._engine.contract import Setup
+from .._engine.direct.replies import ParameterRefused
 from .._runs.lifecycle import Lifecycle
 from .._runs.request import Reply, Request
 from .._transcript import Notice, Transcript, Update
 from .pool import Pool
-from .scheduler import RowEngine
+from .scheduler import RowEngine, Rules
 
 DIRECT = "direct API"
+_STOOD_IN = "CLI, for a parameter that the endpoint refused"
+_MIXED = f"{DIRECT}, and {_STOOD_IN}"
 _UNPRICED = (
     "The cost of some rows is not known, so this job may not pause to confirm a high cost. "
     "To cap it, set --max-budget-usd."
 )
+_UNCOUNTED = "The endpoint reports no usage for some rows, so the budget does not count them. Cap the job with --limit."
 
 
 class AutomaticEngine:
@@ -27,17 +31,29 @@ class AutomaticEngine:
     def __init__(self, setup: Setup, *, has_budget: bool) -> None:
         self._setup, self._has_budget = setup, has_budget
         self._choice: asyncio.Task[tuple[RowEngine, str]] | None = None
+        self._stand_in: Pool | None = None  # for the rows whose parameters the endpoint refuses
+        self._has_answered = False  # while it has not, one such refusal is taken to hold for every row
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         self._choice = self._choice or asyncio.create_task(shared_loop.in_thread(self._choose))
         engine, name = await asyncio.shield(self._choice)
-        lifecycle.transcript.set_engine(name)
-        return await engine.ask(request, lifecycle)
+        if self._stand_in is None or self._has_answered:
+            lifecycle.transcript.set_engine(_MIXED if self._stand_in else name)
+            try:
+                reply = await engine.ask(request, lifecycle)
+                self._has_answered = True
+                return reply
+            except ParameterRefused:
+                self._stand_in = self._stand_in or Pool(self._setup)
+        lifecycle.transcript.set_engine(_MIXED if self._has_answered else _STOOD_IN)
+        return await self._stand_in.ask(request, lifecycle)
 
     def withdraw(self) -> None:
         """Neither engine queues rows."""
 
     def close(self) -> None:
+        if self._stand_in:
+            self._stand_in.close()
         if self._choice and not self._choice.done():
             self._choice.add_done_callback(lambda _: self.close())
         elif self._choice and not self._choice.exception():
@@ -57,14 +73,17 @@ class AutomaticEngine:
         return Pool(self._setup), f"CLI, for {reason}"
 
 
-def warn_when_unpriced(job: Transcript, *, displayed: bool) -> None:
-    """For a job that would otherwise pause at a high projected cost."""
-    unsaid = [_UNPRICED]
+def warn_when_unpriced(job: Transcript, rules: Rules, *, displayed: bool) -> None:
+    """For a job that is to stop at a budget, or to pause at a high projected cost."""
+    if rules.budget_usd is None and rules.confirm_usd is None:
+        return
+    warning = _UNPRICED if rules.budget_usd is None else _UNCOUNTED
+    unsaid = [warning]
 
     def watch(_: Update) -> None:
         if job.summary.unpriced and unsaid:
             job.add(Notice(unsaid.pop(), warning=True))
             if not displayed:
-                warnings.warn(_UNPRICED, stacklevel=1)
+                warnings.warn(warning, stacklevel=1)
 
     job.watch(watch)

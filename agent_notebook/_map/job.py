@@ -129,8 +129,7 @@ class MapJob:
 
     async def _work(self, engine: RowEngine) -> None:
         self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)
-        if self._rules.confirm_usd is not None and self._rules.budget_usd is None:
-            warn_when_unpriced(self.transcript, displayed=self._arguments.display)
+        warn_when_unpriced(self.transcript, self._rules, displayed=self._arguments.display)
         progress = self._progress
         try:
             await self._results.prepare(await self._batches.rows_sent())

@@ -14,6 +14,7 @@ from ._schema_rules import output_schema_fault, tool_schema_fault
 
 _MAX_BYTES = 32 * 1024 * 1024
 _MAX_MARKS = 4
+_LEAST_THINKING = 1024
 _TOOL_NAME = "^[a-zA-Z0-9_-]{1,128}$"
 
 
@@ -47,6 +48,7 @@ def _faults(body: Json) -> Iterator[str]:
     if not body["messages"]:
         yield "messages: at least one message is required"
     yield from _tool_faults(body.get("tools", []))
+    yield from _thinking_faults(body)
     output = (body.get("output_config") or {}).get("format")
     if output and (fault := output_schema_fault(output["schema"])):
         yield f"output_config.format.schema: {fault}"
@@ -58,6 +60,18 @@ def _faults(body: Json) -> Iterator[str]:
     marks = sum(bool(part.get("cache_control")) for part in (body, *body.get("tools", ()), *system, *blocks))
     if marks > _MAX_MARKS:
         yield f"A maximum of {_MAX_MARKS} blocks with cache_control may be provided. Found {marks}."
+
+
+def _thinking_faults(body: Json) -> Iterator[str]:
+    thinking = body.get("thinking") or {}
+    if thinking.get("type") != "enabled":
+        return
+    if thinking.get("budget_tokens", 0) < _LEAST_THINKING:
+        yield f"thinking.enabled.budget_tokens: Input should be greater than or equal to {_LEAST_THINKING}"
+    if thinking.get("budget_tokens", 0) >= body["max_tokens"]:
+        yield "`max_tokens` must be greater than `thinking.budget_tokens`."
+    if (body.get("tool_choice") or {}).get("type") in ("any", "tool"):
+        yield "Thinking may not be enabled when tool_choice forces tool use."
 
 
 def _tool_faults(tools: list[Json]) -> Iterator[str]:

@@ -63,6 +63,7 @@ def test_each_result_lands_on_its_own_row(agent, model):
 
 
 @pytest.mark.parametrize("make", [pl.DataFrame, pa.table])
+@on_both_engines
 def test_the_result_is_of_the_inputs_kind(agent, model, make):
     answer = {"mood": "sad", "day": "2024-01-02", "tags": ["a"]}
     model.respond = lambda request: structured(answer) if request.prompt == "1" else "Prose."
@@ -238,6 +239,7 @@ def test_a_killed_process_costs_no_row(agent, model):
 @pytest.mark.parametrize(
     "make", [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, multiprocessing.get_context("spawn"))]
 )
+@on_both_engines
 def test_an_executor_gives_the_same_results_and_resumes(make_agent, model, make):
     model.respond = doubled
     agent = make_agent(cache="auto")
@@ -262,6 +264,7 @@ def test_credentials_are_not_sent_to_workers(agent, name):
     until(lambda: not descendants(name="claude"))
 
 
+@on_both_engines
 def test_a_dask_cluster_with_a_worker_killed_mid_job(make_agent, model):
     cluster = LocalCluster(n_workers=2, threads_per_worker=2, processes=True, host="127.0.0.1", dashboard_address=None)
     with cluster, Client(cluster) as client:

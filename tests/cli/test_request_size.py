@@ -16,7 +16,8 @@ PRESET = {"type": "preset", "preset": "claude_code", "append": "Their own words.
 
 
 def system(request):
-    return "\n".join(block["text"] for block in request.body["system"])
+    sent = request.body["system"]
+    return sent if isinstance(sent, str) else "\n".join(block["text"] for block in sent)
 
 
 @pytest.mark.parametrize("name", [None, "claude-sonnet-4-6"])

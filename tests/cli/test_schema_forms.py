@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import pydantic
 import pytest
+from support.engines import on_both_engines
 from support.schemas import as_sent, generated, is_expected
 
 from agent_notebook import AgentError
@@ -22,6 +23,7 @@ def sent_schema(model, name):
     return next(each for each in model.requests[-1].body["tools"] if each["name"].endswith(name))["input_schema"]
 
 
+@on_both_engines
 def test_a_map_gives_back_the_users_names(agent, model):
     model.script([structured({"first_seen": "May", "grosse": 3})])
     frame = agent.map(["a"], "{value}", schema="'first seen': str, größe: int")
@@ -29,6 +31,7 @@ def test_a_map_gives_back_the_users_names(agent, model):
     assert list(sent_schema(model, "StructuredOutput")["properties"]) == ["first_seen", "grosse"]
 
 
+@on_both_engines
 def test_an_optional_model_in_a_map_and_in_a_turn(agent, model):
     nobody = [structured({"value": None})]
     model.script([structured({"value": {"name": "Ada", "rank": [1, "a"]}})], nobody, nobody)

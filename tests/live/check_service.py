@@ -2,6 +2,7 @@
 
 import anthropic
 import pytest
+from live.map_checks import MapChecks
 from live.service_rules import ServiceRules
 
 from agent_notebook import Agent, CredentialsError
@@ -23,6 +24,10 @@ class TestService(ServiceRules):
     pass
 
 
+class TestMaps(MapChecks):
+    pass
+
+
 def test_a_conversation_survives_a_change_of_schema(agent):
     assert agent.run("Remember the word 'quince'. Reply with OK.").cost_usd > 0
     run = agent.run("Give the word that I asked you to remember, as one row.", schema="word: str")
@@ -41,11 +46,6 @@ def test_a_live_turn_follows_a_replayed_one(agent, tmp_path):
     agent.reset()
     assert agent.run("Think about which is larger, 3^7 or 7^3, then remember the word 'quince'.", **cache).replayed
     assert "quince" in agent.run("Which word did I ask you to remember?").answer.lower()
-
-
-def test_a_map(agent):
-    labelled = agent.map(["I love it", "I hate it"], "Label: {value}", schema="mood: happy|angry")
-    assert labelled.mood.tolist() == ["happy", "angry"]
 
 
 def test_a_wrong_key_is_named(agent):

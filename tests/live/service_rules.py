@@ -46,6 +46,12 @@ def with_format(properties, **more):
     return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
 
 
+def with_budget(budget_tokens, max_tokens=2000):
+    """Only older models take one."""
+    thinking = {"type": "enabled", "budget_tokens": budget_tokens}
+    return {"model": "claude-haiku-4-5", "max_tokens": max_tokens, "thinking": thinking}
+
+
 def after_a_call(*content):
     return {**with_tool(), "messages": [user("Look."), assistant([CALL]), user(list(content))]}
 
@@ -81,6 +87,9 @@ REFUSED = {
     "a result with no call": ({"messages": [user([RESULT])]}, "unexpected `tool_use_id`"),
     "an empty error": (after_a_call(RESULT | {"content": "", "is_error": True}), "cannot be empty"),
     "five cache marks": ({"messages": [user([words("Hello", **MARK)] * 5)]}, "maximum of 4"),
+    "too little thinking": (with_budget(1023), "1024"),
+    "no room after thinking": (with_budget(2000), "must be greater than"),
+    "a forced call with thinking": (with_budget(1024) | with_tool() | {"tool_choice": {"type": "any"}}, "forces tool"),
     "a recursive format": (with_format({"root": NODE}, **TREE), "(?i)recurs|circular"),
     "a format with a minimum": (with_format({"n": {"type": "integer", "minimum": 1}}), "minimum"),
     "a format with a length": (with_format({"s": STRING | {"maxLength": 3}}), "maxLength"),
@@ -100,6 +109,7 @@ ACCEPTED = {
     "a tool name of 128 characters": with_tool(name="n" * 128),
     "text after a result": after_a_call(RESULT, words("Well?")),
     "four cache marks": {"messages": [user([words("Hello", **MARK)] * 4)]},
+    "a token of room after thinking": with_budget(1024, 1025),
     "a format with 24 optional fields": with_format(many(24, STRING), required=[]),
     "a format with 16 unions": with_format(many(16, NULLABLE)),
 }

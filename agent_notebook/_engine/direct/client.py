@@ -18,7 +18,7 @@ from .. import failures
 from ..contract import Setup
 from ..endpoint import base_url
 from .choice import proxy_for
-from .replies import failure_of_error
+from .replies import TOKEN_KINDS, failure_of_error
 
 _DELTA_FIELDS = {"text_delta": "text", "input_json_delta": "partial_json"}
 
@@ -77,7 +77,7 @@ def failure_of_exception(error: Exception, setup: Setup) -> Failure:
 
 async def _read_stream(response: httpx2.Response, setup: Setup, message: Json, began: Callable[[], None]) -> None:
     if "json" in response.headers.get("content-type", ""):  # a gateway that does not stream
-        message.update(json.loads(await response.aread()))
+        message.update(_checked(json.loads(await response.aread())))
     else:
         blocks: dict[int, Json] = {}
         async for sent in anthropic.AsyncStream.raw_events(response):
@@ -89,6 +89,15 @@ async def _read_stream(response: httpx2.Response, setup: Setup, message: Json, b
         message["content"] = list(blocks.values())
     if not message.get("stop_reason"):
         raise failures.broke_off("it ended early", setup)
+
+
+def _checked(message: Json) -> Json:
+    """A server that does not stream may not follow the API in other ways too."""
+    counts = [(message.get("usage") or {}).get(kind) or 0 for kind in TOKEN_KINDS]
+    texts = [block["text"] for block in message.get("content") or () if block["type"] == "text"]
+    if not (all(isinstance(count, int) for count in counts) and all(isinstance(text, str) for text in texts)):
+        raise TypeError("A count or a text is of another type.")
+    return message
 
 
 def _take_event(event: Json, message: Json, blocks: dict[int, Json]) -> None:

@@ -8,10 +8,14 @@ from typing import NamedTuple
 import genai_prices
 
 from ..._transcript import Json
+from .replies import TOKEN_KINDS
 
-# Models that are newer than that list, and one in it that the CLI prices the same.
-_PRICED_LIKE = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
-TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+# Models that may be newer than that list, each with one in it and the share of its price that the CLI charges.
+_PRICED_LIKE = {
+    "claude-opus-5-6": ("claude-opus-5-5", 1.0),
+    "claude-sonnet-5-6": ("claude-sonnet-5-5", 1.0),
+    "claude-fable-5-2": ("claude-fable-5-1", 0.8),  # the last list for Python 3.10 lacks it
+}
 
 
 class Price(NamedTuple):
@@ -22,10 +26,10 @@ class Price(NamedTuple):
 def price_of(model: str, usage: Json) -> Price | None:
     """At the full rate. None if the model's price is not known."""
     fresh, written, read, output = (usage.get(kind) or 0 for kind in TOKEN_KINDS)
-    for name in filter(None, [model, _PRICED_LIKE.get(model)]):
+    for name, share in filter(None, [(model, 1.0), _PRICED_LIKE.get(model)]):
         if (cost := _cost(name, fresh + written + read, written, read, output)) is not None:
             uncached = _cost(name, fresh + written + read, 0, 0, output) or 0.0
-            return Price(cost, uncached - cost)
+            return Price(share * cost, share * (uncached - cost))
     return None
 
 

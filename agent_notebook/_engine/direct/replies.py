@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from ..._errors import Cause, Failure
@@ -11,9 +14,14 @@ from ..._limits import one_line
 from ..._transcript import Json
 from .. import failures
 from ..contract import STRUCTURED_TOOL, Setup
+from ..endpoint import destination
 from .models import MAX_OUTPUT
 
+TOKEN_KINDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _LONGEST_WAIT = 60
+_PASSING = (408, 409)  # a timeout and a conflict
+# What we add to a request unasked. Where an endpoint refuses one of these, the CLI knows how to do without.
+_OUR_PARAMETERS = re.compile(r"adaptive|effort|max_tokens|tool_choice")
 _ENDINGS: dict[str, tuple[Cause, str]] = {
     "refusal": ("refusal", failures.REFUSED),
     "pause_turn": ("output", failures.PAUSED),
@@ -32,6 +40,14 @@ _STATUS_OF_TYPE = {
 }
 
 
+class Passing(Failure):
+    """It is worth another try, although its cause does not say so."""
+
+
+class ParameterRefused(Failure):
+    """The endpoint objects to how the row is asked, and not to the row itself."""
+
+
 @dataclass(frozen=True)
 class Reading:
     text: str = ""
@@ -43,7 +59,7 @@ class Reading:
 def read_message(message: Json, setup: Setup) -> Reading:
     """A tool call that was streamed has `partial_json`, all of it, in place of its `input`."""
     reason, blocks = message.get("stop_reason") or "", message.get("content") or ()
-    text = "" if reason == "refusal" else "".join(block["text"] for block in blocks if block["type"] == "text")
+    text = "" if reason == "refusal" else _text_of(blocks)
     if reason == "max_tokens" and setup.environ.get(MAX_OUTPUT):
         return Reading(text, failure=Failure("limit", f"{failures.OUTPUT_FULL[:-1]}, or raise {MAX_OUTPUT}."))
     if reason in _ENDINGS:
@@ -63,19 +79,33 @@ def failure_of_error(status: int | None, body: object, setup: Setup, retry_after
     error = body.get("error", body) if isinstance(body, dict) else body
     fields = error if isinstance(error, dict) else {"message": error}
     status = status or _STATUS_OF_TYPE.get(str(fields.get("type")), 500)
+    if 300 <= status < 400:
+        fix = "Set ANTHROPIC_BASE_URL to the address that it redirects to."
+        return Failure("startup", f"{destination(setup.environ)} redirects ({status}), and no key follows that. {fix}")
     words = str(fields.get("message") or "no reason given")
     for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):  # a gateway may quote what it was sent
         if len(secret := setup.environ.get(name, "").strip()) >= 8:
             words = words.replace(secret, name)
-    detail = f"{status} {one_line(words, 300).rstrip('.')}"
+    said = one_line(words, 300).rstrip(".")
+    detail = f"{status} {said}"
     if no_funds := failures.out_of_funds(status, f"{words} {fields.get('details', '')}", setup):
         return no_funds
     if status == 429 and (retry_after or 0) > _LONGEST_WAIT:
-        return failures.long_wait(detail, setup)
+        return failures.long_wait(said, setup)
     if "credit balance is too low" in words.lower():
         status = 403
     failure = failures.failure_of_status(status, detail, setup)
+    if status in _PASSING:
+        failure = Passing(failure.cause, failure.message)
+    elif status in (400, 422) and _OUR_PARAMETERS.search(words):
+        failure = ParameterRefused(failure.cause, failure.message)
     return replace(failure, retry_after=min(retry_after, _LONGEST_WAIT)) if retry_after else failure
+
+
+def _text_of(blocks: Iterable[Json]) -> str:
+    """As in a turn, thinking between two texts parts them."""
+    stretches = groupby(blocks, lambda block: block["type"] == "text")
+    return "\n\n".join("".join(block["text"] for block in stretch) for is_text, stretch in stretches if is_text)
 
 
 def _parsed(raw: str) -> Any:
