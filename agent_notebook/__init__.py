@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ._agent import Agent
+    from ._compare.comparison import Comparison
     from ._run import Run
     from ._runs.tool_call import ToolCall
     from ._tables.table import Table
@@ -20,6 +21,7 @@ __all__ = [
     "AgentError",
     "AgentWidget",
     "ApprovalError",
+    "Comparison",
     "CredentialsError",
     "LimitError",
     "ReplayError",
@@ -40,6 +42,10 @@ def __getattr__(name: str) -> Any:
         from ._widget.agent_widget import AgentWidget
 
         return AgentWidget
+    if name == "Comparison":
+        from ._compare.comparison import Comparison
+
+        return Comparison
     if name == "Run":
         from ._run import Run
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._hosts.current import current_host
 from ._run import Run
 from ._runner import Inputs, RunArguments, Runner, wait_in_cell
 from ._runs.tool_call import ToolCall
+
+if TYPE_CHECKING:
+    from ._compare.comparison import Comparison
 
 
 class Agent:
@@ -131,6 +134,53 @@ class Agent:
             batch=batch,
         )
         return self._runner.map(arguments)
+
+    def compare(
+        self,
+        frame: Any,
+        prompts: Mapping[str, str] | Sequence[str] | str,
+        *,
+        schema: Any = None,
+        truth: str | Mapping[str, str] | None = None,
+        score: Callable[[Any, Any], Any] | None = None,
+        judge: str | None = None,
+        models: Sequence[str] | None = None,
+        repeats: int = 1,
+        sample: int | None = None,
+        seed: int = 0,
+        concurrency: int | None = None,
+        executor: Executor | None = None,
+        inputs: Inputs = None,
+        display: bool = True,
+        **overrides: Any,
+    ) -> Comparison:
+        """Run each prompt on each model, over the same rows, and say which is better. The rest is as for `map`.
+
+        If it ends early, the error holds the `comparison` so far.
+
+        Args:
+            frame: The rows. With None, each variant answers once, side by side.
+            prompts: A dict of names and prompts, a list, or one prompt.
+            truth: The column with the right answers, or a dict of fields and columns. The model never sees it.
+            score: A function of a row and its answer. It returns a bool, a number, or None to leave the row out.
+            judge: A rubric, by which this agent's own model scores each answer from 0 to 1.
+            repeats: How many times each row is asked, to measure consistency.
+        """
+        from ._compare.plan import Contest
+        from ._map.job import MapArguments
+
+        arguments = MapArguments(
+            frame,
+            "",
+            schema,
+            executor=executor,
+            display=display,
+            overrides=overrides,
+            inputs=inputs,
+            sample=sample,
+            seed=seed,
+        )
+        return self._runner.compare(Contest(prompts, models, truth, score, judge, repeats, concurrency), arguments)
 
     def undo(self, turns: int = 1) -> None:
         """Take back the last turns: their variables, files and place in the conversation. It shows what it restored.

@@ -7,7 +7,8 @@ import re
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _shared_loop as shared_loop
 from ._errors import BadInput, did_you_mean
@@ -30,9 +31,13 @@ from ._variables.context import gather, with_section
 from ._variables.whole import Whole
 
 if TYPE_CHECKING:
+    from ._compare.comparison import Comparison
+    from ._compare.job import CompareJob
+    from ._compare.plan import Contest
     from ._map.job import MapArguments, MapJob
     from ._tables.schema import Schema
 
+Job = TypeVar("Job", "MapJob", "CompareJob")
 Inputs = Mapping[str, Any] | Iterable[str] | None
 _WHOLE = re.compile(r"(?i)\s*:\s*all\s*$")
 _REPLAYS_FIRST_SECONDS = 2  # importing the SDK would slow down a Run All that only replays
@@ -73,7 +78,7 @@ class Runner:
         self.watchers: list[Callable[[Run], None]] = []  # told of each run, on the thread that starts it
         self.undo_watchers: list[Callable[[], None]] = []
         self._maps: list[Summary] = []
-        self._jobs: dict[MapJob, Cell | None] = {}  # those that are running; with its cell, if in the background
+        self._jobs: dict[MapJob | CompareJob, Cell | None] = {}  # those running; with its cell, if in the background
         self._attempts: list[_Attempt] = []  # those that a retry may come back to
         weakref.finalize(self, _release, self.memory.process).atexit = False
 
@@ -127,6 +132,17 @@ class Runner:
         finally:
             del self._jobs[job]
 
+    def compare(self, contest: Contest, arguments: MapArguments) -> Comparison:
+        from ._compare.job import CompareJob  # SciPy is slow to import
+
+        job = self._enrolled(arguments, partial(CompareJob, contest))
+        engine = job.engine()
+        self._jobs[job] = None
+        try:
+            return job.run(engine)
+        finally:
+            del self._jobs[job]
+
     def start_map(
         self, arguments: MapArguments, at_start: Callable[[], object], at_end: Callable[[Any], object]
     ) -> None:
@@ -165,22 +181,25 @@ class Runner:
         shared_loop.submit(self.memory.process.close()).result()
 
     def _enrolled_job(self, arguments: MapArguments) -> MapJob:
-        job, news = self._job_for(arguments), Transcript()
+        from ._map.job import MapJob
+
+        return self._enrolled(arguments, MapJob)
+
+    def _enrolled(self, arguments: MapArguments, make: Callable[[MapArguments, Json, Host], Job]) -> Job:
+        def job_for(arguments: MapArguments) -> Job:
+            namespace = (self.options | arguments.overrides).get("namespace")
+            inputs = attached_inputs(arguments.inputs, (self.host.namespace or {}) if namespace is None else namespace)
+            return make(replace(arguments, inputs=inputs), self.options, self.host)
+
+        job, news = job_for(arguments), Transcript()
         self._stop_earlier_job(self.host.current_cell())
         if self._give_up_turn(news):
             frame = arguments.frame if arguments.name is None else variable(arguments.name, self.host.namespace or {})
-            job = self._job_for(replace(arguments, frame=frame))
+            job = job_for(replace(arguments, frame=frame))
         for notice in news.blocks:
             job.transcript.add(notice)
         self._maps.append(job.transcript.summary)
         return job
-
-    def _job_for(self, arguments: MapArguments) -> MapJob:
-        from ._map.job import MapJob
-
-        namespace = (self.options | arguments.overrides).get("namespace")
-        inputs = attached_inputs(arguments.inputs, (self.host.namespace or {}) if namespace is None else namespace)
-        return MapJob(replace(arguments, inputs=inputs), self.options, self.host)
 
     def _stop_earlier_job(self, cell: Cell | None) -> None:
         """A cell that is run again replaces the map that it left running."""

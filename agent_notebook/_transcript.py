@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ._errors import Failure
+from ._standings import Standings
 
 Json = dict[str, Any]
 RunStatus = Literal["running", "done", "stopped", "failed"]
@@ -196,6 +197,8 @@ class Summary:
     substitute: str | None = None  # a model that answered in place of the chosen one
     started: float = field(default_factory=time.monotonic)
     duration: float | None = None
+    asked_at: float = 0.0  # when a row's latest try left
+    asking_seconds: float | None = None  # that a row's tries took, without the waits between them
     usage: Json = field(default_factory=dict)
     cost_usd: float | None = 0.0  # None: spent, but never reported
     saved_usd: float = 0.0  # by the prompt cache, less what writing to it cost
@@ -250,6 +253,7 @@ class Progress:
     has_tools: bool = False
     seed: int | None = None  # where the rows are a sample
     explodes: Literal["", "records", "values"] = ""  # what the items are, where each gets a row of the result
+    unit: Literal["row", "answer"] = "row"  # a comparison counts answers, and its `to_ask` has the judge's requests
     extra_rows: int = 0  # that the result has, beyond one for each of the input's
     done: int = 0
     failed: int = 0
@@ -268,7 +272,16 @@ class Progress:
         return spent / self.asked * self.to_ask
 
 
-Part = Block | Data | Question | Summary | Progress
+@dataclass(frozen=True, eq=False)
+class Board:
+    """How a comparison stands. With no frame, each answer has a slot: its variant's number, and a title."""
+
+    slots: list[tuple[int, str]]
+    answers: dict[int, Transcript] = field(default_factory=dict)  # by slot
+    standings: Standings | None = None
+
+
+Part = Block | Data | Question | Summary | Progress | Board
 
 
 @dataclass(frozen=True)
@@ -279,11 +292,11 @@ class Update:
 
 
 class Transcript:
-    def __init__(self, prompt: str = "", progress: Progress | None = None) -> None:
+    def __init__(self, prompt: str = "", progress: Progress | None = None, board: Board | None = None) -> None:
         self.prompt = prompt
         self.blocks: list[Block] = []
         self.data: Data | None = None
-        self.progress = progress
+        self.progress, self.board = progress, board
         self.questions: list[Question] = []
         self.summary = Summary()
         self.lock = threading.RLock()
@@ -414,6 +427,14 @@ class Transcript:
             self._spent += cost_usd
             self._set(self.summary, cost_usd=self._spent, usage=usage | sums)
 
+    def start_timing(self) -> None:
+        self._set(self.summary, asked_at=time.monotonic())
+
+    def stop_timing(self) -> None:
+        with self.lock:
+            took = time.monotonic() - self.summary.asked_at
+            self._set(self.summary, asking_seconds=(self.summary.asking_seconds or 0.0) + took)
+
     def add_saved(self, amount_usd: float) -> None:
         with self.lock:
             self._set(self.summary, saved_usd=self.summary.saved_usd + amount_usd)
@@ -492,6 +513,19 @@ class Transcript:
     def discount_pause(self, progress: Progress, seconds: float) -> None:
         """Time spent waiting for the user is left out of the rate."""
         self._set(progress, asking_since=progress.asking_since + seconds)
+
+    # A comparison's
+
+    def correct_counts(self, progress: Progress, *, done: int = 0, to_ask: int = 0) -> None:
+        with self.lock:
+            self._set(progress, done=progress.done + done, to_ask=progress.to_ask + to_ask)
+
+    def show_standings(self, board: Board, standings: Standings) -> None:
+        self._set(board, standings=standings)
+
+    def show_answer(self, board: Board, slot: int, answer: Transcript) -> None:
+        with self.lock:
+            self._set(board, answers=board.answers | {slot: answer})
 
     # Reading
 

@@ -13,6 +13,7 @@ _RUNS_PYTHON = ("time", "timeit", "capture", "prun")
 _MAGIC_CALLS = ("run_line_magic", "run_cell_magic")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _IN_PLACE = {"append", "extend", "insert", "pop", "remove", "clear", "update", "add", "sort", "reverse", "setdefault"}
+_OUT = re.compile(r"""(?:^|\s)(?:-o|--out)[\s=]+["']?(\w+)""")
 _NAMED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
@@ -98,6 +99,8 @@ def _note(node: ast.AST, statement: Statement, transform: Transform) -> None:
         statement.binds |= statement.imports.keys()
     elif magic := _magic(node):
         statement.magics.append(magic)
+        if magic.name == "agent_compare":
+            statement.binds.update(_OUT.findall(magic.line))
         for inner in _inside(magic, transform):
             _merge(statement, inner, hidden=set(statement.binds))
     if name := _altered(node):

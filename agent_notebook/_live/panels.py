@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 from .._render.map_view import MapView
 from .._render.page import Page
@@ -30,7 +30,7 @@ class RunPanel:
     def __init__(self, controls: Controls, link: PageLink) -> None:
         self._controls, self._link = controls, link
 
-    def open(self, page: Page, changed: Callable[[bool], None], **place: str) -> Callable[[], bool]:
+    def open(self, page: Page, changed: Callable[[bool], None], **place: Any) -> Callable[[], bool]:
         def announce(change: Update) -> None:
             # The first words go at once. So do the last, ahead of the end, at which all the text is drawn afresh.
             first = isinstance(change.part, Text) and len(change.part.parts) == 1

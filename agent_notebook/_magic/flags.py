@@ -5,7 +5,7 @@ from __future__ import annotations
 import keyword
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._errors import BadInput, did_you_mean
@@ -26,6 +26,10 @@ def _inputs(value: str) -> list[str]:
             raise ValueError("the name of a variable, or NAME:all")
         inputs.append(_name(name) + colon + extent.lower())
     return inputs
+
+
+def _one(value: str) -> list[str]:
+    return [value]
 
 
 def _cells(value: str) -> int | str:
@@ -92,47 +96,83 @@ FLAGS = {
     "--seed": Flag("seed", "with --sample, which random rows", "S", _seed),
     "--explode": Flag("explode", "with --map, a row of the result for each item that is found"),
 }
-SPELLINGS = {**FLAGS, **{flag.short: flag for flag in FLAGS.values() if flag.short}}
+_NOT_FOR_COMPARING = ("--cells", "--no-context", "--new", "--continue", "--bg", "--map", "--batch", "--explode")
+COMPARE_FLAGS = {
+    "--truth": Flag("truth", "the column with the right answers; repeat it for more fields", "[FIELD=]COLUMN", _one),
+    "--score": Flag("score", "a function score(row, answer)", "NAME", _name),
+    "--judge": Flag("judge", "a rubric, by which a model scores each answer", "TEXT"),
+    "--repeats": Flag("repeats", "ask for each row this many times", "N", _count),
+    **{
+        name: replace(flag, help=flag.help.removeprefix("with --map, "))
+        for name, flag in FLAGS.items()
+        if name not in _NOT_FOR_COMPARING
+    },
+    "--model": Flag("models", "a model to compare; repeat it for more", "MODEL", _one),
+}
 _FLAG = re.compile(r"\s*((?:--?|[–—])[A-Za-z][\w-]*)(\s*=\s*|\s+|$)")
 _VALUE = re.compile(
     r"""(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|[“”](.*?)[“”]|[‘’](.*?)[‘’]|(?!["'“‘])((?:\S*,\s+(?!-))*\S+))(?=\s|$)"""
 )
 
 
-def parse_line(line: str) -> tuple[dict[str, Any], str]:
+def parse_line(line: str, table: dict[str, Flag] = FLAGS) -> tuple[dict[str, Any], str]:
     """The flags by their keys, and the rest of the line."""
     flags: dict[str, Any] = {}
     at = 0
     while found := _FLAG.match(line, at):
         typed, at = found[1], found.end()
-        flag = _flag_named(typed)
+        flag = flag_named(typed, table)
         if flag is None:
-            whole = [name for name in FLAGS if name.startswith(typed) and len(typed) > 2]
-            hint = f" Did you mean {whole[0]!r}?" if whole else did_you_mean(typed, FLAGS) or " See %agent?"
-            raise BadInput(f"There is no flag {typed}.{hint}")
+            raise BadInput(_no_such_flag(typed, table))
         value: Any = True
         if flag.value:
             value, at = _value(line, at, typed, flag)
         elif "=" in found[2]:
             raise BadInput(f"{typed} takes no value. Remove the = and what follows it.")
-        if flag.key in ("inputs", "tools", "allowed_tools") and flag.key in flags:
-            value = flags[flag.key] + (value if flag.key == "inputs" else f",{value}")
+        if flag.key in flags and (isinstance(value, list) or flag.key in ("tools", "allowed_tools")):
+            value = flags[flag.key] + (value if isinstance(value, list) else f",{value}")
         elif flag.key in flags and flags[flag.key] != value:
             raise BadInput(f"{typed} is given twice. Keep one.")
         flags[flag.key] = value
     return flags, re.sub(r"^--(\s+|$)", "", line[at:].strip())
 
 
-def refuse_flags_in(cell: str) -> None:
+def _no_such_flag(typed: str, table: dict[str, Flag]) -> str:
+    is_comparing = table is COMPARE_FLAGS
+    if is_comparing and flag_named(typed, FLAGS):
+        fix = "Write the frame's name after it." if typed == "--map" else "Remove it."
+        return f"{typed} does not go with %%agent_compare. {fix}"
+    if flag_named(typed, COMPARE_FLAGS):
+        return f"There is no flag {typed} here. It goes with %%agent_compare."
+    whole = [name for name in table if name.startswith(typed) and len(typed) > 2]
+    hint = f" Did you mean {whole[0]!r}?" if whole else did_you_mean(typed, table)
+    return f"There is no flag {typed}.{hint or (' See %%agent_compare?' if is_comparing else ' See %agent?')}"
+
+
+def parse_compare_line(line: str) -> tuple[dict[str, Any], str | None]:
+    """The flags, and the frame's name, which may stand before, among or after them."""
+    rest, name = parse_line(line, COMPARE_FLAGS)[1], None
+    if rest:
+        name, *after = rest.split(maxsplit=1)
+        line = f"{line.rstrip()[: -len(rest)]} {''.join(after)}"
+    flags, rest = parse_line(line, COMPARE_FLAGS)
+    if name and not name.strip("\"'").isidentifier():
+        raise BadInput(f"{name!r} is not the name of a variable. Put the frame in one, and quote any flag's value.")
+    if rest:
+        raise BadInput(f"{rest!r} is not a flag. Put the prompts below the first line, and quote any value.")
+    return flags, name and name.strip("\"'")
+
+
+def refuse_flags_in(cell: str, table: dict[str, Flag] = FLAGS) -> None:
     """Flags below the first line would go to the model. A sentence that starts with a flag's name is a prompt."""
     line = cell.lstrip().partition("\n")[0].strip()
     found = _FLAG.match(line)
-    if found is None or (flag := _flag_named(found[1])) is None:
+    if found is None or (flag := flag_named(found[1], table)) is None:
         return
     value = line[found.end() :]
     plainly_flags = "=" in found[2] or (bool(flag.value) and value.startswith(tuple("\"'“‘")))
     try:
-        flags, rest = parse_line(line)
+        flags, rest = parse_line(line, table)
         plainly_flags |= not rest or len(flags) > 1
     except BadInput:
         plainly_flags |= bool(re.match(r"\w+:|\S*$|\S+\s+--\w", value))
@@ -143,8 +183,9 @@ def refuse_flags_in(cell: str) -> None:
         )
 
 
-def _flag_named(typed: str) -> Flag | None:
-    return SPELLINGS.get(re.sub("^[–—]", "--", typed).lower().replace("_", "-"))
+def flag_named(typed: str, table: dict[str, Flag]) -> Flag | None:
+    name = re.sub("^[–—]", "--", typed).lower().replace("_", "-")
+    return table.get(name) or next((flag for flag in table.values() if name and flag.short == name), None)
 
 
 def parse_undo_line(line: str) -> tuple[dict[str, Any], int]:
@@ -179,6 +220,6 @@ def _value(line: str, at: int, typed: str, flag: Flag) -> tuple[Any, int]:
         raise BadInput(f"{typed} cannot be {text!r}. Give {expected}.") from None
 
 
-def flag_help() -> str:
-    usages = {", ".join(filter(None, [f.short, name])) + f" {f.value}": f.help for name, f in FLAGS.items()}
-    return "\n".join(f"{usage:<22}{text}" for usage, text in usages.items())
+def flag_help(table: dict[str, Flag] = FLAGS) -> str:
+    usages = {", ".join(filter(None, [f.short, name])) + f" {f.value}": f.help for name, f in table.items()}
+    return "\n".join(f"{usage:<21} {text}" for usage, text in usages.items())

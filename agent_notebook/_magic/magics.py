@@ -1,4 +1,4 @@
-"""`%%agent`, `%agent`, `%agent_undo` and `%agent_status`."""
+"""`%%agent`, `%agent`, `%%agent_compare`, `%agent_undo` and `%agent_status`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
-from IPython.core.magic import Magics, line_cell_magic, line_magic, magics_class, no_var_expand
+from IPython.core.magic import Magics, cell_magic, line_cell_magic, line_magic, magics_class, no_var_expand
 from traitlets import CaselessStrEnum, Dict, Float, Int, List, Unicode, Union
 
 from .._agent import Agent, runner_of
@@ -22,7 +22,7 @@ from .._runs.request import Outcome
 from .._settings import CACHE_MODES, EFFORTS, one_of
 from .._tools.catalog import tool_list
 from .._transcript import Json
-from .flags import FLAGS, flag_help, parse_line, parse_undo_line, refuse_flags_in
+from .flags import COMPARE_FLAGS, FLAGS, flag_help, parse_compare_line, parse_line, parse_undo_line, refuse_flags_in
 from .history import MagicUse, as_it_is_now, own_copy
 from .schema_names import schema_named
 
@@ -95,6 +95,35 @@ class AgentMagics(Magics):
     agent.__doc__ = f"Ask an agent. The cell, or the rest of the line, is the prompt.\n\n{flag_help()}"
 
     @no_var_expand
+    @cell_magic
+    def agent_compare(self, line: str, cell: str) -> Any:
+        from .compare import comparison_for
+
+        result = None
+        with _usage_errors():
+            flags, frame_name = parse_compare_line(line)
+            if line.split()[-1:] != ["--"]:
+                refuse_flags_in(cell, COMPARE_FLAGS)
+            runner, overrides = runner_of(self._agent(flags)), self._row_overrides(flags, self._overrides(flags))
+            asked = comparison_for(flags, frame_name, cell, overrides, self._namespace, self.backend)
+            try:
+                with _tolerated("no_raise_error" in flags):
+                    try:
+                        result = runner.compare(*asked)
+                    except (AgentError, KeyboardInterrupt) as error:
+                        result = getattr(error, "comparison", None)
+                        raise
+            finally:
+                if "out" in flags and result is not None:
+                    self._namespace[flags["out"]], self._bound_by[flags["out"]] = result, None
+        return None if "out" in flags else result
+
+    agent_compare.__doc__ = (
+        "Compare prompts and models, over the rows of a frame if one is named. A line `--- name` opens each prompt."
+        f"\n\n{flag_help(COMPARE_FLAGS)}"
+    )
+
+    @no_var_expand
     @line_magic
     def agent_undo(self, line: str) -> None:
         """Take back the last turn, or the last N: variables, files and the conversation. It takes `--using NAME`."""
@@ -146,6 +175,14 @@ class AgentMagics(Magics):
             overrides["context"] = False
         if "continue" in flags:
             overrides["rewind"] = False
+        return overrides
+
+    def _row_overrides(self, flags: Json, overrides: Json) -> Json:
+        overrides = overrides | {"confirm_usd": self.confirm_usd}
+        if "limit" in flags:
+            overrides["limit"] = flags["limit"]
+        if self._agent(flags) is self.own_agent and "tools" not in flags:
+            overrides["tools"] = []  # the default tools are for conversations
         return overrides
 
     def remember(self, run: Run) -> None:
@@ -218,10 +255,7 @@ class AgentMagics(Magics):
         from .._map.job import MapArguments
 
         frame, name = variable(flags["map"], self._namespace), flags.get("out")
-        overrides |= {"limit": flags["limit"]} if "limit" in flags else {}
-        overrides |= {"confirm_usd": self.confirm_usd}
-        if agent is self.own_agent and "tools" not in flags:
-            overrides["tools"] = []  # the default tools are for conversations
+        overrides = self._row_overrides(flags, overrides)
         arguments = MapArguments(frame, prompt, schema, overrides=overrides, name=flags["map"], backend=self.backend)
         arguments = replace(arguments, **{key: flags[key] for key in _MAP_ARGUMENTS if key in flags})
         if "bg" in flags:

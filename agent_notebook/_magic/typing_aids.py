@@ -11,18 +11,18 @@ from IPython.core.getipython import get_ipython
 from .._hosts.current import current_host
 from .._tools.catalog import TOOLS
 from .._variables.outline import user_variables
-from .flags import FLAGS, SPELLINGS
+from .flags import COMPARE_FLAGS, FLAGS, flag_named
 
-_CELL = re.compile(r"\s*%%agent(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)
+_CELL = re.compile(r"\s*%%(agent(?:_compare)?)(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)
 _LINE = re.compile(r"(\s*(?:[\w.]+\s*=\s*)?)%agent[^\S\r\n]+(.*\?)\s*")
-_TYPING = re.compile(r"\s*(?:\w+\s*=\s*)?%%?agent(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w-]*,)*)([\w-]*)")
+_TYPING = re.compile(r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w-]*,)*)([\w-]*)")
 
 
 def protect(lines: list[str]) -> list[str]:
     """IPython would strip `>>>` from a prompt, refuse an empty cell, and open help for a line that ends in `?`."""
     source = "".join(lines)
     if cell := _CELL.fullmatch(source):
-        return [f"get_ipython().run_cell_magic('agent', {cell[1] or ''!r}, {cell[2] or chr(10)!r})\n"]
+        return [f"get_ipython().run_cell_magic({cell[1]!r}, {cell[2] or ''!r}, {cell[3] or chr(10)!r})\n"]
     if source.lstrip().startswith("%%"):
         return lines
     protected: list[str] = []
@@ -69,9 +69,10 @@ def _match_line(_line: str) -> list[str]:
 
 def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
     """The words that could finish the last one, and what kind they are."""
-    flag, fragment = SPELLINGS.get(typing[1] or ""), typing[3]
+    table = COMPARE_FLAGS if typing[0].lstrip().startswith("%%agent_compare") else FLAGS
+    flag, fragment = flag_named(typing[1] or "", table), typing[3]
     if fragment.startswith("-"):
-        words, kind = list(FLAGS), "param"
+        words, kind = list(table), "param"
     elif flag and (flag.choices or flag.value == "A,B"):
         words, kind = list(flag.choices or TOOLS), "keyword"
     else:

@@ -14,6 +14,7 @@ from .._tools.catalog import tool_list
 from .._tools.python import PYTHON
 from .._transcript import Json
 from .engines import AutomaticEngine
+from .pool import Pool
 from .remote import ExecutorEngine, WorkerTask
 from .scheduler import RowEngine
 from .shared_inputs import SharedInputs
@@ -47,11 +48,12 @@ class Asking:
         self.has_tools = bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
         self._executor, self._host, self._schema = executor, host, schema.request if schema else None
 
-    def engine(self) -> RowEngine:
+    def engine(self, *, streams: bool = False) -> RowEngine:
+        """With `streams`, a row's text reaches its transcript as it is written, which takes the CLI."""
         has_budget = self.budget_usd is not None
         if self._executor:
             return ExecutorEngine(self._executor, WorkerTask(self._engine_options, self._schema, has_budget))
-        return AutomaticEngine(self.setup(), has_budget=has_budget)
+        return Pool(self.setup()) if streams else AutomaticEngine(self.setup(), has_budget=has_budget)
 
     def setup(self) -> Setup:
         return read_settings(self._engine_options, self._host).setup(self._schema, remember=False)

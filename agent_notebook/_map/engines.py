@@ -37,6 +37,7 @@ class AutomaticEngine:
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         self._choice = self._choice or asyncio.create_task(shared_loop.in_thread(self._choose))
         engine, name = await asyncio.shield(self._choice)
+        lifecycle.transcript.start_timing()  # again, since the first rows have waited for imports
         if self._stand_in is None or self._has_answered:
             lifecycle.transcript.set_engine(_MIXED if self._stand_in else name)
             try:

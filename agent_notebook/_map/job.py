@@ -15,6 +15,7 @@ from .._hosts.host import Host
 from .._limits import plural
 from .._runs.lifecycle import Lifecycle
 from .._settings import check_amount, check_count, check_prompt
+from .._tables.normal_form import unused_name
 from .._tables.schema import Schema, parse_schema
 from .._transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
 from .asking import Asking
@@ -27,6 +28,7 @@ from .scheduler import RowEngine, Rules, Scheduler
 from .shared_inputs import SharedInputs
 from .source import Source
 from .template import Template
+from .trial import Trial
 
 CONFIRM_USD = 5.0
 
@@ -59,10 +61,15 @@ class MapJob:
         check_count(arguments.concurrency, "concurrency")
         check_count(1 if limit is None else limit, "limit")
         source = Source(arguments.frame, limit, arguments.backend, arguments.sample, arguments.seed)
-        template = Template(check_prompt(arguments.prompt), source.columns)
+        if not isinstance(trial := options.pop("trial", Trial()), Trial):
+            raise BadInput("trial comes from a comparison. Use it as in agent.map(frame, **comparison.best).")
+        open_columns = [name for name in source.columns if name not in trial.held_out]
+        template = Template(check_prompt(arguments.prompt), source.columns, open_columns or None)
         schema = _schema_for(arguments)
         columns = item_columns(schema) if schema and arguments.explode else result_columns(schema)
-        _check_names(list(columns), source.columns)
+        _check_names(list(columns), open_columns)
+        clashing = set(trial.held_out) & set(source.columns) & set(columns) - set(source.index_columns)
+        self._renamed = {name: unused_name(f"{name}_truth", {*source.columns, *columns}) for name in clashing}
         shared = SharedInputs.of(arguments.inputs or {})
         self._asking = asking = Asking(options, schema, shared, arguments.executor, host)
         self._arguments, self._source, self._prompts = arguments, source, Prompts(source, template, shared.digest)
@@ -83,7 +90,7 @@ class MapJob:
             self.transcript.add(Notice(ONE_ITEM, warning=True))
             if not arguments.display:
                 warnings.warn(ONE_ITEM, stacklevel=5)
-        self._results = Results(self._request, self._prompts, self.transcript, self._progress)
+        self._results = Results(self._request, self._prompts, self.transcript, self._progress, trial)
         self._lifecycle: Lifecycle[None] = Lifecycle(self.transcript, host)
         self._table: tuple[ResultTable, Sequence[int] | None] | None = None
         parts = MapParts(self._lifecycle, self._progress, self._request, self._prompts, self._results, self._rules)
@@ -94,15 +101,7 @@ class MapJob:
 
     def run(self, engine: RowEngine) -> Any:
         """Block, and return the frame. If the job ends early, its error holds the frame."""
-        self.transcript.expect_raise()
-        error: BaseException | None
-        try:
-            with self._lifecycle.starting():
-                self._lifecycle.launch(lambda: self._work(engine), display=self._arguments.display)
-                self._lifecycle.wait()
-            error = self._lifecycle.error
-        except KeyboardInterrupt as interrupt:
-            error = interrupt
+        error = self._lifecycle.run_to_end(lambda: self._work(engine), display=self._arguments.display)
         frame = self._frame()
         if error:
             vars(error)["frame"] = frame
@@ -118,14 +117,11 @@ class MapJob:
 
     def stop(self) -> None:
         """Wait for the end too, so that the rows in flight are recorded before anything else asks for them."""
-        if not self._lifecycle.has_ended:
-            self._lifecycle.stop()
-            if not self._lifecycle.is_caller:
-                self._lifecycle.wait()
+        self._lifecycle.stop_and_wait()
 
     def _frame(self) -> Any:
         table, rows = self._table or self._tabulate()
-        return self._source.with_results(*table, rows)
+        return self._source.with_results(*table, rows, self._renamed)
 
     async def _work(self, engine: RowEngine) -> None:
         self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)

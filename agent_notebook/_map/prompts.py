@@ -72,6 +72,9 @@ class Prompts:
             prompts += [self._prompt(place, rows[self.first_rows[place] % size]) for place in wanted]
         return prompts
 
+    def at(self, place: int) -> Prompt:
+        return self._prompt(place, self._rows(self.first_rows[place], 1)[0])
+
     def in_chunks(self, places: Sequence[int]) -> Iterator[list[Prompt]]:
         """Like `texts`, for more places than should be in memory at once."""
         for start in range(0, len(places), self.source.chunk_rows):

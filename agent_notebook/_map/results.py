@@ -21,6 +21,7 @@ from .prompts import Prompt, Prompts
 from .row_records import RowRecords, left_by_refresh, reply_of, report_replay
 from .shown_inputs import shown_inputs
 from .source import CHUNK_ROWS
+from .trial import Trial
 
 _NOT_RUN = {ERROR_COLUMN: "not run"}
 
@@ -44,7 +45,10 @@ def result_values(schema: Schema | None, outcome: Outcome) -> Json:
 class Results:
     """The scheduler's `Feed` for a map."""
 
-    def __init__(self, request: Request, prompts: Prompts, transcript: Transcript, progress: Progress) -> None:
+    def __init__(
+        self, request: Request, prompts: Prompts, transcript: Transcript, progress: Progress, trial: Trial
+    ) -> None:
+        self._trial = trial
         self._request, self._prompts, self._transcript, self._progress = request, prompts, transcript, progress
         self._records = RowRecords(request, transcript)
         self._by_place: dict[int, Json] = {}
@@ -140,6 +144,8 @@ class Results:
         """All the recorded rows at once, which is far quicker than a request for each. It pauses after each."""
         prompts, mode = self._prompts, self._request.settings.cache
         recorded = self._records.read()
+        if self._trial.key == self._records.key and mode != "refresh":
+            recorded.rows.update(self._trial.answers)
         keys, damaged = (recorded.rows.keys() & prompts.places.keys()) - in_batches, recorded.damaged
         old = left_by_refresh(recorded, keys)
         for key in keys - old if mode == "update" else keys:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Set
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,7 @@ from .._records.folder import SCRIPTED
 from .._records.row_log import Recorded, RowFacts, RowLog
 from .._runs.execute import Recorder
 from .._runs.request import Reply, Request
-from .._transcript import BATCH_ENGINE, Notice, Transcript
+from .._transcript import Notice, Transcript
 
 
 class RowRecords:
@@ -28,8 +27,8 @@ class RowRecords:
         self._saving = self._settings.cache in ("auto", "update", "refresh")
         self.to_ask = 0  # so that a refresh that ends early can be told from a whole one
 
-    def read(self) -> Recorded:
-        if self._settings.cache in ("refresh", "off"):
+    def read(self, *, even_to_refresh: bool = False) -> Recorded:
+        if self._settings.cache == "off" or (self._settings.cache == "refresh" and not even_to_refresh):
             return Recorded({}, 0, set())
         return self._log.read(self._source, any_source=self._settings.cache == "only")
 
@@ -88,10 +87,8 @@ def report_replay(job: Transcript, cache: str, *, old_rows: int, damaged: int) -
 
 
 def facts_of(row: Transcript) -> RowFacts:
-    summary = row.summary
-    seconds = time.monotonic() - summary.started if summary.duration is None else summary.duration
-    is_timed = summary.engine != BATCH_ENGINE  # a batch does not say how long a row took
-    return RowFacts(summary.cost_usd, round(seconds, 3) if is_timed else None, summary.model)
+    summary, seconds = row.summary, row.summary.asking_seconds  # a batch does not say how long a row took
+    return RowFacts(summary.cost_usd, None if seconds is None else round(seconds, 3), summary.model)
 
 
 def reply_of(answer: Any) -> Reply:

@@ -124,7 +124,11 @@ class Scheduler(Generic[T]):
                 while pause := self._pace.seconds_to_wait:
                     await asyncio.sleep(pause)
                 self._pace.sending()
-            return await self._engine.ask(request, lifecycle)
+            lifecycle.transcript.start_timing()
+            try:
+                return await self._engine.ask(request, lifecycle)
+            finally:
+                lifecycle.transcript.stop_timing()
         finally:
             self._asking.remove(lifecycle)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import sys
 from collections import Counter
@@ -59,6 +60,21 @@ class Source:
         if self._library == "pandas":
             self._frame = self._frame.copy()
 
+    def at(self, rows: Sequence[int]) -> Source:
+        """Only these rows, under the labels that they had."""
+        part = copy.copy(self)
+        vars(part).update(_frame=self._take(self._frame, rows), _positions=[self._positions[row] for row in rows])
+        return part
+
+    def to_pandas(self) -> Any:
+        """Where there is no index, the rows' positions become it."""
+        if self._library == "pandas":
+            return self._frame
+        import pandas as pd
+
+        columns = {name: self.values(name, 0, len(self)) for name in self.columns}  # it needs no pyarrow
+        return pd.DataFrame(columns, index=list(self._positions))
+
     def values(self, name: str, start: int, count: int) -> list[Any]:
         """A chunk of one column. Going by column lets each value keep its own type."""
         position, rows = self.columns.index(name), slice(start, start + count)
@@ -106,11 +122,16 @@ class Source:
         columns: dict[str, Kind],
         place_of_row: Sequence[int],
         rows: Sequence[int] | None = None,
+        renamed: Mapping[str, str] | None = None,
     ) -> Any:
         """The input, or these `rows` of it, with the result at `place_of_row[i]` beside row `i`."""
         import numpy as np
 
         given = self._frame if rows is None else self._take(self._frame, rows)
+        if renamed:
+            import narwhals
+
+            given = narwhals.from_native(given, eager_only=True).rename(dict(renamed)).to_native()
         places = np.asarray(place_of_row, dtype="int64")
         columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
         if self._library == "polars":

@@ -33,13 +33,15 @@ _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class Template:
-    def __init__(self, prompt: str, columns: Sequence[str]) -> None:
+    """With no placeholder, the row follows the prompt: its `row_columns`, which by default are all."""
+
+    def __init__(self, prompt: str, columns: Sequence[str], row_columns: Sequence[str] | None = None) -> None:
         spellings = _spellings(columns)
         exact = "|".join(map(re.escape, spellings)) or "(?!)"
         self._pieces = re.split(rf"\{{({exact})\}}", prompt)  # text, column, text, ...
         self._pieces[1::2] = [spellings[typed] for typed in self._pieces[1::2]]
-        self._whole_row = len(self._pieces) == 1
-        self.columns = list(columns) if self._whole_row else list(dict.fromkeys(self._pieces[1::2]))
+        self.sends_whole_row = len(self._pieces) == 1 and bool(columns)
+        self.columns = list(dict.fromkeys(self._pieces[1::2] or (columns if row_columns is None else row_columns)))
         for typed, column in _near_misses(self._pieces[::2], columns):
             shown = _tidy(column) if spellings.get(_tidy(column)) == column else column
             raise BadInput(f"The prompt has {typed}, which is no column. Did you mean {{{shown}}}?")
@@ -51,13 +53,15 @@ class Template:
 
     @property
     def _opening(self) -> str:
-        return f"{self._pieces[0]}\n\nThe row, as JSON:\n" if self._whole_row else self._pieces[0]
+        return f"{self._pieces[0]}\n\nThe row, as JSON:\n" if self.sends_whole_row else self._pieces[0]
 
     def fill(self, values: Sequence[list[Any]]) -> list[Filled]:
         """A prompt for each row. `values` has a list for each of `self.columns`, in which a null is None."""
+        if not self.columns:  # there is no frame
+            return [self._opening]
         media = _MarkedMedia()
         marked = [media.column(name, held) for name, held in zip(self.columns, values, strict=True)]
-        if self._whole_row:
+        if self.sends_whole_row:
             rows = (dict(zip(self.columns, row, strict=True)) for row in zip(*marked, strict=True))
             return media.split([self._opening + _text(row) for row in rows])
         texts = {column: list(map(_text, held)) for column, held in zip(self.columns, marked, strict=True)}

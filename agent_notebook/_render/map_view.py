@@ -1,4 +1,4 @@
-"""A map's progress, kept up to date on a `Page`."""
+"""The progress of a map or a comparison, kept up to date on a `Page`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from .._limits import cut, one_line, plural
 from .._transcript import BATCH_ENGINE, Context, Notice, Progress, Summary, Transcript, Update
 from .calls import icon_html
+from .compare_view import CompareView
 from .footer import SCRIPTED, state_label
 from .map_table import MapTable
 from .page import Page
@@ -38,13 +39,14 @@ class MapView:
     ) -> None:
         self._transcript, self._progress, self._page = transcript, progress, page
         self._failures_shown = 0
-        page.put("m", "", ROOT.format("Agent map"))
+        page.put("m", "", ROOT.format("Agent comparison" if transcript.board else "Agent map"))
         for block in transcript.blocks:
             if isinstance(block, Context):
                 page.put("context", "m", context_html(block))
         page.put("bar", "m", "<div></div>")
         page.put("batch", "m", "<div></div>")
-        self._table = MapTable(page, "results", "m")
+        board = transcript.board
+        self._body = CompareView(board, page, "c", "m", changed) if board else MapTable(page, "results", "m")
         transcript.watch(changed)
 
     def refresh(self) -> bool:
@@ -55,7 +57,7 @@ class MapView:
         running = summary.status == "running"
         page.put("bar", "m", _bar_html(progress, running=running))
         page.put("batch", "m", notice_html(Notice(progress.batch.words)) if progress.batch else "<div></div>")
-        self._table.show(progress)
+        self._body.show(progress)
         page.put("failures", "m", _failures_html(progress))
         for number, (label, failed) in list(enumerate(progress.failures))[self._failures_shown :]:
             page.put(f"x{number}_", "failures", _failed_row_html(label, failed))
@@ -75,7 +77,7 @@ def map_counts(progress: Progress, *, running: bool) -> list[str]:
     left = progress.total - progress.done - progress.failed
     unchecked = ", their tool calls not re-checked" if progress.has_tools else ""
     counts = [
-        f"{progress.done:,} of {plural(progress.total, 'row')} done",
+        f"{progress.done:,} of {plural(progress.total, progress.unit)} done",
         f"{progress.replayed:,} replayed{unchecked}" if progress.replayed else "",
         f"{progress.failed:,} failed" if progress.failed else "",
         f"exploded to {plural(progress.total + progress.extra_rows, 'row')}"
@@ -96,7 +98,7 @@ def map_facts(summary: Summary, progress: Progress) -> list[str]:
     facts.append(clock(now - summary.started) if summary.duration is None else seconds(summary.duration))
     if progress.asked and summary.engine != BATCH_ENGINE:
         rate = progress.asked / max(now - progress.asking_since, 1e-3)
-        facts.append(_rate(rate, "rows", digits=1))
+        facts.append(_rate(rate, "rows" if progress.unit == "row" else "requests", digits=1))
         if summary.duration is None:
             facts.append(f"{clock((progress.to_ask - progress.asked) / rate)} left")
     if summary.allowed_rate:
@@ -149,8 +151,9 @@ def _bar_html(progress: Progress, *, running: bool) -> str:
 def _failures_html(progress: Progress) -> str:
     if not progress.failures:
         return "<div data-slot></div>"
-    shown = f", {len(progress.failures):,} shown; see agent_error" if progress.failed > len(progress.failures) else ""
-    return list_html(plural(progress.failed, "failed row") + shown, "anb-many")
+    rest = "agent_error" if progress.unit == "row" else "the comparison's rows"
+    shown = f", {len(progress.failures):,} shown; see {rest}" if progress.failed > len(progress.failures) else ""
+    return list_html(plural(progress.failed, f"failed {progress.unit}") + shown, "anb-many")
 
 
 def _failed_row_html(label: str, failed: Transcript) -> str:

@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from .._limits import TABLE_COLUMNS, one_line, plural
-from .._transcript import OPEN_STATUSES, Block, Call, Context, Json, Notice, Text, Transcript, Update
+from .._transcript import OPEN_STATUSES, Block, Board, Call, Context, Json, Notice, Text, Transcript, Update
 from .calls import bindings, described_changes, gist
+from .compare_charts import leaderboard_rows
+from .compare_view import facts_of
 from .footer import run_facts, state_label
 from .map_view import map_counts, map_facts
 from .prefix import shared_length
@@ -29,11 +31,9 @@ def notices_text(notices: list[Notice]) -> str:
 def table_text(rows: Sequence[Json], columns: list[str], count: int | None = None, notes: Sequence[str] = ()) -> str:
     names = columns[:TABLE_COLUMNS] or list(rows[0] if rows else ())
     grid = [names, *([one_line(cell_text(row.get(name)), 40) for name in names] for row in rows[:_TABLE_LINES])]
-    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
-    lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
     shown = f", first {_TABLE_LINES} shown" if len(rows) > _TABLE_LINES else ""
     facts = "; ".join([f"{plural(count or len(rows), 'row')}{shown}", *notes])
-    return _printable("\n".join([*lines, f"({facts})"]))
+    return _printable("\n".join([*_aligned(grid), f"({facts})"]))
 
 
 class TextStream:
@@ -125,9 +125,25 @@ def _ending(transcript: Transcript) -> Iterator[str]:
         yield table_text(data.value, list(data.columns), data.count, origin_of(data))
     elif data and data.valid:
         yield f"{data.value}\n({origin_of(data)[0]})" if data.variable else object_text(data.value)
+    if transcript.board:
+        yield from _board_lines(transcript.board)
     if summary.status == "failed" and summary.failure:
         yield f"Failed. {summary.failure.message}"
     yield _status_line(transcript)
+
+
+def _board_lines(board: Board) -> Iterator[str]:
+    for slot, answer in sorted(board.answers.items()):
+        yield f"--- {board.slots[slot][1]}"
+        yield from _lines(answer.blocks.copy())
+        yield from list(_ending(answer))[:-1]  # without its status line
+    if standings := board.standings:
+        yield from (standings.verdict, *_aligned(leaderboard_rows(standings)), f"({'; '.join(facts_of(standings))})")
+
+
+def _aligned(grid: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in grid]
 
 
 def _status_line(transcript: Transcript) -> str:

@@ -43,9 +43,11 @@ class RunView:
         parent: str = "",
         changed: Callable[[Update], None] = lambda change: None,
         stop_hint: str = "",
+        has_footer: bool = True,
     ) -> None:
         self.page = page or Page()
         self._transcript, self._key, self._changed, self._stop_hint = transcript, key, changed, stop_hint
+        self._has_footer = has_footer
         self._numbers = itertools.count()
         self._places: dict[Part, tuple[str, str]] = {}  # key, parent's key
         self._lists: dict[Call, _CallList] = {}
@@ -89,7 +91,8 @@ class RunView:
             self._data_view.show(data, running=not self._ended)
         self.page.put(f"{key}a", key, set_aside_html(summary))
         self.page.put(f"{key}e", key, failure_html(summary))
-        self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
+        if self._has_footer:
+            self.page.put(f"{key}f", key, run_footer_html(transcript, self._stop_hint))
         return not self._ended
 
     def _note(self, change: Update) -> None:

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from .._transcript import Data, Json, Notice, Transcript
+from .map_view import MapView
 from .page import SLOT, Page
 from .parts import KEEPS_KEYS, ROOT, notice_html
 from .plain import notices_text, run_text
@@ -32,9 +33,9 @@ def with_style(html: str) -> str:
 
 
 def run_bundle(transcript: Transcript) -> Json:
-    view = RunView(transcript)
-    view.refresh()
-    return {"text/html": with_style(view.page.html()), "text/plain": run_text(transcript)}
+    page, progress = Page(), transcript.progress
+    (MapView(transcript, progress, page, lambda change: None) if progress else RunView(transcript, page)).refresh()
+    return {"text/html": with_style(page.html()), "text/plain": run_text(transcript)}
 
 
 def notices_bundle(notices: list[Notice]) -> Json:

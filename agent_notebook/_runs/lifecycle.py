@@ -69,6 +69,23 @@ class Lifecycle(Generic[T]):
         else:
             shared_loop.submit(self.drive(work))
 
+    def run_to_end(self, work: Callable[[], Awaitable[T]], *, display: bool) -> BaseException | None:
+        """Block. It returns what the caller is to raise, once that has been given the work done so far."""
+        self.transcript.expect_raise()
+        try:
+            with self.starting():
+                self.launch(work, display=display)
+                self.wait()
+        except KeyboardInterrupt as interrupt:
+            return interrupt
+        return self.error
+
+    def stop_and_wait(self) -> None:
+        if not self.has_ended:
+            self.stop()
+            if not self.is_caller:
+                self.wait()
+
     def stop(self) -> None:
         shared_loop.call_soon(self.halt, Failure("stopped", _STOPPED))
 

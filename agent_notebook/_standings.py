@@ -1,0 +1,64 @@
+"""How a comparison stands, as plain values for a view to draw. NaN means that a figure does not exist."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import nan
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One variant. The figures from `diff` on are against the leader."""
+
+    number: int  # its place among the variants as they were given
+    label: str
+    prompt: str
+    model: str
+    n: int
+    failed: int
+    invalid: int
+    cost_usd: float
+    judge_cost_usd: float
+    usd_per_row: float
+    seconds: float
+    consistency: float
+    score: float = nan
+    low: float = nan
+    high: float = nan
+    diff: float = nan
+    diff_low: float = nan
+    diff_high: float = nan
+    p: float = nan
+
+    @property
+    def p_text(self) -> str:
+        return "p < 0.001" if self.p < 0.001 else f"p = {self.p:.2g}"
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """`counts` has a list for each true label: the answers with each label, and last those with any other."""
+
+    variant: str
+    labels: list[str]
+    counts: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Disagreements:
+    columns: list[tuple[str, str]] = field(default_factory=list)  # names and types
+    rows: dict[int, list[Any]] = field(default_factory=dict)  # the first of them, by place
+    count: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Standings:
+    variants: list[Standing]  # best first
+    verdict: str
+    notes: list[str]
+    score_name: str  # empty where nothing is scored
+    as_percent: bool
+    confusions: list[Confusion]
+    disagreements: Disagreements

@@ -1,0 +1,55 @@
+"""By seeded simulation: the intervals and the verdict keep their promises."""
+
+import numpy as np
+import pytest
+
+from agent_notebook._compare.statistics import ALPHA, against_leader, interval, rows_needed
+
+
+def answers(random, chance, repeats=1):
+    """A score for each row: the share of its repeats that are right."""
+    return random.binomial(repeats, chance) / repeats
+
+
+@pytest.mark.parametrize(("rows", "skill", "repeats"), [(30, 0.6, 1), (100, 0.9, 1), (100, 0.8, 3), (40, 0.9, 5)])
+def test_intervals_cover_about_95_percent(rows, skill, repeats):
+    random, covered = np.random.default_rng(1), 0
+    for _ in range(600):
+        # Rows differ in difficulty, so repeats agree far more than fresh rows would.
+        low, high = interval(answers(random, random.beta(skill, 1 - skill, rows), repeats), bounded=True)
+        covered += low <= skill <= high
+    assert 0.915 <= covered / 600 <= 0.985
+
+
+def test_an_interval_for_any_numbers_covers_too():
+    random = np.random.default_rng(2)
+    ends = [interval(random.normal(7, 3, 25), bounded=False) for _ in range(600)]
+    assert 0.925 <= np.mean([low <= 7 <= high for low, high in ends]) <= 0.975
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_an_interval_for_a_difference_covers(repeats):
+    random, covered = np.random.default_rng(3), 0
+    for _ in range(600):
+        ease = random.uniform(0.5, 1, 80)
+        [gap] = against_leader(answers(random, ease, repeats), [answers(random, ease - 0.1, repeats)])
+        covered += gap.low <= -0.1 <= gap.high
+    assert 0.925 <= covered / 600 <= 0.985
+
+
+@pytest.mark.parametrize(("variants", "repeats"), [(6, 1), (6, 3), (2, 1), (2, 3)])
+def test_equal_variants_seldom_have_a_winner(variants, repeats):
+    random, winners = np.random.default_rng(4), 0
+    for _ in range(400):
+        ease = random.beta(4, 1, 100)
+        leader, *others = sorted((answers(random, ease, repeats) for _ in range(variants)), key=np.mean, reverse=True)
+        winners += all(gap.p < ALPHA for gap in against_leader(leader, others))
+    assert winners / 400 <= (0.05 if variants == 6 else 0.07)
+
+
+def test_the_rows_that_could_tell_usually_do():
+    random = np.random.default_rng(5)
+    leader, other = np.array([1.0] * 9 + [0] * 6 + [1] * 85), np.array([0.0] * 9 + [1] * 6 + [1] * 85)
+    samples = random.integers(100, size=(200, rows_needed(leader, other, 1)))
+    told = [against_leader(leader[rows], [other[rows]])[0].p < ALPHA for rows in samples]
+    assert 0.7 <= np.mean(told) <= 0.92
