@@ -105,15 +105,13 @@ class DirectEngine:
             self._cache_written.set()
 
     async def _send(self, params: Json, row: Transcript) -> Json:
-        """A rate limit is not tried again here, since the scheduler slows the whole job for it."""
         for tries in itertools.count():
             message: Json = {}
             try:
                 await stream_message(self._client, params, self._setup, message, self._cache_written.set)
                 break
             except Failure as failure:
-                may_pass = failure.cause in ("service", "endpoint") or isinstance(failure, Passing)
-                if not may_pass or tries >= self._retries:
+                if not self._is_worth_retrying(failure) or tries >= self._retries:
                     raise
                 pause = failure.retry_after or min(_FIRST_PAUSE * 2**tries, _LONGEST_PAUSE) * random.uniform(0.75, 1)
             finally:
@@ -121,3 +119,8 @@ class DirectEngine:
                     account_for(message, params["model"], row)
             await asyncio.sleep(pause)
         return message
+
+    def _is_worth_retrying(self, failure: Failure) -> bool:
+        if failure.cause == "rate_limit":  # it is for the scheduler, unless every other row is waiting for this one
+            return self._is_warming and not self._cache_written.is_set()
+        return failure.cause in ("service", "endpoint") or isinstance(failure, Passing)
