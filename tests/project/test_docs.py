@@ -33,6 +33,8 @@ def instance(schema, root):
         return {name: instance(child, root) for name, child in typed.items()}
     if "items" in schema:
         return [instance(schema["items"], root)]
+    if "boolean" in schema["type"]:
+        return True
     return "2026-01-02" if "string" in schema["type"] else 1
 
 
