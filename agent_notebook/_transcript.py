@@ -267,6 +267,7 @@ class Progress:
     result_count: int = 0  # so that a copy of this knows which results go with its counts
     failures: list[tuple[str, Transcript]] = field(default_factory=list)  # with the row's label
     batch: BatchState | None = None
+    left_in_batch: int = 0  # rows that the service still had when the map stopped waiting
 
     def projected(self, spent: float) -> float:
         return spent / self.asked * self.to_ask
@@ -482,6 +483,9 @@ class Transcript:
     def show_batch(self, progress: Progress, batch: BatchState | None) -> None:
         if batch != progress.batch:
             self._set(progress, batch=batch)
+
+    def leave_batch(self, progress: Progress, rows: int) -> None:
+        self._set(progress, batch=None, left_in_batch=rows)
 
     def count_replayed(self, progress: Progress, rows: int, to_ask: int, shown: dict[int, Json]) -> None:
         self._count(progress, shown, done=rows, replayed=rows, to_ask=to_ask, asking_since=time.monotonic())

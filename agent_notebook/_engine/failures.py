@@ -12,10 +12,11 @@ REFUSED = "The model refused this prompt. Reword it, or try another --model."
 PAUSED = "The service paused the reply before it was finished (pause_turn). Ask it to go on."
 NOT_STRUCTURED = "The model gave no structured answer. Read its reply, then reword the prompt."
 EMPTY = "The model gave no answer: its reply was empty. Run again, or reword the prompt."
-CONTEXT_FULL = "The conversation fills the model's context window. Start again with --new, or send less."
+CONTEXT_FULL = "This row fills the model's context window. Send less."
 OUTPUT_FULL = "The reply passed the model's output limit. Ask for less at a time."
 ASKED_AGAIN = "No structured answer came, so the model was asked again."
 
+_CONVERSATION_FULL = "The conversation fills the model's context window. Start again with --new, or send less."
 _SPEND_LIMIT = re.compile(r"(?i)usage limits?\b|spend(ing)?[ _]limit")
 _RESET = re.compile(r"(?i)regain access on (\d[\w:, -]*\w)")
 _SET_KEY = "Set ANTHROPIC_API_KEY (for instance in os.environ), or set up a cloud provider, and run again."
@@ -57,6 +58,7 @@ def unreachable(detail: str, setup: Setup) -> Failure:
 
 def failure_of_status(status: int | None, detail: str, setup: Setup) -> Failure:
     where, said = destination(setup.environ), detail.lower()
+    or_start_again = ", or start again with --new" if setup.remember else ""  # a map's row has no conversation
     if status == 403:
         return Failure("credentials", f"{where} refused your account ({detail}). Check its access and billing.")
     if status == 401:
@@ -66,14 +68,14 @@ def failure_of_status(status: int | None, detail: str, setup: Setup) -> Failure:
         named = f"the model {model!r}" if model else "the default model"
         return Failure("model", f"{where} does not offer {named} (404). Choose another with --model.")
     if status == 413:
-        return Failure("api", "The request is too large (413). Attach less, or start again with --new.")
+        return Failure("api", f"The request is too large (413). Attach less{or_start_again}.")
     if status in (429, 529):
         state = "is rate limiting you" if status == 429 else "is overloaded"
         return Failure("rate_limit", f"{where} {state} ({status}). Wait a little and run again.")
     if "context window" in said:
-        return Failure("limit", CONTEXT_FULL)
+        return Failure("limit", _CONVERSATION_FULL if setup.remember else CONTEXT_FULL)
     if "too long" in said:
-        return Failure("api", f"The model cannot take this much ({detail}). Send less, or start again with --new.")
+        return Failure("api", f"The model cannot take this much ({detail}). Send less{or_start_again}.")
     if status and status >= 500:
         return Failure("service", f"{where} had an error on every try ({detail}). Wait a little and run again.")
     return Failure("api", f"The request failed ({detail}). Run again; if it repeats, see %agent_status.")

@@ -74,7 +74,7 @@ class MapView:
 
 
 def map_counts(progress: Progress, *, running: bool) -> list[str]:
-    left = progress.total - progress.done - progress.failed
+    left = progress.total - progress.done - progress.failed - progress.left_in_batch
     unchecked = ", their tool calls not re-checked" if progress.has_tools else ""
     counts = [
         f"{progress.done:,} of {plural(progress.total, progress.unit)} done",
@@ -83,6 +83,7 @@ def map_counts(progress: Progress, *, running: bool) -> list[str]:
         f"exploded to {plural(progress.total + progress.extra_rows, 'row')}"
         if progress.extra_rows and not running
         else "",
+        f"{progress.left_in_batch:,} still in a batch" if progress.left_in_batch else "",
         f"{left:,} not run" if left and not running else "",
     ]
     if progress.full_length > progress.total and progress.seed is None:
@@ -114,6 +115,8 @@ def _rate(per_second: float, things: str, *, digits: int) -> str:
 
 def _cost_facts(summary: Summary, progress: Progress) -> list[str]:
     spent = summary.cost_usd or 0.0
+    if progress.batch or progress.left_in_batch:
+        return [f"est. {dollars(spent)} before this batch" if spent else "cost not known yet"]
     if summary.unpriced:
         unknown = f"cost of {plural(summary.unpriced, 'request')} unknown"
         return [f"est. {dollars(spent)}", unknown] if spent else ["cost unknown"]

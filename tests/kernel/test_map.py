@@ -130,3 +130,27 @@ def test_the_flags_for_samples_items_and_inputs(kernel, model):
     }
     for flags, message in refusals.items():
         assert message in kernel.run(f"%agent {flags} go").stderr
+
+
+def test_a_batch_outlives_an_interrupt_and_a_killed_kernel_and_is_paid_for_once(kernel, start_kernel, model):
+    model.respond, model.batches.hold = lambda request: HAPPY, True
+    source = CELL.replace("--map", "--batch --map")
+    kernel.see(cell := kernel.submit(source), "Waiting for the batch")
+    [batch] = model.batches.made
+    kernel.manager.interrupt_kernel()
+    assert f"The service goes on with batch {batch.id}" in kernel.finish(cell).error
+    assert "0 of 8 rows done · 8 still in a batch" in cell.words
+    assert "not run" not in cell.words
+    assert "$0.00" not in cell.words
+
+    kernel.see(kernel.ok(source.replace("--map", "--bg --map")), "Waiting for the batch")
+    kernel.close()
+    batch.finish()
+    kernel = start_kernel()
+    kernel.ok(SETUP)
+    collected = kernel.ok(source).words
+    assert "8 of 8 rows done" in collected
+    assert "batch, half price" in collected
+    assert "est. $0.0056" in collected
+    assert kernel.value("int(labelled.mood.count())") == 8
+    assert (model.batches.made, batch.cancelled_at, len(model.requests)) == ([batch], None, 8)

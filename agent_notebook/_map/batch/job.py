@@ -157,7 +157,9 @@ class BatchJob:
         for row in self._rows.values():
             self._transcript.add_row(row.lifecycle.transcript.summary)
             row.lifecycle.stop()
-        self._transcript.show_batch(self._parts.progress, None)
+        out = {key for file in self._open for key in file.rows} & self._places.keys() - self._settled
+        copies = self._parts.prompts.copies
+        self._transcript.leave_batch(self._parts.progress, sum(copies[self._places[key]] for key in out))
         self._service.close()
 
 
