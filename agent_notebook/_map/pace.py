@@ -25,7 +25,7 @@ class Pace:
         self.allowed_rate: float | None = None  # requests a second, as last measured
         self._rate, self._seconds_to_double = math.inf, math.inf
         self._next_at = 0.0
-        self._is_waiting = False
+        self._is_waiting = self._has_heard = False
         # A round runs from one refusal to the next.
         self._round_began = self._refused_at = clock()
         self._sent = self._refused = 0
@@ -50,10 +50,13 @@ class Pace:
         self._next_at = max(self._next_at, now - _CATCH_UP_SECONDS) + 1 / self._rate_at(now)
 
     def succeeded(self) -> None:
+        now = self._hear()
+        if self.allowed_rate and not self._is_waiting:  # a limit is no lower than what has got through
+            self.allowed_rate = max(self.allowed_rate, self._sent / (now - self._round_began + 1))
         self._window, self._pause = min(self._most, self._window + 1 / self._window), 0.5
 
     def rate_limited(self, retry_after: float | None) -> None:
-        now = self._clock()
+        now = self._hear()
         if retry_after:
             if not self._is_waiting:
                 self._is_waiting, self._refused_at = True, now
@@ -62,6 +65,18 @@ class Pace:
         elif self._resume_at <= now:  # rows that were in flight together count as one warning
             self._window, self._pause = max(1.0, self._window / 2), min(self._pause * 2, _LONGEST_PAUSE)
             self._resume_at = now + self._pause
+
+    def discount_pause(self, seconds: float) -> None:
+        """Time in which the job chose to send nothing says nothing of the limit."""
+        if not self._is_waiting:  # otherwise this round has been measured already
+            self._round_began = min(self._round_began + seconds, self._clock())
+
+    def _hear(self) -> float:
+        """The first round counts from the first reply. Before that, seconds may go on starting the engine."""
+        now = self._clock()
+        if not self._has_heard:
+            self._has_heard, self._round_began = True, now
+        return now
 
     def _rate_at(self, moment: float) -> float:
         return self._rate * (1 + (max(0.0, moment - self._round_began) / self._seconds_to_double) ** 3)

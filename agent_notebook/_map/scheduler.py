@@ -177,6 +177,7 @@ class Scheduler(Generic[T]):
                 choices, paused = [Choice("go", "Go on"), Choice("stop", "Stop here")], time.monotonic()
                 answer = await self._job.questioner.ask(Question(title, choices))
                 self._transcript.discount_pause(progress, time.monotonic() - paused)
+                self._pace.discount_pause(time.monotonic() - paused)
                 if answer and answer.values == ("stop",):
                     self._fatal = Failure("stopped", "The job was stopped.")
         return self._fatal is None
