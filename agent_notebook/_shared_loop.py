@@ -34,17 +34,18 @@ def call_soon(function: Callable[..., object], *arguments: Any) -> None:
 async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
     """Each call has a new thread. A pool would fill up with validators that wait for other runs, which need it too."""
     result: Future[T] = Future()
-
-    def work() -> None:
-        if result.set_running_or_notify_cancel():
-            try:
-                result.set_result(function(*arguments))
-            except BaseException as error:
-                result.set_exception(_harmless(error))
-
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=(work,), name="agent-notebook-task", daemon=True).start()
+    context, work = contextvars.copy_context(), (settle, result, function, *arguments)
+    threading.Thread(target=context.run, args=work, name="agent-notebook-task", daemon=True).start()
     return await asyncio.wrap_future(result)
+
+
+def settle(result: Future[T], function: Callable[..., T], *arguments: Any) -> None:
+    """Give `result` what the call returns or raises, unless it has been cancelled."""
+    if result.set_running_or_notify_cancel():
+        try:
+            result.set_result(function(*arguments))
+        except BaseException as error:
+            result.set_exception(_harmless(error))
 
 
 async def in_steps(steps: Iterable[object]) -> None:

@@ -13,6 +13,7 @@ from .._limits import plural
 from .._transcript import SENT_BACK, Data, Notice, Transcript
 from .lifecycle import Lifecycle
 from .request import Correction, Outcome, Reply, Request
+from .short_calls import short_call
 
 if TYPE_CHECKING:
     from .._tables.table import Table
@@ -40,7 +41,7 @@ async def execute(request: Request, lifecycle: Lifecycle[Any], engine: Engine, r
     if outcome is None:
         reply, outcome = await _ask_until_valid(request, lifecycle, engine)
         if recorder:
-            await shared_loop.in_thread(recorder.save, reply)
+            await short_call(recorder.save, reply)
     if request.schema:
         lifecycle.transcript.add(
             outcome.shown or Data(request.schema.column_types, valid=True, value=outcome.plain, by_model=True)
@@ -106,7 +107,7 @@ async def validated(request: Request, reply: Reply, transcript: Transcript, *, r
             return handed_over(name, request, transcript, ran_as_shown=ran_as_shown)
 
         return await shared_loop.in_thread(take)
-    return await shared_loop.in_thread(validate, request, reply) if request.schema else validate(request, reply)
+    return await short_call(validate, request, reply) if request.schema else validate(request, reply)
 
 
 def validate(request: Request, reply: Reply) -> Outcome:
