@@ -26,7 +26,7 @@ def split_prompts(cell: str) -> dict[str, str]:
     rules = [rule for rule in _RULE.finditer(cell) if rule["name"] and not _is_sentence(rule[0])]
     if not rules:
         if _RULE.search(cell):
-            raise BadInput("A line of dashes needs a name to open a prompt, as in: --- short")
+            raise BadInput("A line of dashes needs a name, and nothing after it, to open a prompt, as in: --- short")
         return {"prompt": _trimmed(cell)}
     if cell[: rules[0].start()].strip():
         raise BadInput("There is text above the first prompt's name. Give it a line of its own, as in: --- short")
