@@ -48,7 +48,7 @@ class Confusion:
 @dataclass(frozen=True)
 class Disagreements:
     columns: list[tuple[str, str]] = field(default_factory=list)  # names and types
-    rows: dict[int, list[Any]] = field(default_factory=dict)  # the first of them, by place
+    rows: list[tuple[list[Any], set[int]]] = field(default_factory=list)  # the first: values, and which are wrong
     count: int = 0
     notes: list[str] = field(default_factory=list)
 

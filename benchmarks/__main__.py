@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from . import browser, kernel_costs, labelling, markdown, request_size, rows, streaming, undo
+from . import browser, comparing, kernel_costs, labelling, markdown, request_size, rows, streaming, undo
 from .model import ModelProcess
 
 BENCHMARKS = {
@@ -24,6 +24,8 @@ BENCHMARKS = {
     "map": rows.throughput,
     "map-memory": rows.memory,
     "resume": rows.resume,
+    "scoring": comparing.scoring,
+    "compare": comparing.beside_a_map,
     "undo": undo.watching,
 }
 

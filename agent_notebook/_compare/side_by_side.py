@@ -53,5 +53,7 @@ def shown_disagreements(design: Design, sheet: Sheet) -> Disagreements:
     added = {unused_name("truth", taken): list(map(design.truth_at, rows))} if design.truth else {}
     added |= answer_columns(design, sheet, rows, taken | added.keys())
     columns = [(column.name, column.dtype) for column in inputs.columns] + [(name, "") for name in added]
-    values = {i: [*inputs.rows[i], *(held[i] for held in added.values())] for i in range(len(rows))}
-    return Disagreements(columns, values, len(differing), inputs.notes)
+    values = [[*inputs.rows[i], *(held[i] for held in added.values())] for i in range(len(rows))]
+    missed = (cell_scores(design, sheet)[:, :, rows] == 0).any(1).T & (design.truth is not None)
+    wrong = [set((np.flatnonzero(variants) + len(inputs.columns) + 1).tolist()) for variants in missed]
+    return Disagreements(columns, list(zip(values, wrong, strict=True)), len(differing), inputs.notes)

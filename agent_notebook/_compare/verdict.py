@@ -21,8 +21,9 @@ def scored_verdict(ranked: list[Standing], scores: list[Scores], *, as_percent: 
     rival = ranked[close[0]] if close else second
     lead = f"{leader.label} leads{f' {rival.label}' if len(ranked) > 2 else ''} by {_gap(-rival.diff, as_percent)}"
     if not close:
-        others = f", and beats all {len(ranked) - 1} others" if len(ranked) > 2 else ""
-        return f"{lead}{others}; {rows} are enough to tell ({max(ranked[1:], key=lambda it: it.p).p_text})."
+        if len(ranked) > 2:
+            lead = f"{leader.label} leads the other {len(ranked) - 1} by {_gap(-second.diff, as_percent)} or more"
+        return f"{lead}; {rows} are enough to tell ({max(ranked[1:], key=lambda it: it.p).p_text})."
     needed = rows_needed(scores[0], scores[close[0]], len(ranked) - 1)
     return f"{lead}, but {rows} cannot tell them apart; about {needed:,} could."
 

@@ -21,7 +21,7 @@ _COLOURS = (
     "#7a869a",
 )
 _LINE = "1px solid rgba(128,128,128,.4)"
-_TRACK_PX, _PLOT_WIDTH_PX, _PLOT_HEIGHT_PX = 170, 270, 130
+_TRACK_PX, _PLOT_WIDTH_PX, _PLOT_HEIGHT_PX = 170, 290, 150
 _NONE = "–"
 
 
@@ -36,7 +36,7 @@ def leaderboard_rows(standings: Standings) -> list[list[str]]:
         "Invalid": [f"{it.invalid:,}" if it.invalid else _NONE for it in variants],
         "Failed": [f"{it.failed:,}" if it.failed else _NONE for it in variants],
         "Cost": [_NONE if math.isnan(it.cost_usd) else dollars(it.cost_usd) for it in variants],
-        "Time a row": [_NONE if math.isnan(it.seconds) else seconds(it.seconds) for it in variants],
+        "Mean time": [_NONE if math.isnan(it.seconds) else seconds(it.seconds) for it in variants],
     }
     kept = {"Prompt": [it.prompt for it in variants], "Model": [it.model for it in variants]}
     kept |= {name: cells for name, cells in columns.items() if set(cells) != {_NONE}}
@@ -77,11 +77,11 @@ def cost_plot_html(standings: Standings) -> str:
     for y, value in ((0, high), (_PLOT_HEIGHT_PX, low)):
         marks += _tick(-46, y - 8, "right", _score(value, standings, digits=0))
     for share in (0, 0.5, 1):
-        marks += _tick(share * _PLOT_WIDTH_PX - 20, _PLOT_HEIGHT_PX + 3, "center", f"${share * right:g}")
+        marks += _tick(share * _PLOT_WIDTH_PX - 20, _PLOT_HEIGHT_PX + 3, "center", _price(share * right))
     size = f"width:{_PLOT_WIDTH_PX}px;height:{_PLOT_HEIGHT_PX}px;margin:12px 22px 24px 44px"
     frame = f"position:relative;{size};border-left:{_LINE};border-bottom:{_LINE}"
     plot = f'<div role=img aria-label="The scores and costs of the leaderboard" style="{frame}">{marks}</div>'
-    return _figure("Score against cost <small>for 1,000 rows</small>", plot)
+    return _figure("Score against cost <small>for 1,000 rows</small>", plot, "float:left")
 
 
 def confusion_html(confusion: Confusion, variant: Standing, *, with_other: bool) -> str:
@@ -104,8 +104,8 @@ def title_html(number: int, label: str) -> str:
     return f"<div class=anb-title>{_dot(number)} {escape(label)}</div>"
 
 
-def _figure(title: str, body: str) -> str:
-    style = "display:inline-block;vertical-align:top;margin:0 22px 12px 0"
+def _figure(title: str, body: str, layout: str = "display:inline-block;vertical-align:top") -> str:
+    style = f"{layout};margin:0 22px 12px 0"
     return f'<div style="{style}"><div class=anb-title>{title}</div>{body}</div>'
 
 
@@ -134,6 +134,10 @@ def _ends(variant: Standing) -> tuple[float, float]:
 def _round_up(value: float) -> float:
     unit = 10.0 ** math.floor(math.log10(value))
     return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10) if step * unit >= value)
+
+
+def _price(amount: float) -> str:
+    return f"${amount:,.0f}" if amount.is_integer() else f"${amount:.2f}" if amount >= 0.1 else f"${amount:.2g}"
 
 
 def _box(left: float, top: float, width: float, height: float, look: str, title: str = "") -> str:

@@ -20,6 +20,7 @@ _STYLE = (
     ".anb.anb .anb-board :is(th,td){white-space:nowrap;vertical-align:middle;padding:4px 9px}"
     ".anb.anb .anb-confusion :is(th,td){padding:4px 8px;border-bottom:0}"
     ".anb.anb .anb-confusion th{font-weight:400;font-size:12px}"
+    ".anb.anb td[data-wrong]{background:rgba(229,72,77,.14)}"
 )
 _ANSWER = (
     '<div class=anb-answer style="display:inline-block;vertical-align:top;box-sizing:border-box;width:{:.1%};'
@@ -33,7 +34,7 @@ class CompareView:
         self._board, self._page, self._key, self._changed = board, page, key, changed
         self._drawn: Standings | None = None
         self._grid: Grid | None = None
-        self._rows: dict[int, list[Any]] = {}
+        self._rows: list[tuple[list[Any], set[int]]] = []
         self._answers: dict[int, tuple[Transcript, RunView]] = {}
         page.put(key, parent, f"<div><div data-slot></div><style>{_STYLE}</style></div>")
         for part in ("answers", "verdict", "board", "charts", "title", "grid"):
@@ -42,11 +43,11 @@ class CompareView:
         for slot, (number, label) in enumerate(board.slots):
             page.put(f"{key}a{slot}_", f"{key}answers", _ANSWER.format(width, title_html(number, label)))
 
-    def show(self, _progress: Progress) -> None:
+    def show(self, progress: Progress) -> None:
         self._show_answers()
         if (standings := self._board.standings) and standings is not self._drawn:
             self._drawn = standings
-            self._show_standings(standings)
+            self._show_standings(standings, has_replays=bool(progress.replayed))
 
     def _show_answers(self) -> None:
         for slot, transcript in self._board.answers.items():
@@ -58,15 +59,19 @@ class CompareView:
                 self._answers[slot] = transcript, view
             self._answers[slot][1].refresh()
 
-    def _show_standings(self, standings: Standings) -> None:
+    def _show_standings(self, standings: Standings, *, has_replays: bool) -> None:
         key, page = self._key, self._page
-        page.put(f"{key}verdict", key, f"<p class=anb-verdict><b>{escape(standings.verdict)}</b></p>")
-        page.put(f"{key}board", key, f"<div>{leaderboard_html(standings)}{caption_html(facts_of(standings), '')}</div>")
+        facts = [] if self._board.slots and not standings.score_name else facts_of(standings)
+        if facts:  # otherwise the answers above say it all
+            page.put(f"{key}verdict", key, f"<p class=anb-verdict><b>{escape(standings.verdict)}</b></p>")
+        if has_replays:
+            facts.append("costs include replayed answers")
+        page.put(f"{key}board", key, f"<div>{leaderboard_html(standings)}{caption_html(facts, '')}</div>")
         with_other = any(counts[-1] for confusion in standings.confusions for counts in confusion.counts)
         charts = [cost_plot_html(standings)]
         for confusion, variant in zip(standings.confusions, standings.variants, strict=False):
             charts.append(confusion_html(confusion, variant, with_other=with_other))
-        page.put(f"{key}charts", key, f"<div>{''.join(charts)}</div>")
+        page.put(f"{key}charts", key, f'<div style="overflow:hidden">{"".join(charts)}</div>')
         if standings.disagreements.count or self._grid:
             self._show_disagreements(standings.disagreements)
 
@@ -75,12 +80,12 @@ class CompareView:
         self._page.put(f"{key}title", key, "<div class=anb-title>Disagreements</div>")
         self._grid = grid = self._grid or Grid(self._page, f"{key}grid", key)
         columns = [Column(*column) for column in found.columns]
-        if grid.columns != columns or self._rows.keys() - found.rows.keys():
+        if grid.columns != columns or len(found.rows) < len(self._rows):
             grid.start_over(columns)
-            self._rows = {}
-        for place, values in found.rows.items():
-            if self._rows.get(place) != values:
-                grid.put_row(place, values)
+            self._rows = []
+        for place, row in enumerate(found.rows):
+            if self._rows[place : place + 1] != [row]:
+                grid.put_row(place, *row)
         self._rows = found.rows
         grid.draw(found.count, notes=found.notes)
 

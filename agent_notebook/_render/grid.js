@@ -137,11 +137,14 @@ class GridExplorer {
 
   // Each row is a grid with the same tracks, so the browser can skip those that are out of view.
   fitColumns() {
-    const most = this.columns.map(({ name, dtype }, i) => {
-      const heading = Math.max(gridWidth(name) * 1.1 + 2, Math.min(gridWidth(dtype), 24));
-      return Math.ceil(this.rows.reduce((width, row) => Math.max(width, row.widths[i] ?? 0), heading)) + 3;
-    });
-    const least = most.map((width) => (width > GRID_NARROWEST_WRAPPED + 8 ? GRID_NARROWEST_WRAPPED : width));
+    const values = this.columns.map(({ dtype }, i) =>
+      this.rows.reduce((width, row) => Math.max(width, row.widths[i] ?? 0), Math.min(gridWidth(dtype), 24)),
+    );
+    const fitting = (headings, i) => Math.ceil(Math.max(values[i], ...headings.map((it) => gridWidth(it) * 1.1 + 2))) + 3;
+    const most = this.columns.map(({ name }, i) => fitting([name], i));
+    const least = this.columns
+      .map(({ name }, i) => fitting(name.split(" "), i))
+      .map((width) => (width > GRID_NARROWEST_WRAPPED + 8 ? GRID_NARROWEST_WRAPPED : width));
     const sum = (widths) => `${widths.reduce((a, b) => a + b, 0)}ch`;
     const tracks = most.map((width, i) => `minmax(${least[i]}ch, ${width}ch)`).join(" ");
     if (tracks === this.tracks) return;

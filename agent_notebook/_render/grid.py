@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -50,10 +50,12 @@ class Grid:
         head = "".join(map(_heading_html, columns[:TABLE_COLUMNS]))
         self._page.put(f"{self._key}h", f"{self._key}s", f"<thead><tr>{head}</tr></thead>")
 
-    def put_row(self, number: int, values: Sequence[Any]) -> None:
+    def put_row(self, number: int, values: Sequence[Any], wrong: Container[int] = ()) -> None:
+        """`wrong` are the places of the values to mark."""
         if number < self._first_left_out:
-            cells = "".join(map(_cell_html, values[:TABLE_COLUMNS], self.columns))
-            self._rows[number] = f"<tr data-n={number}>{cells}</tr>"
+            cells = map(_cell_html, values[:TABLE_COLUMNS], self.columns)
+            marked = (f"<td data-wrong{cell[3:]}" if place in wrong else cell for place, cell in enumerate(cells))
+            self._rows[number] = f"<tr data-n={number}>{''.join(marked)}</tr>"
             self._changed = True
 
     def draw(self, count: int, *, expected: int = 0, state: str = "", notes: Sequence[str] = ()) -> None:

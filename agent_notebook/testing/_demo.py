@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import zlib
 from collections.abc import Callable
 
 from ._replies import Block, structured, text, thinking, tool
@@ -117,6 +118,16 @@ def _label(request: Request) -> list[Block]:
     return [structured({"mood": mood, "product": product and product[0]})]
 
 
+def _happy_or_angry(request: Request) -> list[Block]:
+    """It goes by single words, and gets past some of the traps when it is warned, or plays the larger model."""
+    review = request.prompt.lower().rpartition("?")[2]
+    is_angry = any(sign in review for sign in _MOODS["angry"])
+    is_trap = any(words in review for words in ("oh great", "not the", "never had"))
+    skill = 60 * ("sarcasm" in request.prompt) + 30 * ("haiku" not in request.body["model"]) + 5
+    sees_through = is_trap and zlib.crc32(review.encode()) % 100 < skill
+    return [structured({"mood": "angry" if is_angry != sees_through else "happy"})]
+
+
 def _says(answer: str) -> Callable[[Request], list[Block]]:
     return lambda _request: [text(answer)]
 
@@ -129,6 +140,12 @@ _SCENES: dict[str, Callable[[Request], list[Block]]] = {
     "keep only the wet days": _keep_wet_days,
     "why did that fail": _why,
     "label this review": _label,
+    "is this customer happy or angry": _happy_or_angry,
+    "mind sarcasm and negation": _happy_or_angry,
+    "explain the median": _says(
+        "Take five salaries: 30, 32, **35**, 41 and 900. The median is 35, the one in the middle. "
+        "The mean is 207.6, which describes nobody."
+    ),
     "what is a median": _says("The middle value, once the values are in order. Half lie below it, and half above."),
     "when is it better than the mean": _says("When a few extreme values would drag the mean, as with incomes."),
 }

@@ -49,7 +49,7 @@ def test_with_no_frame_answers_stream_side_by_side_and_replay(kernel, model, gat
     assert kernel.finish(cell).status == "ok"
     assert sorted(request.prompt for request in model.requests) == [">>> A", "B?"]
     for shown in (cell, kernel.ok(source)):
-        assert len([output for output in shown.outputs if "text/html" in output.get("data", {})]) == 1
+        assert len(shown.outputs) == 1
         assert shown.words.count("until the end") == 2 and "two <i>" in shown.words
     assert len(model.requests) == 2
 
@@ -65,7 +65,7 @@ def test_mistakes_completion_and_export(kernel, model):
         ("%%agent --map reviews --truth label\n{text}", "goes with %%agent_compare"),
     ]:
         failed = kernel.run(source)
-        assert failed.status == "error" and message in str(failed.outputs)
+        assert failed.status == "error" and message in failed.stderr
     assert not model.requests
     assert kernel.complete("%%agent_compare reviews --tr") == ["--truth"]
     kernel.ok(CELL)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import agent_notebook
-from agent_notebook._magic.flags import FLAGS
+from agent_notebook._magic.flags import COMPARE_FLAGS, FLAGS
 from agent_notebook._magic.magics import AgentMagics
 from agent_notebook.testing import structured
 
@@ -54,6 +54,7 @@ def test_the_examples_run(start_kernel, model, name):
 
 def test_every_public_name_is_documented():
     assert set(re.findall(r"(?m)^\| (?:`-\w`, )?`(--[\w-]+)", read("magic.md"))) == set(FLAGS)
+    assert [name for name in COMPARE_FLAGS.keys() - FLAGS if f"`{name}" not in read("compare.md")] == []
     assert [name for name in AgentMagics.class_own_traits(config=True) if f"`{name}`" not in read("magic.md")] == []
     assert [name for name in agent_notebook.__all__ if f"`{name}" not in read("python.md")] == []
 

@@ -28,6 +28,12 @@ EXPECTED = {
     "3-replay": ["It rained on 623 of 1,461 days"],
     "4-conversation": ["What is a median? Context sent", "The middle value"],
     "5-map": ["3 of 3 rows done", "30 of 30 rows done · 3 replayed"],
+    "6-compare": [
+        "20 rows cannot tell",
+        "400 of 400 answers done · 40 replayed",
+        "120 rows done · 100 replayed",
+        "207.6",
+    ],
 }
 
 
