@@ -16,7 +16,7 @@ from .._render.parts import dollars
 from .._standings import Confusion, Disagreements, Standing, Standings
 from .design import Design
 from .sheet import ANSWERED, FAILED, INVALID, NOT_RUN, Sheet
-from .statistics import Scores, against_leader, interval
+from .statistics import Groups, Scores, against_leader, interval
 from .verdict import scored_verdict, unscored_verdict
 
 Mask = NDArray[np.bool_]
@@ -48,17 +48,20 @@ def rank(design: Design, sheet: Sheet, disagreements: Disagreements, *, is_runni
     paired = np.asarray(counts.any(1).all(0))
     rows, bounded = int(paired.sum()), not ((scores < 0) | (scores > 1)).any()
     variants = [_unscored(design, sheet, number, paired) for number in range(len(design.variants))]
+    notes = _method(design, sheet) + _left_out(design, sheet, paired, is_running=is_running)
     if not rows:
         verdict = "Waiting for the first row." if is_running else "No row has a result from every variant."
     elif design.score_name:
         by_row = list(np.nanmean(scores[:, :, paired], axis=1))
-        variants = _scored(variants, by_row, bounded=bounded)
+        distinct, groups = np.unique(sheet.answered_with[:, paired].T, axis=0, return_inverse=True)
+        if len(distinct) < rows:
+            notes.append(f"{len(distinct):,} distinct; copies share an answer, so they add no certainty")
+        variants = _scored(variants, by_row, groups.ravel(), bounded=bounded)
         in_order = [by_row[variant.number] for variant in variants]
-        verdict = scored_verdict(variants, in_order, as_percent=bounded, is_running=is_running)
+        verdict = scored_verdict(variants, in_order, groups.ravel(), as_percent=bounded, is_running=is_running)
     else:
         agreeing = int((paired & ~differing_rows(design, sheet)).sum())
         verdict = unscored_verdict(len(variants), design.repeats, agreeing, rows)
-    notes = _method(design, sheet) + _left_out(design, sheet, paired, is_running=is_running)
     confusions = _confusions(design, sheet, variants, paired) if rows else []
     return Standings(variants, verdict, notes, design.score_name, bounded, confusions, disagreements)
 
@@ -99,14 +102,14 @@ def _consistency(state: NDArray[np.int8], code: NDArray[np.int32]) -> float:
     return agreeing / pairs if pairs else math.nan
 
 
-def _scored(variants: list[Standing], by_row: list[Scores], *, bounded: bool) -> list[Standing]:
+def _scored(variants: list[Standing], by_row: list[Scores], groups: Groups, *, bounded: bool) -> list[Standing]:
     """Best first; of two that are level, the cheaper."""
     scored = []
     for variant, scores in zip(variants, by_row, strict=True):
-        low, high = interval(scores, bounded=bounded)
+        low, high = interval(scores, groups, bounded=bounded)
         scored.append(replace(variant, score=round(float(scores.mean()), 12), low=low, high=high))
     leader, *others = sorted(scored, key=lambda it: (-it.score, np.nan_to_num(it.usd_per_row, nan=math.inf)))
-    gaps = against_leader(by_row[leader.number], [by_row[variant.number] for variant in others])
+    gaps = against_leader(by_row[leader.number], [by_row[variant.number] for variant in others], groups)
     return [replace(leader, diff=0.0)] + [
         replace(it, diff=round(it.score - leader.score, 11), diff_low=gap.low, diff_high=gap.high, p=gap.p)
         for it, gap in zip(others, gaps, strict=True)

@@ -27,6 +27,7 @@ class Sheet:
         self.judge_model: str | None = None
         self.answer, self.error, self.reason = (np.full(shape, None, object) for _ in range(3))
         self.was_asked = np.zeros(shape, bool)  # rows with the same prompt share a request, which the first one has
+        self.answered_with = np.tile(np.arange(rows), (variants, 1))  # that first row, by variant
         self.codes: dict[Hashable, int] = {}
         self.models: dict[int, str] = {}  # that answered, by variant
         self.version = 0
@@ -41,7 +42,7 @@ class Sheet:
             for row in rows:
                 at = variant, repeat, row
                 self.state[at], self.code[at], self.answer[at], self.error[at] = state, code, answer, error or None
-                self.cost_usd[at] = 0.0
+                self.cost_usd[at], self.answered_with[variant, row] = 0.0, rows[0]
             first = variant, repeat, rows[0]
             self.was_asked[first], self.cost_usd[first], self.seconds[first] = True, facts.cost_usd, facts.seconds
             if facts.model and state == ANSWERED:

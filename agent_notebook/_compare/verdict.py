@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from .._limits import plural
 from .._standings import Standing
-from .statistics import ALPHA, Scores, rows_needed
+from .statistics import ALPHA, Groups, Scores, rows_needed
 
 
-def scored_verdict(ranked: list[Standing], scores: list[Scores], *, as_percent: bool, is_running: bool) -> str:
+def scored_verdict(
+    ranked: list[Standing], scores: list[Scores], groups: Groups, *, as_percent: bool, is_running: bool
+) -> str:
     leader, rows = ranked[0], plural(ranked[0].n, "row")
     if len(ranked) == 1:
         score = f"{leader.score:.0%}" if as_percent else f"{leader.score:.3g}"
@@ -24,7 +26,7 @@ def scored_verdict(ranked: list[Standing], scores: list[Scores], *, as_percent: 
         if len(ranked) > 2:
             lead = f"{leader.label} leads the other {len(ranked) - 1} by {_gap(-second.diff, as_percent)} or more"
         return f"{lead}; {rows} are enough to tell ({max(ranked[1:], key=lambda it: it.p).p_text})."
-    needed = rows_needed(scores[0], scores[close[0]], len(ranked) - 1)
+    needed = rows_needed(scores[0], scores[close[0]], groups, len(ranked) - 1)
     return f"{lead}, but {rows} cannot tell them apart; about {needed:,} could."
 
 

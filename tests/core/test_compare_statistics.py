@@ -2,8 +2,18 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
-from agent_notebook._compare.statistics import ALPHA, against_leader, interval, rows_needed
+from agent_notebook._compare import statistics
+from agent_notebook._compare.statistics import ALPHA
+
+
+def interval(scores, *, bounded):
+    return statistics.interval(scores, np.arange(len(scores)), bounded=bounded)
+
+
+def against_leader(leader, others):
+    return statistics.against_leader(leader, others, np.arange(len(leader)))
 
 
 def answers(random, chance, repeats=1):
@@ -50,6 +60,30 @@ def test_equal_variants_seldom_have_a_winner(variants, repeats):
 def test_the_rows_that_could_tell_usually_do():
     random = np.random.default_rng(5)
     leader, other = np.array([1.0] * 9 + [0] * 6 + [1] * 85), np.array([0.0] * 9 + [1] * 6 + [1] * 85)
-    samples = random.integers(100, size=(200, rows_needed(leader, other, 1)))
+    samples = random.integers(100, size=(200, statistics.rows_needed(leader, other, np.arange(100), 1)))
     told = [against_leader(leader[rows], [other[rows]])[0].p < ALPHA for rows in samples]
     assert 0.7 <= np.mean(told) <= 0.92
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_copies_of_rows_do_not_pass_for_more_rows(repeats):
+    random, covered, winners = np.random.default_rng(6), 0, 0
+    for _ in range(400):
+        groups = np.repeat(np.arange(40), random.geometric(0.2, 40))
+        ease = random.beta(4, 1, 40)
+        one, other = (answers(random, ease, repeats)[groups] for _ in range(2))
+        low, high = statistics.interval(one, groups, bounded=True)
+        covered += low <= 0.8 <= high
+        winners += statistics.against_leader(one, [other], groups)[0].p < ALPHA
+    assert 0.915 <= covered / 400 <= 0.985 and winners / 400 <= 0.07
+
+
+@pytest.mark.parametrize(("wins", "losses", "level"), [(0, 6, 0), (9, 6, 85), (5, 5, 1), (1400, 1700, 6900)])
+def test_distinct_rows_get_the_textbook_figures(wins, losses, level):
+    one, other = np.repeat([[1.0, 0, 1], [0, 1, 1]], [wins, losses, level], axis=1)
+    assert against_leader(other, [one])[0].p == pytest.approx(stats.binomtest(wins, wins + losses).pvalue)
+    wilson = stats.binomtest(wins + level, len(one)).proportion_ci(method="wilson")
+    assert interval(one, bounded=True) == pytest.approx(tuple(wilson))
+    noisy = one + np.arange(len(one)) % 3 - 1
+    assert against_leader(other, [noisy])[0].p >= stats.ttest_rel(noisy, other).pvalue * (1 - 1e-9)
+    assert interval(noisy, bounded=False) == pytest.approx(tuple(stats.ttest_1samp(noisy, 0).confidence_interval()))
