@@ -7,11 +7,13 @@ import time
 import warnings
 from functools import partial
 
+import numpy as np
+
 from .. import _shared_loop as shared_loop
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._hosts.host import Host
-from .._limits import plural
+from .._limits import one_line, plural
 from .._map.engines import warn_when_unpriced
 from .._map.job import MapArguments
 from .._map.scheduler import Scheduler
@@ -124,9 +126,21 @@ class CompareJob:
         finally:
             self._final = sheet, standings = await ranking
             self.transcript.show_standings(self._board, standings)
-        if self._plan.function and self._plan.schema and all(it.score == 0 for it in standings.variants):
-            example = next((answer for answer in sheet.answer.flat if answer), None)
-            self._warn(Notice(f"Every score is 0. Mind that an answer has the schema's fields: {example}", True))
+        if all(it.score == 0 for it in standings.variants):
+            self._explain_zeros(sheet)
+
+    def _explain_zeros(self, sheet: Sheet) -> None:
+        """More often than not, the fault is in the scoring."""
+        design, scored = self._design, np.argwhere(sheet.score == 0)
+        if not len(scored):
+            return
+        answer, row = sheet.answer[tuple(scored[0])], int(scored[0][2])
+        if design.truth:
+            given, true = (one_line(repr(it), 80) for it in (design.compared_part(answer), design.truth_at(row)))
+            fix = "" if self._plan.schema else " A schema with the truth's labels holds answers to them."
+            self._warn(Notice(f"Every score is 0. One answer is {given}, and its truth is {true}.{fix}", True))
+        elif self._plan.function and self._plan.schema:
+            self._warn(Notice(f"Every score is 0. Mind that an answer has the schema's fields: {answer}", True))
 
     def _rank(self, *, is_running: bool) -> tuple[Sheet, Standings]:
         sheet = self._sheet.snapshot()

@@ -72,6 +72,16 @@ def test_the_verdict_says_what_the_rows_support(compare, rows, verdict):
     assert repr(compare(reviews(rows))) == f"<Comparison: {verdict}>"
 
 
+def test_copies_count_in_the_score_but_add_no_certainty(compare, model, capsys):
+    once = compare(reviews(10), display=False).summary
+    copied = compare(pd.concat([reviews(10)] * 10))
+    assert not model.requests and copied.summary.n.tolist() == [100, 100]
+    figures = ["score", "low", "high", "diff", "diff_low", "diff_high", "p"]
+    pd.testing.assert_frame_equal(copied.summary[figures], once[figures])
+    said = capsys.readouterr().out
+    assert "100 rows cannot tell them apart" in said and "10 distinct" in said
+
+
 def test_only_what_is_new_is_asked_for(compare, model):
     first = compare(sample=10, models=["haiku"])
     again = compare(sample=10, models=["haiku"])
@@ -186,6 +196,19 @@ def test_a_mended_validator_takes_back_what_it_refused(compare):
 def test_truth_matches_by_type(compare, model, schema, column, answers):
     model.respond = lambda it: [structured({"a": answers[number_in(it)]}) if schema else text(answers[number_in(it)])]
     assert compare(reviews(4).assign(label=column), "{text}", schema=schema).rows.score.tolist() == [1, 1, 1, 0]
+
+
+def test_a_single_precision_truth_matches_as_it_prints(compare, model):
+    model.respond = lambda request: [structured({"share": 0.3})]
+    frame = reviews(3).assign(label=pd.array([0.3, 0.300001, None], "Float32"))
+    for each in (frame, frame.astype({"label": "float32"}), pl.from_pandas(frame), pa.table(frame)):
+        assert compare(each, "{text}", schema="share: float").rows.score.tolist()[:2] == [1, 0]
+
+
+def test_it_says_when_no_answer_is_worded_as_the_truth_is(compare, model):
+    model.respond = lambda request: "Negative."
+    with pytest.warns(UserWarning, match=r"Every score is 0.*'Negative\.', and its truth is 1"):
+        compare(reviews(3).assign(label=[None, 1, 0]).convert_dtypes(), schema=None, display=False)
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
