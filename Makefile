@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 LAB := --notebook-dir=notebooks notebooks/1-quickstart.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
 
-.PHONY: demo lab test test-quick lint test-live bench
+.PHONY: demo lab test test-quick lint test-live bench compare-local
 
 demo: $(VENV)/.demo  ## JupyterLab with a scripted model; needs no key
 	$(BIN)/python -m agent_notebook.testing $(LAB)
@@ -28,6 +28,9 @@ test-live: $(VENV)/.dev  ## against the real service, with your credentials; it 
 
 bench: $(VENV)/.dev $(VENV)/.bench
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
+
+compare-local: $(VENV)/.dev  ## a comparison on a local server, checked against a separate count; needs URL and DATA
+	$(BIN)/python -m benchmarks.local_model --url "$(URL)" --data "$(DATA)" $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
