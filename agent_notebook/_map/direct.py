@@ -11,7 +11,7 @@ from typing import Any
 from .. import _shared_loop as shared_loop
 from .._engine import failures
 from .._engine.contract import Setup
-from .._engine.direct.client import make_client, stream_message
+from .._engine.direct.client import Clients, stream_message
 from .._engine.direct.models import model_name, whole_number
 from .._engine.direct.params import Params, has_cached_prefix, insisting
 from .._engine.direct.prices import price_of
@@ -68,7 +68,7 @@ class DirectEngine:
         self._setup, self._params = setup, Params(setup)
         retries = whole_number(setup.environ, "CLAUDE_CODE_MAX_RETRIES")
         self._retries = _RETRIES if retries is None else retries
-        self._client = make_client(setup.environ)
+        self._clients = Clients(setup.environ)
         self._is_warming, self._cache_written = False, asyncio.Event()
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
@@ -90,7 +90,7 @@ class DirectEngine:
         """A row that waits for the cache is stopped like any other."""
 
     def close(self) -> None:
-        shared_loop.submit(self._client.close())
+        shared_loop.submit(self._clients.close())
 
     async def _send_in_turn(self, params: Json, row: Transcript) -> Json:
         """A prefix can be read once a reply to it has begun. Rows sent sooner would each pay to write it."""
@@ -108,7 +108,8 @@ class DirectEngine:
         for tries in itertools.count():
             message: Json = {}
             try:
-                await stream_message(self._client, params, self._setup, message, self._cache_written.set)
+                with self._clients.borrow() as client:
+                    await stream_message(client, params, self._setup, message, self._cache_written.set)
                 break
             except Failure as failure:
                 if not self._is_worth_retrying(failure) or tries >= self._retries:

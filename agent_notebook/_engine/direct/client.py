@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import ssl
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import anthropic
@@ -21,10 +22,11 @@ from .choice import proxy_for
 from .replies import TOKEN_KINDS, failure_of_error
 
 _DELTA_FIELDS = {"text_delta": "text", "input_json_delta": "partial_json"}
+_REQUESTS_PER_CLIENT = 4
 
 
-def make_client(environ: Mapping[str, str], *, max_retries: int = 0) -> anthropic.AsyncAnthropic:
-    """For an environment in which `why_cli` finds nothing. It loads certificates, so it is not for the shared loop."""
+def make_client(environ: Mapping[str, str], tls: ssl.SSLContext | None = None) -> anthropic.AsyncAnthropic:
+    """For an environment in which `why_cli` finds nothing. Without `tls` it is too slow for the shared loop."""
     key, token = (environ.get(name, "").strip() for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"))
     # Each goes in the header that the CLI uses, which is the one that a gateway was set up for.
     headers: dict[str, Any] = {"X-Api-Key": key} if key else {}
@@ -33,12 +35,43 @@ def make_client(environ: Mapping[str, str], *, max_retries: int = 0) -> anthropi
         api_key=key or token,  # without one, the client would look for credentials of its own
         base_url=base_url(environ),
         default_headers=headers,
-        max_retries=max_retries,
+        max_retries=0,
         # A redirect would take the key to another host.
         http_client=anthropic.DefaultAsyncHttpxClient(
-            proxy=proxy_for(environ), trust_env=False, follow_redirects=False, verify=httpx2.create_ssl_context()
+            proxy=proxy_for(environ), trust_env=False, follow_redirects=False, verify=tls or httpx2.create_ssl_context()
         ),
     )
+
+
+class Clients:
+    """A client looks over all its connections at each request, so several small ones take less CPU than a large one.
+
+    Make it off the shared loop, since it loads certificates.
+    """
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ, self._tls = environ, httpx2.create_ssl_context()
+        self._all: list[anthropic.AsyncAnthropic] = []
+        self._free: list[anthropic.AsyncAnthropic] = []  # each as many times as it has room for a request
+        self._add_one()
+
+    @contextmanager
+    def borrow(self) -> Iterator[anthropic.AsyncAnthropic]:
+        if not self._free:
+            self._add_one()
+        client = self._free.pop()
+        try:
+            yield client
+        finally:
+            self._free.append(client)
+
+    async def close(self) -> None:
+        for client in self._all:
+            await client.close()
+
+    def _add_one(self) -> None:
+        self._all.append(client := make_client(self._environ, self._tls))
+        self._free += [client] * _REQUESTS_PER_CLIENT
 
 
 async def stream_message(

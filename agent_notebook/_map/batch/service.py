@@ -50,7 +50,7 @@ class BatchService:
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._client = make_client(setup.environ, max_retries=0)
+        self._client = make_client(setup.environ)
         self._batches = self._client.with_options(max_retries=_READ_RETRIES).messages.batches
         self._others: set[tuple[str, str]] = set()  # a tag, and the id of a batch that turned out not to have it
         self._first_looked: dict[Path, float] = {}
