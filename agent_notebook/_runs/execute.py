@@ -39,9 +39,7 @@ class Recorder(Protocol):
 async def execute(request: Request, lifecycle: Lifecycle[Any], engine: Engine, recorder: Recorder | None) -> Outcome:
     outcome = await recorder.replay() if recorder else None
     if outcome is None:
-        reply, outcome = await _ask_until_valid(request, lifecycle, engine)
-        if recorder:
-            await short_call(recorder.save, reply)
+        outcome = await _ask_until_valid(request, lifecycle, engine, recorder)
     if request.schema:
         lifecycle.transcript.add(
             outcome.shown or Data(request.schema.column_types, valid=True, value=outcome.plain, by_model=True)
@@ -49,10 +47,19 @@ async def execute(request: Request, lifecycle: Lifecycle[Any], engine: Engine, r
     return outcome
 
 
-async def _ask_until_valid(request: Request, lifecycle: Lifecycle[Any], engine: Engine) -> tuple[Reply, Outcome]:
+async def _ask_until_valid(
+    request: Request, lifecycle: Lifecycle[Any], engine: Engine, recorder: Recorder | None
+) -> Outcome:
+    def accept(reply: Reply) -> Outcome:
+        """Both steps in one call, since getting to another thread costs a row more than either."""
+        outcome = _outcome_of(request, reply, lifecycle.transcript)
+        if recorder and not lifecycle.is_halted:
+            recorder.save(reply)
+        return outcome
+
     if request.schema is None:
         reply = await engine.ask(request, lifecycle)
-        return reply, validate(request, reply)
+        return await short_call(accept, reply) if recorder else validate(request, reply)
     from .._tables.schema import InvalidAnswer
 
     tries_left, requests_left = _TRIES, request.settings.sdk.get("max_turns", math.inf)
@@ -61,7 +68,7 @@ async def _ask_until_valid(request: Request, lifecycle: Lifecycle[Any], engine: 
     while True:
         try:
             reply = await engine.ask(request, lifecycle)
-            return reply, await validated(request, reply, lifecycle.transcript)
+            return await short_call(accept, reply)
         except InvalidAnswer as invalid:
             tries_left, requests_left = tries_left - 1, requests_left - reply.requests
             valid_rows, refused = invalid.valid_rows or valid_rows, invalid
@@ -99,15 +106,17 @@ def _with_rows(failure: Failure, rows: Table | None) -> Failure:
 
 async def validated(request: Request, reply: Reply, transcript: Transcript, *, ran_as_shown: bool = True) -> Outcome:
     """`ran_as_shown` is false where the transcript shows a kept record, and not how its code fared this time."""
+    if request.schema is None:
+        return validate(request, reply)
+    return await short_call(_outcome_of, request, reply, transcript, ran_as_shown)
+
+
+def _outcome_of(request: Request, reply: Reply, transcript: Transcript, ran_as_shown: bool = True) -> Outcome:
     if request.schema and (name := request.schema.variable_in(reply.structured)) is not None:
+        from .hand_over import handed_over  # pandas is slow to import
 
-        def take() -> Outcome:
-            from .hand_over import handed_over  # pandas is slow to import
-
-            return handed_over(name, request, transcript, ran_as_shown=ran_as_shown)
-
-        return await shared_loop.in_thread(take)
-    return await short_call(validate, request, reply) if request.schema else validate(request, reply)
+        return handed_over(name, request, transcript, ran_as_shown=ran_as_shown)
+    return validate(request, reply)
 
 
 def validate(request: Request, reply: Reply) -> Outcome:

@@ -51,6 +51,10 @@ class Lifecycle(Generic[T]):
         return self._done.done()
 
     @property
+    def is_halted(self) -> bool:
+        return self._halted is not None
+
+    @property
     def is_caller(self) -> bool:
         """Whether the code that asks is part of this work: agent code, a validator or `approve`."""
         return not self.has_ended and self in (errands.running_owner(), _serving.get())

@@ -90,6 +90,25 @@ def test_a_stop_reaches_the_engine_and_nothing_is_recorded():
     assert (run.transcript.summary.status, engine.in_flight, shelf.saved) == ("stopped", 0, [])
 
 
+def test_an_answer_that_is_stopped_in_its_validator_is_not_recorded():
+    entered, stopped, threads = threading.Event(), threading.Event(), []
+
+    class Slow(pydantic.BaseModel):
+        @pydantic.model_validator(mode="after")
+        def hold(self):
+            threads.append(threading.current_thread())
+            entered.set()
+            assert stopped.wait(30)
+            return self
+
+    run = started(CannedEngine(lambda _: {}), shelf := Shelf(), Slow)
+    assert entered.wait(30)
+    run.stop_and_wait()
+    stopped.set()
+    threads[0].join(30)
+    assert (run.transcript.summary.status, threads[0].is_alive(), shelf.saved) == ("stopped", False, [])
+
+
 @pytest.mark.parametrize("raised", [SystemExit, KeyboardInterrupt, StopIteration])
 def test_no_validator_can_end_the_loop(raised):
     class Drastic(pydantic.BaseModel):
