@@ -18,7 +18,7 @@ from .labellers import LABELLERS
 from .model import ModelProcess, Row
 
 _WIDTH = 64
-_ROUNDS = 3
+_ROUNDS = 5
 _LIMIT = 50  # requests a second
 
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import anthropic
@@ -38,7 +40,7 @@ def make_client(environ: Mapping[str, str], tls: ssl.SSLContext | None = None) -
         max_retries=0,
         # A redirect would take the key to another host.
         http_client=anthropic.DefaultAsyncHttpxClient(
-            proxy=proxy_for(environ), trust_env=False, follow_redirects=False, verify=tls or httpx2.create_ssl_context()
+            proxy=proxy_for(environ), trust_env=False, follow_redirects=False, verify=tls or _tls()
         ),
     )
 
@@ -50,7 +52,7 @@ class Clients:
     """
 
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self._environ, self._tls = environ, httpx2.create_ssl_context()
+        self._environ, self._tls = environ, _tls()
         self._all: list[anthropic.AsyncAnthropic] = []
         self._free: list[anthropic.AsyncAnthropic] = []  # each as many times as it has room for a request
         self._add_one()
@@ -72,6 +74,16 @@ class Clients:
     def _add_one(self) -> None:
         self._all.append(client := make_client(self._environ, self._tls))
         self._free += [client] * _REQUESTS_PER_CLIENT
+
+
+def _tls() -> ssl.SSLContext:
+    return _load_certificates(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+
+
+@cache
+def _load_certificates(_file: str | None, _folder: str | None) -> ssl.SSLContext:
+    """It takes a tenth of a second, which each job and variant would wait. httpx2 reads the two variables itself."""
+    return httpx2.create_ssl_context()
 
 
 async def stream_message(
