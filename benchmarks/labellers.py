@@ -6,6 +6,7 @@ It labels one row to pay for the imports, prints a line and waits for one. It th
 """
 
 import asyncio
+import gc
 import json
 import sys
 import tempfile
@@ -64,6 +65,7 @@ LABELLERS = {"ours": ours, "chatlas": chatlas, "bare loop": bare_loop}
 def main(name: str, rows: str, concurrency: str, pause: str) -> None:
     label, reviews = LABELLERS[name], [f"Toaster {n} browns evenly." for n in range(int(rows))]
     label("label 0 0 ", ["The first row."], 1)
+    gc.collect()  # the full collection that imports bring on would otherwise land in some runs and not others
     input("ready\n")
     start, cpu_before = time.perf_counter(), time.process_time()
     right = label(f"label 0 {pause} Label this review: ", reviews, int(concurrency))
