@@ -30,7 +30,7 @@ PROMPTS = {
     "review first": "Review: {text}\n\nIs the review positive or negative?",
 }
 _IN_TEXT = {"system_prompt": "Answer with one word."}
-_WITH_SCHEMA = {"system_prompt": "Label the review.", "schema": "mood: negative|positive"}
+_WITH_SCHEMA = {"system_prompt": "Answer with a <tool_call> and nothing else.", "schema": "mood: negative|positive"}
 
 
 def read_reviews(path: Path) -> pd.DataFrame:
