@@ -59,7 +59,7 @@ def rows_needed(leader: Scores, other: Scores, groups: Groups, comparisons: int)
     """For a gap as large as the one seen to be found four times in five. There must be a gap."""
     gaps = leader - other
     z = stats.norm.isf(ALPHA / comparisons / 2) + stats.norm.ppf(_POWER)
-    needed = (z * gaps.std() / gaps.mean()) ** 2
+    needed = float(z * gaps.std() / gaps.mean()) ** 2
     if is_right_or_wrong(leader) and is_right_or_wrong(other):
         needed += 2 / gaps.mean()  # an exact test is the more cautious
     fewest = math.log2(2 * comparisons / ALPHA) * len(gaps) / np.count_nonzero(gaps)
