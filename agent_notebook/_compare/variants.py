@@ -81,4 +81,8 @@ def _listed_models(models: Any) -> list[str | None]:
     listed = [models] if isinstance(models, str) or not isinstance(models, Iterable) else list(models)
     if not listed or not all(isinstance(model, str) and model.strip(", ") for model in listed):
         raise BadInput("models takes names, as in models=['haiku', 'sonnet'].")
-    return list(dict.fromkeys(name.strip() for model in listed for name in model.split(",") if name.strip()))
+    names = [name.strip() for model in listed for name in model.split(",") if name.strip()]
+    first_spellings: dict[str, str] = {}
+    for name in names:
+        first_spellings.setdefault(name.casefold(), name)
+    return list(first_spellings.values())

@@ -82,6 +82,11 @@ def test_copies_count_in_the_score_but_add_no_certainty(compare, model, capsys):
     assert "100 rows cannot tell them apart" in said and "10 distinct" in said
 
 
+def test_a_model_named_twice_is_one_variant(compare):
+    trial = compare(prompts="Label: {text}", sample=2, models=["haiku, Haiku", "sonnet", " HAIKU "])
+    assert sorted(trial.summary.model) == ["haiku", "sonnet"]
+
+
 def test_only_what_is_new_is_asked_for(compare, model):
     first = compare(sample=10, models=["haiku"])
     again = compare(sample=10, models=["haiku"])
