@@ -16,8 +16,12 @@ from agent_notebook.testing import ScriptedModel
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# Before any fixture or collected module can start a process.
-for name in [name for name in os.environ if name.upper().startswith(("ANTHROPIC_", "CLAUDE", "AGENT_NOTEBOOK_"))]:
+# Before any fixture or collected module can start a process. The second line's would send every map to the CLI.
+INHERITED = (
+    *("ANTHROPIC_", "CLAUDE", "AGENT_NOTEBOOK_"),
+    *("NODE_", "API_TIMEOUT_MS", "MAX_THINKING_", "MAX_STRUCTURED_", "DISABLE_PROMPT_", "ENABLE_PROMPT_"),
+)
+for name in [name for name in os.environ if name.upper().startswith(INHERITED)]:
     del os.environ[name]
 
 

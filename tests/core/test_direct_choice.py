@@ -1,6 +1,7 @@
 """Which engine a map gets. The CLI's pool is stood in for, since only the choice is tested here."""
 
 import os
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,8 @@ from support.status import LOGIN, write
 
 from agent_notebook._engine.direct.choice import proxy_for
 from agent_notebook._map import engines
+
+HTTPS = {"ANTHROPIC_BASE_URL": "https://127.0.0.1:9"}
 
 
 def look_up() -> int:
@@ -42,6 +45,7 @@ def chosen(make_agent, model, monkeypatch, capsys):
         {"setting_sources": [], "cwd": "."},
         {"env": {"ANTHROPIC_API_KEY": "", "ANTHROPIC_AUTH_TOKEN": "SECRET", "CLAUDE_CODE_USE_BEDROCK": ""}},
         {"env": {"CLAUDE_CODE_SSE_PORT": "1", "HTTPS_PROXY": "http://SECRET@127.0.0.1:9"}},
+        {"env": {"NODE_EXTRA_CA_CERTS": "ours.pem", "NODE_TLS_REJECT_UNAUTHORIZED": "0"}},  # the model has no TLS
     ],
 )
 def test_what_a_plain_request_can_carry_goes_direct(chosen, options):
@@ -63,6 +67,8 @@ def test_what_a_plain_request_can_carry_goes_direct(chosen, options):
         ({"model": "my-llama", "max_budget_usd": 1}, "a budget on a model with no known price"),
         ({"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_BEARER_TOKEN_BEDROCK": "SECRET"}}, "Amazon Bedrock"),
         ({"env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Key: SECRET"}}, "ANTHROPIC_CUSTOM_HEADERS"),
+        ({"env": HTTPS | {"NODE_EXTRA_CA_CERTS": "ours.pem"}}, "NODE_EXTRA_CA_CERTS"),
+        ({"env": HTTPS | {"NODE_TLS_REJECT_UNAUTHORIZED": "0"}}, "NODE_TLS_REJECT_UNAUTHORIZED"),
         ({"env": {"MAX_THINKING_TOKENS": "0"}}, "MAX_THINKING_TOKENS"),
         ({"env": {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "SECRET"}}, "CLAUDE_CODE_OAUTH_TOKEN"),
         *(({"env": {"ANTHROPIC_API_KEY": key}}, "these credentials") for key in ("", "sk-ant-oat-SECRET", "SECRET\né")),
@@ -82,6 +88,17 @@ def test_claude_codes_files_count_only_where_the_cli_would_use_them(chosen):
     assert chosen(env={"ANTHROPIC_API_KEY": ""}) == "CLI, for these credentials"
     write(config / ".claude.json", {"env": {"ANTHROPIC_API_KEY": "SECRET"}})
     assert chosen() == "CLI, for Claude Code's settings"
+
+
+def test_certificates_that_python_trusts_too_need_no_cli(chosen, model, monkeypatch):
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=ours -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-keyout", "key.pem", "-out", "ours.pem"], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("ours.pem", "key.pem")
+    model._server.socket = tls.wrap_socket(model._server.socket, server_side=True)
+    for name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"):
+        monkeypatch.setenv(name, str(Path("ours.pem").resolve()))
+    assert chosen(env={"ANTHROPIC_BASE_URL": model.url.replace("http", "https")}) == "direct API"
 
 
 def test_a_proxy_is_used_only_where_its_meaning_is_plain():

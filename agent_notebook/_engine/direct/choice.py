@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -21,7 +22,7 @@ _OPTIONS = {
 }
 _CLI_VARIABLE = re.compile(
     r"ANTHROPIC_|CLAUDE_CODE_|DISABLE_PROMPT_CACHING|ENABLE_PROMPT_CACHING|MAX_THINKING_TOKENS$|API_TIMEOUT_MS$"
-    r"|MAX_STRUCTURED_OUTPUT_RETRIES$|NODE_EXTRA_CA_CERTS$|NODE_TLS_REJECT_UNAUTHORIZED$"
+    r"|MAX_STRUCTURED_OUTPUT_RETRIES$"
 )
 _VARIABLES = {
     *_KEYS,
@@ -77,10 +78,20 @@ def _reasons(setup: Setup) -> Iterator[str]:
         yield "these credentials"
     if not _is_plain_url(base_url(environ)):
         yield "ANTHROPIC_BASE_URL"
+    if base_url(environ).startswith("https:"):
+        yield from _trust_of_the_cli_alone(environ)
     try:
         proxy_for(environ)
     except ValueError:
         yield "the proxy"
+
+
+def _trust_of_the_cli_alone(environ: Mapping[str, str]) -> Iterator[str]:
+    # Managed machines often name one bundle in both variables. The client reads this process's.
+    if environ.get("NODE_EXTRA_CA_CERTS", "") not in ("", os.environ.get("SSL_CERT_FILE")):
+        yield "NODE_EXTRA_CA_CERTS"
+    if environ.get("NODE_TLS_REJECT_UNAUTHORIZED") == "0":
+        yield "NODE_TLS_REJECT_UNAUTHORIZED"
 
 
 def _is_plain_key(value: str) -> bool:
