@@ -39,7 +39,7 @@ def lite():
 
 
 @pytest.fixture(params=["file", "memory", "static"])
-def engine(request):
+def sql_engine(request):
     pool = {"poolclass": sa.StaticPool} if request.param == "static" else {}
     made = sa.create_engine("sqlite:///shop.db" if request.param == "file" else "sqlite://", **pool)
     with made.begin() as connection:
@@ -117,15 +117,15 @@ def test_a_large_catalogue_is_cut_and_says_so(lite):
     assert "with all columns" in context.summary
 
 
-def test_sqlalchemy_keeps_the_users_transaction_and_begins_none(engine):
-    lists_the_shop(sent(engine))
-    with engine.connect() as connection:
+def test_sqlalchemy_keeps_the_users_transaction_and_begins_none(sql_engine):
+    lists_the_shop(sent(sql_engine))
+    with sql_engine.connect() as connection:
         lists_the_shop(sent(connection))
         assert not connection.in_transaction()
         connection.exec_driver_sql("delete from sales where region = 'Ys'")
         pending = connection.exec_driver_sql("select region from sales order by 1")
         lists_the_shop(sent(connection))
-        lists_the_shop(sent(engine))
+        lists_the_shop(sent(sql_engine))
         assert pending.scalars().all() == ["Atlantis", "Mu"]
         assert connection.exec_driver_sql("select count(*) from sales").scalar() == 2
         connection.rollback()
