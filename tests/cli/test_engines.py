@@ -147,7 +147,7 @@ def test_each_engine_replays_the_rows_of_the_other(make_agent, model, monkeypatc
     with monkeypatch.context() as patched:
         patched.setenv(*next(iter(FOR_THE_CLI.items())))
         answers, requests, facts = doubled(2)
-    assert (answers, requests, "CLI, for CLAUDE_CODE_DISABLE_AUTO_MEMORY" in facts) == ([0, 2], 2, True)
+    assert (answers, requests, "CLI, for CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY" in facts) == ([0, 2], 2, True)
     assert doubled(3)[:2] == ([0, 2, 4], 3)
 
 

@@ -7,8 +7,8 @@ import pytest
 from agent_notebook.testing import text
 from agent_notebook.testing._replies import stream_events
 
-# Any variable that only the CLI understands will do, and every run sets this one anyway.
-FOR_THE_CLI = {"CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
+# Any variable that only the CLI understands will do, and this one changes no request.
+FOR_THE_CLI = {"CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY": "1"}
 on_both_engines = pytest.mark.parametrize("engine", ["direct", "cli"], indirect=True)
 on_the_cli = pytest.mark.parametrize("engine", ["cli"], indirect=True)
 
