@@ -76,7 +76,7 @@ ROWS = {
     "parts": ([text("A"), text("B"), thinking("Hm."), text("C")], "AB\n\nC", None),
     "refusal": (text("The gene").ending("refusal"), None, "The model refused this prompt. Reword it, .*"),
     "output limit": (text("abcd").broken("max_tokens"), None, "The reply passed the model's output limit. .*"),
-    "context": (text("x").ending("model_context_window_exceeded"), None, "The conversation fills .*"),
+    "context": (text("x").ending("model_context_window_exceeded"), None, "This row fills .*"),
     "paused": (text("So").ending("pause_turn"), None, "The service paused the reply .*"),
     "empty": ([], None, "The model gave no answer: its reply was empty. .*"),
     "only thinking": (thinking("Hm."), None, "The model gave no answer: its reply was empty. .*"),
