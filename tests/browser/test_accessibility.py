@@ -3,8 +3,8 @@
 import shutil
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+from support.axe import audit
 
 from agent_notebook.testing import HttpError, structured, text, tool
 
@@ -28,17 +28,11 @@ QUESTION = {
 def violations(page):
     """In both themes, with every fold open."""
     found = []
-    # JupyterLab's body has no height and hides its overflow, so axe would take everything for invisible.
-    page.add_style_tag(content="body { overflow: visible !important }")
     page.evaluate("document.querySelectorAll('.anb details').forEach(fold => fold.open = true)")
     for theme in ("JupyterLab Dark", "JupyterLab Light"):
         page.evaluate("theme => window.jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
         expect(page.locator("body")).to_have_attribute("data-jp-theme-name", theme)
-        expect(page.locator("#jupyterlab-splash")).to_have_count(0)
-        result = Axe().run(page, ".anb", {}).response
-        assert sum(len(rule["nodes"]) for rule in result["passes"] if rule["id"] == "color-contrast") > 100
-        for rule in result["violations"]:
-            found += [f"{theme}: {rule['id']}: {node['html']}: {node['failureSummary']}" for node in rule["nodes"]]
+        found += [f"{theme}: {fault}" for fault in audit(page, ".anb", texts=100)]
     return found
 
 
@@ -73,11 +67,11 @@ def test_axe_finds_nothing(open_notebook, page, model):
     found = violations(page)
     allow.click()
     notebook.output(5).get_by_label("North").check()
-    found += Axe().run(page, ".anb-question").response["violations"]
+    found += audit(page, ".anb-question")
     notebook.output(5).locator(".anb-question").get_by_role("button", name="Send").click()
     expect(notebook.output(5).get_by_role("button", name="Retry the last turn")).to_be_visible()
     notebook.save()
     notebook.open(shutil.copy(notebook.path, "copy.ipynb"))
     expect(notebook.output(5)).to_contain_text("Done with it.")
     found += violations(page)
-    assert not found, "\n".join(map(str, found))
+    assert not found, "\n".join(found)

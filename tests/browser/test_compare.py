@@ -1,7 +1,7 @@
 """A comparison in JupyterLab: stopped with a click, run again, saved and reopened."""
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+from support.axe import audit
 from support.browser import button
 from support.contest import labeller, number_in
 
@@ -34,4 +34,4 @@ def test_a_comparison_is_live_and_survives_saving(open_notebook, page, model, ga
     output.get_by_role("searchbox").fill("review 35")
     expect(output.get_by_role("group", name="Rows").locator("tbody tr:visible")).to_have_count(1)
     page.add_style_tag(content="body { overflow: visible !important }")
-    assert Axe().run(page, context=".anb").response["violations"] == []
+    assert audit(page, ".anb") == []

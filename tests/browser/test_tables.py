@@ -4,8 +4,8 @@ import csv
 import io
 
 import nbformat
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+from support.axe import audit
 
 from agent_notebook import Table
 from agent_notebook.testing import structured, text
@@ -45,7 +45,7 @@ def test_a_table_is_explored_live_and_reopened_and_is_readable_without_trust(ope
     expect(search).to_be_focused()
     assert scroller.evaluate("element => element.scrollTop") == 500
     assert len(copied(page, output, "Copied 296 of 300 rows")) == 297
-    assert Axe().run(page, context=".anb-grid").response["violations"] == []
+    assert audit(page, ".anb-grid") == []
 
     notebook.save()
     notebook.open(notebook.path)
@@ -69,7 +69,7 @@ def test_a_table_is_explored_live_and_reopened_and_is_readable_without_trust(ope
     scroller.press("End")
     expect(output.get_by_text("item 299", exact=True)).to_be_in_viewport()
     expect(output.get_by_role("columnheader").first).to_be_in_viewport()
-    assert Axe().run(page, context=".anb-grid").response["violations"] == []
+    assert audit(page, ".anb-grid") == []
 
     saved = nbformat.read(notebook.path, 4)
     saved.cells[1].source += " "  # changed, so that the copy is not trusted
