@@ -220,6 +220,9 @@ def _from_items(items: list[Any], backend: str) -> Any:
 
         mixed = {key: len({type(value) for value in values} - {type(None)}) > 1 for key, values in columns.items()}
         return pl.DataFrame([pl.Series(str(k), v, dtype=pl.Object if mixed[k] else None) for k, v in columns.items()])
+    import numpy as np
     import pandas as pd
 
-    return pd.DataFrame({k: pd.Series(v, dtype=None if uniform[k] else object) for k, v in columns.items()})
+    # Given a list, some versions of pandas ask each item for its array, which decodes every image.
+    held = {key: pd.Series(np.fromiter(values, object, len(values)), dtype=object) for key, values in columns.items()}
+    return pd.DataFrame({key: column.infer_objects() if uniform[key] else column for key, column in held.items()})
