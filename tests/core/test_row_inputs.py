@@ -192,3 +192,14 @@ def test_an_input_that_cannot_be_hashed_never_replays(tmp_path):
         assert (len(engine.requests), "a change to lock could not be seen" in shown) == (1, True)
     with pytest.raises(AgentError, match="no record"):
         sent(["a"], cache="only", **options)
+
+
+@pytest.mark.parametrize("backend", ["pandas", "polars"])
+@pytest.mark.parametrize("options", [{}, {"sample": 2}, {"limit": 2}], ids=str)
+@pytest.mark.parametrize("wrap", [lambda image: image, lambda image: {"value": image}], ids=["items", "dicts"])
+def test_a_list_of_images_stays_one_and_a_cut_file_fails_alone(backend, options, wrap, tmp_path):
+    with PIL.Image.open(written(tmp_path / "cut.png", encoded()[:45])) as cut:
+        whole = picture()
+        result = run_map(engine := Watching(), [wrap(cut), wrap(whole)], backend=backend, **options)
+    assert len(engine.requests) == 1
+    assert {id(image) for image in result["value"]} == {id(cut), id(whole)}
