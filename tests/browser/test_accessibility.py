@@ -32,7 +32,7 @@ def violations(page):
     for theme in ("JupyterLab Dark", "JupyterLab Light"):
         page.evaluate("theme => window.jupyterapp.commands.execute('apputils:change-theme', {theme})", theme)
         expect(page.locator("body")).to_have_attribute("data-jp-theme-name", theme)
-        found += [f"{theme}: {fault}" for fault in audit(page, ".anb", texts=100)]
+        found += [f"{theme}: {fault}" for fault in audit(page, ".anb", more_than=100)]
     return found
 
 

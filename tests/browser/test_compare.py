@@ -33,5 +33,4 @@ def test_a_comparison_is_live_and_survives_saving(open_notebook, page, model, ga
     expect(output.get_by_role("group", name="Leaderboard").locator("tbody tr")).to_have_count(4)
     output.get_by_role("searchbox").fill("review 35")
     expect(output.get_by_role("group", name="Rows").locator("tbody tr:visible")).to_have_count(1)
-    page.add_style_tag(content="body { overflow: visible !important }")
     assert audit(page, ".anb") == []
