@@ -214,7 +214,6 @@ def _from_items(items: list[Any], backend: str) -> Any:
         keys = dict.fromkeys(key for item in items for key, _ in item.items())
         columns = {key: [item.get(key) for item in items] for key in keys} or columns
     # Only a column of one plain type is given a dtype, so that 1 never becomes 1.0.
-    uniform = {key: len(set(map(type, values))) == 1 for key, values in columns.items()}
     if backend == "polars":
         import polars as pl
 
@@ -223,6 +222,7 @@ def _from_items(items: list[Any], backend: str) -> Any:
     import numpy as np
     import pandas as pd
 
+    uniform = {key: len(set(map(type, values))) == 1 for key, values in columns.items()}
     # Given a list, some versions of pandas ask each item for its array, which decodes every image.
     held = {key: pd.Series(np.fromiter(values, object, len(values)), dtype=object) for key, values in columns.items()}
     return pd.DataFrame({key: column.infer_objects() if uniform[key] else column for key, column in held.items()})
