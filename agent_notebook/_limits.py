@@ -1,4 +1,4 @@
-"""The sizes past which input is refused and output is cut. docs/limits.md lists them."""
+"""The sizes past which input is refused and output is cut. docs/reference/limits.md lists them."""
 
 from decimal import Decimal
 

@@ -1,4 +1,4 @@
-"""A turn's record, in formats 1 and 2. docs/records.md describes it; what it can read today, it must always read."""
+"""A turn's record, in formats 1 and 2 (docs/reference/records.md). What it can read today, it must always read."""
 
 from __future__ import annotations
 

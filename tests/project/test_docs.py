@@ -12,7 +12,7 @@ from agent_notebook._magic.magics import AgentMagics
 from agent_notebook.testing import structured
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
 
 
 def read(name):
