@@ -8,18 +8,17 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from .._limits import SHOWN_HTML_CHARS, SHOWN_OUTPUTS, cut, one_line
+from .._limits import cut, one_line
 from .._tools.catalog import tool_named
 from .._tools.tool import Diff
-from .._transcript import Call, Json, Output, Text
+from .._transcript import Call, Json
+from .call_outputs import figures_html, result_html
 from .code import code_html, diff_html, language_of
-from .markdown import parse
 from .parts import fold_html, row_frame, seconds
-from .safe import clean_html, encodable, escape, image_html, without_colours
+from .safe import encodable, escape
 
 _DRAFT_CHARS = 4_000
 _ARGUMENT_CHARS = 10_000
-_RESULT_CHARS = 4_000
 _CHIP_CHARS = 30
 _ONE_WORD = ("created", "rebound", "deleted")
 _ICONS = {"done": "✓", "failed": "✕", "denied": "⊘", "stopped": "■", "incomplete": "…"}
@@ -36,24 +35,11 @@ def row_html(call: Call) -> str:
     # The chips are cut to fit the row, so the fold has the names in full.
     listed = "".join(f"<dt>{verb}</dt><dd>{escape(', '.join(names))}</dd>" for verb, names in bindings(call))
     full = f"<dl>{listed}</dl>" if sum(map(len, names)) > _CHIP_CHARS else ""
-    body = f"{arguments_html(call)}{full}<div class=anb-nested data-slot></div>{_result_html(call)}"
-    figures = "".join(map(_figure_html, call.outputs))
+    body = f"{arguments_html(call)}{full}<div class=anb-nested data-slot></div>{result_html(call)}"
     # The chips arrive last. Their place is kept, so that a page need not draw the figures again to make room.
     changes = _changes_html(call) or ("<div></div>" if any(output.display for output in call.outputs) else "")
     fold = fold_html(summary, body, is_open=tool_named(call.name).starts_open)
-    return row_frame(call.status, fold + changes + figures)
-
-
-def _figure_html(output: Output) -> str:
-    if (display := output.display) is None:
-        return image_html(output.image, output.text or "Figure") if output.image else ""
-    caption = escape(display.caption)
-    if not display.bundle:
-        return f'<p class="anb-display anb-meta">{caption}</p>' if caption else ""
-    place = f"data-display={display.key} data-version={display.version}"
-    if display.is_update:
-        place += " data-elsewhere"
-    return f"<figure class=anb-display {place}><figcaption>{caption}</figcaption></figure>"
+    return row_frame(call.status, fold + changes + figures_html(call))
 
 
 def icon_html(status: str) -> str:
@@ -113,25 +99,3 @@ def _arguments(call: Call) -> Json:
             parsed = from_json(encodable(draft[:end]), allow_partial="trailing-strings")
             return parsed if isinstance(parsed, dict) else {}
     return {}
-
-
-def _result_html(call: Call) -> str:
-    if call.status == "done" and (prose := tool_named(call.name).prose(call.result or "")) is not None:
-        is_shown = any(isinstance(child, Text) and not child.thinking for child in call.children[-1:])
-        return "" if is_shown else "".join(block.html for block in parse(prose).blocks)
-    outputs = [output for output in call.outputs if not output.image]
-    if not outputs and call.result and not (call.ran and call.outputs):
-        outputs = [Output(call.result, stderr=call.status == "failed")]
-    if len(outputs) > SHOWN_OUTPUTS:
-        left_out = Output(f"[… {len(outputs) - SHOWN_OUTPUTS:,} outputs cut …]")
-        outputs = [*outputs[: SHOWN_OUTPUTS - 1], left_out, outputs[-1]]
-    return "".join(map(_output_html, outputs))
-
-
-def _output_html(output: Output) -> str:
-    if output.display:
-        output = Output(str(output.display))
-    if output.html and len(output.html) <= SHOWN_HTML_CHARS and (cleaned := clean_html(output.html).strip()):
-        return f"<div class=anb-scroll tabindex=0>{cleaned}</div>"
-    text = cut(without_colours(output.text), _RESULT_CHARS).rstrip().replace("\r\n", "\n").replace("\r", "\n")
-    return f'<pre class="anb-result{" anb-stderr" if output.stderr else ""}">{escape(text)}</pre>'
