@@ -25,6 +25,10 @@ for name in [name for name in os.environ if name.upper().startswith(INHERITED)]:
     del os.environ[name]
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that the test modules imported
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
@@ -93,7 +97,8 @@ def start_kernel():
     kernels = []
 
     def start(*, load=True, **options):
-        kernels.append(Kernel(**options))
+        # A second kernel stands for a later day, so it must not have the first one's hash seed and addresses.
+        kernels.append(Kernel(**{"fresh": bool(kernels), **options}))
         if load:
             kernels[-1].ok("%load_ext agent_notebook")
         return kernels[-1]

@@ -1,16 +1,39 @@
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.browser import Notebook, Server, find_chromium, launch
 
 expect.set_options(timeout=40_000)
+_running = ExitStack()
+
+
+@cache
+def shared_browser():
+    # The headless shell is Chromium without the browser's own interface, and opens a notebook for a third less CPU.
+    if not (program := find_chromium("chromium-headless-shell")):
+        pytest.skip("No Chromium was found. Install it, or name its program in CHROMIUM.")
+    return launch(_running.enter_context(sync_playwright()), program)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(nextitem):
+    """Playwright keeps an event loop running on this thread, which tests in other folders must not find."""
+    try:
+        return (yield)
+    finally:
+        if not nextitem or nextitem.path.parent != Path(__file__).parent:
+            shared_browser.cache_clear()
+            _running.close()
 
 
 @pytest.fixture
 def page():
-    if not find_chromium():
-        pytest.skip("No Chromium was found. Install it, or name its program in CHROMIUM.")
-    with sync_playwright() as playwright:
-        page = launch(playwright).new_page(viewport={"width": 1100, "height": 1200})
+    """In a context of its own, so with no cookies, storage or permissions from another test."""
+    with shared_browser().new_context(viewport={"width": 1100, "height": 1200}) as context:
+        page = context.new_page()
         page.set_default_timeout(40_000)
         page.on("dialog", lambda dialog: dialog.accept())
         page.on("pageerror", lambda error: print("Error in the page:", error.stack))  # shown if the test fails

@@ -101,7 +101,7 @@ def test_interrupt_keeps_the_partial_answer_and_the_conversation(kernel, model, 
 
 
 def test_a_run_as_the_last_expression_shows_once(start_kernel, model):
-    kernel = start_kernel(load=False)
+    kernel = start_kernel(load=False, fresh=True)
     model.script("Hello.")
     cell = kernel.ok("from agent_notebook import *\nagent = Agent()\nagent.run('go')")
     assert cell.words.count("Hello.") == 1
@@ -143,7 +143,8 @@ def test_tab_completes_flags_and_names(kernel):
 
 
 @pytest.mark.parametrize("ending", ["kill", "restart"])
-def test_no_process_outlives_the_kernel(kernel, model, ending):
+def test_no_process_outlives_the_kernel(start_kernel, model, ending):
+    kernel = start_kernel(fresh=True)
     model.script(tool("Bash", command="sleep 100; echo done"))
     kernel.submit("%%agent --allow Bash\ngo")
     until(lambda: descendants(kernel.pid, "sleep"))

@@ -13,22 +13,25 @@ from pathlib import Path
 import nbformat
 import psutil
 
+from .fork_server import ForkServer
 from .waiting import until
 
 _SETTINGS = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
 _APP = "(window.jupyterapp)"
+# Not jupyterlab itself, which fixes the folders of its settings on import.
+_FORKS = ForkServer("jupyter_server.serverapp", "jupyterlab_server", "nbconvert.exporters")
 
 
-def find_chromium():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+def find_chromium(preferred="chromium"):
+    names = (os.environ.get("CHROMIUM", preferred), "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
 
 
-def launch(playwright):
+def launch(playwright, program=None):
     quiet = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    return playwright.chromium.launch(executable_path=find_chromium(), args=quiet)
+    return playwright.chromium.launch(executable_path=program or find_chromium(), args=quiet)
 
 
 def button(where, name):
@@ -46,15 +49,16 @@ class Server:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         self.url, self.token = f"http://127.0.0.1:{port}", secrets.token_hex()
-        self.process = subprocess.Popen(
-            [
-                *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
-                *(f"--port={port}", f"--IdentityProvider.token=t{self.token}", "--expose-app-in-browser"),
-                *("--JupyterNotebookApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly", *options),
-            ],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
+        arguments = [
+            *("--no-browser", "--allow-root", "--ip=127.0.0.1"),
+            *(f"--port={port}", f"--IdentityProvider.token=t{self.token}", "--expose-app-in-browser"),
+            *("--JupyterNotebookApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly", *options),
+        ]
+        if _FORKS.can_start(os.environ):
+            self.process = _FORKS.start("jupyterlab", arguments, cwd=os.getcwd(), environ=os.environ)
+        else:
+            command = [sys.executable, "-m", "jupyterlab", *arguments]
+            self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         until(self._answers, 90)
 
     def _answers(self):

@@ -9,10 +9,24 @@ import time
 from dataclasses import dataclass, field
 
 from jupyter_client import KernelManager
+from jupyter_client.provisioning import LocalProvisioner
 
+from .fork_server import ForkServer
 from .mirror import Mirror, words
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+# Not pandas or matplotlib, since the product notices whether those are loaded; nor widgets, which need a kernel.
+_FORKS = ForkServer("ipykernel.kernelapp", "ipykernel.debugger", "claude_agent_sdk", "anthropic", "jsonschema")
+
+
+class _Forking(LocalProvisioner):
+    async def launch_kernel(self, cmd, **options):
+        if not _FORKS.can_start(options["env"]):
+            return await super().launch_kernel(cmd, **options)
+        arguments = cmd[cmd.index("-f") :]
+        self.process = _FORKS.start("ipykernel_launcher", arguments, cwd=options["cwd"], environ=options["env"])
+        self.pid = self.pgid = self.process.pid
+        return self.connection_info
 
 
 @dataclass
@@ -37,14 +51,19 @@ class Cell:
 
 
 class Kernel:
-    """With `page`, it answers for widgets as a browser would. Without `stdin`, nobody is there, as under nbclient."""
+    """With `page`, it answers for widgets as a browser would. Without `stdin`, nobody is there, as under nbclient.
 
-    def __init__(self, *, page=False, stdin=False, cwd=None, env=None):
+    Unless `fresh`, it is forked with the SDK already imported, which saves most of the time of a short test.
+    """
+
+    def __init__(self, *, page=False, stdin=False, cwd=None, env=None, fresh=True):
         self.metadata_for = lambda cell_id: {"cellId": cell_id}
         self.page, self.stdin = page, stdin or page
         self.cells, self.mirrors, self.displays = {}, {}, {}
         self.widget_messages, self.prompts = [], []
         self.manager = KernelManager()
+        if not fresh:
+            self.manager.provisioner = _Forking(kernel_spec=self.manager.kernel_spec, parent=self.manager)
         self.manager.start_kernel(cwd=cwd or os.getcwd(), env=os.environ | (env or {}), stderr=subprocess.DEVNULL)
         self.client = self.manager.client()
         self.client.start_channels()

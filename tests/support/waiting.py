@@ -1,3 +1,4 @@
+import os
 import time
 
 import psutil
@@ -19,12 +20,17 @@ def is_alive(process):
         return False
 
 
+def _serves_every_test(process):
+    """multiprocessing keeps its resource tracker for good, once any test has used a process pool."""
+    command = str(process.cmdline())
+    return "resource_tracker" in command or ("fork_server.py" in command and process.ppid() == os.getpid())
+
+
 def descendants(pid=None, name=None):
     found = []
     for child in psutil.Process(pid).children(recursive=True):
         try:
-            # multiprocessing keeps its resource tracker for good, once any test has used a process pool.
-            if name in (None, child.name()) and is_alive(child) and "resource_tracker" not in str(child.cmdline()):
+            if name in (None, child.name()) and is_alive(child) and not _serves_every_test(child):
                 found.append(child)
         except psutil.NoSuchProcess:
             continue
