@@ -16,7 +16,7 @@ from support.waiting import until
 
 from agent_notebook.testing import structured, text
 
-PAGE = Path(__file__).parents[2] / "docs" / "conversation.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "conversation.md"
 
 
 def listens(port):
