@@ -221,6 +221,17 @@ class Column:
     dtype: str
 
 
+class OrderedDtype(str):
+    """The name of a column's type, where its values have an order of their own, such as low, medium, high."""
+
+    ranks: dict[str, int]
+
+    def __new__(cls, name: str, values: Iterable[str] = ()) -> OrderedDtype:
+        dtype = super().__new__(cls, name)
+        dtype.ranks = {value: rank for rank, value in enumerate(values)}
+        return dtype
+
+
 class Excerpt(str):
     """The start of a value that is too long to show."""
 

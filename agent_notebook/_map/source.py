@@ -17,6 +17,7 @@ from .._errors import BadInput
 from .._limits import one_line
 from .._render.grid import value_text
 from .._tables import frames
+from .._tables.dtype_labels import dtype_label
 from .._tables.kinds import Kind
 from .._transcript import Column, Json
 from .._variables.outline import is_a, library_of
@@ -91,10 +92,11 @@ class Source:
         """Of a column that is not in the index."""
         position = self.columns.index(name)
         if self._library == "pandas":
-            return str(self._frame.dtypes.iloc[position])
+            return dtype_label(self._frame.dtypes.iloc[position])
         import narwhals
 
-        return str(narwhals.from_native(self._frame[:0], eager_only=True)[:, position].dtype).partition("(")[0]
+        label = dtype_label(narwhals.from_native(self._frame[:0], eager_only=True)[:, position].dtype)
+        return label.partition("(")[0] if "(" in label else label
 
     def labels(self, start: int, stop: int) -> list[tuple[Column, list[Any]]]:
         """What these rows are called: each level of the index, or their positions where there is no index."""
@@ -109,7 +111,7 @@ class Source:
             level = index.get_level_values(number)
             if name is None or str(name) not in self.index_columns:
                 name = unnamed if index.nlevels == 1 else f"{unnamed} {number}"
-            labels.append((Column(str(name), str(level.dtype)), _pandas_values(level)))
+            labels.append((Column(str(name), dtype_label(level.dtype)), _pandas_values(level)))
         return labels
 
     def label(self, row: int) -> str:

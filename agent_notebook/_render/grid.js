@@ -2,6 +2,8 @@
 // The rows move from the kernel's tbody pieces into one of our own, whose order the user decides.
 
 const GRID_NUMBER = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const GRID_AMOUNT = /^(\(?)[~≈]?([-−+]?)(?:[A-Z]{0,2}\p{Sc})?\s?([-−]?)((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)([kKMB]?)\s?[%\p{Sc}]?\)?$/u;
+const GRID_DURATION = /^(?:(-?\d+) days?,? \+?)?(\d+):(\d\d):(\d\d(?:\.\d+)?)$/;
 const GRID_FORMULA = /^(\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r])/;
 const GRID_WIDEST = 52;
 const GRID_NARROWEST_WRAPPED = 22;
@@ -25,12 +27,22 @@ function gridWidth(text) {
   return Math.min(width, GRID_WIDEST);
 }
 
+// The value of "-3.2%", "$1,200.00", "(45)", "$1.2M" or "-1 days +23:00:00"; otherwise NaN.
+function gridQuantity(text) {
+  const duration = GRID_DURATION.exec(text);
+  if (duration) return [86400, 3600, 60, 1].reduce((sum, seconds, i) => sum + seconds * (duration[i + 1] ?? 0), 0);
+  const [, bracket, before, after, digits, scale] = GRID_AMOUNT.exec(text.trim()) ?? [];
+  if (!digits) return NaN;
+  const size = digits.replaceAll(",", "") * ({ k: 1e3, K: 1e3, M: 1e6, B: 1e9 }[scale] ?? 1);
+  return /[-−(]/.test(bracket + before + after) ? -size : size;
+}
+
 // A number, a text, or null for what goes last.
 function gridSortKey(text, dtype) {
   if (text === null || (text === "nan" && /^float/i.test(dtype))) return null;
   if (GRID_NUMBER.test(text) || /^-?inf$/.test(text)) return Number(text.replace("inf", "Infinity"));
-  const time = /^datetime/i.test(dtype) ? Date.parse(text.replace(" ", "T")) : NaN;
-  return Number.isNaN(time) ? text : time;
+  const value = /^datetime/i.test(dtype) ? Date.parse(text.replace(" ", "T")) : gridQuantity(text);
+  return Number.isNaN(value) ? text : value;
 }
 
 function gridCsvField(text) {
@@ -127,7 +139,8 @@ class GridExplorer {
         const folds = element.querySelectorAll("details");
         row?.element.querySelectorAll("details").forEach((fold, i) => folds[i]?.toggleAttribute("open", fold.open));
         const texts = [...element.children].map(gridText);
-        row = { element, html, texts, widths: texts.map((text) => gridWidth(text ?? "null")) };
+        const drawn = [...element.children].map((cell, i) => (cell.firstElementChild ? String(texts[i]) : cell.textContent));
+        row = { element, html, texts, drawn, widths: drawn.map(gridWidth) };
       }
       piece.taken.set(number, row);
     }
@@ -141,9 +154,9 @@ class GridExplorer {
       this.rows.reduce((width, row) => Math.max(width, row.widths[i] ?? 0), Math.min(gridWidth(dtype), 24)),
     );
     const fitting = (headings, i) => Math.ceil(Math.max(values[i], ...headings.map((it) => gridWidth(it) * 1.1 + 2))) + 3;
-    const most = this.columns.map(({ name }, i) => fitting([name], i));
+    const most = this.columns.map(({ name }, i) => fitting(name.split("\n"), i));
     const least = this.columns
-      .map(({ name }, i) => fitting(name.split(" "), i))
+      .map(({ name }, i) => fitting(name.split(/\s/), i))
       .map((width) => (width > GRID_NARROWEST_WRAPPED + 8 ? GRID_NARROWEST_WRAPPED : width));
     const sum = (widths) => `${widths.reduce((a, b) => a + b, 0)}ch`;
     const tracks = most.map((width, i) => `minmax(${least[i]}ch, ${width}ch)`).join(" ");
@@ -170,7 +183,8 @@ class GridExplorer {
     const { index, sign } = this.sort;
     const keyed = rows.map((row) => {
       const text = row.texts[index] ?? null;
-      return { row, text, key: gridSortKey(text, this.columns[index].dtype) };
+      const rank = row.element.children[index]?.dataset.rank;
+      return { row, text, key: rank ? Number(rank) : gridSortKey(text, this.columns[index].dtype) };
     });
     keyed.sort((a, b) => {
       if (a.key === null || b.key === null) return (a.key === null) - (b.key === null);
@@ -191,7 +205,7 @@ class GridExplorer {
   arrange() {
     const fold = (text) => text.normalize("NFC").toLowerCase();
     const words = fold(this.filter.value).split(/\s+/).filter(Boolean);
-    const fits = (row, word) => (row.folded ??= fold(row.texts.map(String).join("\n"))).includes(word);
+    const fits = (row, word) => (row.folded ??= fold([...new Set([...row.drawn, ...row.texts])].join("\n"))).includes(word);
     const kept = this.rows.filter((row) => words.every((word) => fits(row, word)));
     this.shown = this.sort ? this.sorted(kept) : kept;
     // Rows that are already in place are not touched, so selection, focus and scrolling stay.
@@ -217,7 +231,7 @@ class GridExplorer {
     const caption = this.frame.querySelector(".anb-caption");
     const isCut = (i) => this.shown.some((row) => row.element.children[i]?.hasAttribute("data-cut"));
     const whole = this.columns.map((_, i) => !isCut(i));
-    const names = this.columns.map(({ name }) => name);
+    const names = this.columns.map(({ name }) => name.replaceAll("\n", " "));
     const line = (texts) => texts.filter((_, i) => whole[i]).map(gridCsvField).join(",") || '""';
     const csv = [names, ...this.shown.map((row) => row.texts)].map((texts) => `${line(texts)}\n`).join("");
     const facts = [`Copied ${this.rowsOf(this.shown.length, Number(caption.dataset.rows))}`];

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .._limits import TABLE_CHARS, TABLE_COLUMNS, TABLE_ROWS, one_line, plural
-from .._transcript import Column, Excerpt
+from .._transcript import Column, Excerpt, OrderedDtype
 from .page import Page
 from .safe import attribute, escape, visible
 
@@ -101,6 +101,13 @@ def value_text(value: Any) -> str:
     return str(value)
 
 
+def shown_text(value: Any) -> str:
+    """A float has at most six decimals, as in pandas; a small one keeps six digits instead."""
+    if not isinstance(value, float):
+        return value_text(value)
+    return repr(float(f"{value:.6g}" if abs(value) < 1e-4 else f"{round(float(value), 6):.15g}"))
+
+
 def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
@@ -130,18 +137,22 @@ def _alignment(column: Column) -> str:
 
 def _heading_html(column: Column) -> str:
     name, dtype = escape(str(column.name)), escape(column.dtype)
-    return f"<th scope=col{_alignment(column)}><span>{name}</span> <small>{dtype}</small></th>"
+    style = ' style="white-space:pre-wrap"' if "\n" in name else ""
+    return f"<th scope=col{_alignment(column)}{style}><span>{name}</span> <small>{dtype}</small></th>"
 
 
 def _cell_html(value: Any, column: Column) -> str:
     if value is None:
         return f"<td{_alignment(column)}><i class=anb-null>null</i></td>"
-    if is_number(value):
-        return f"<td class=anb-number>{escape(str(value))}</td>"
-    text = value_text(value)
+    whole_text = value_text(value)
+    text = shown_text(value) if isinstance(value, float) else whole_text
     marks = " data-cut" if isinstance(value, Excerpt) else ""
-    if visible(text) != text:  # the page spells out control characters, and a copy needs the real ones
-        marks += f' data-json="{attribute(json.dumps(text))}"'
+    if isinstance(column.dtype, OrderedDtype) and whole_text in column.dtype.ranks:
+        marks += f" data-rank={column.dtype.ranks[whole_text]}"
+    if visible(text) != whole_text:  # the page rounds floats and spells out control characters; a copy does neither
+        marks += f' data-json="{attribute(json.dumps(whole_text))}"'
+    if is_number(value):
+        return f"<td class=anb-number{marks}>{escape(text)}</td>"
     if len(text) <= _FOLD_CHARS and text.count("\n") < _FOLD_LINES:
         style = ' style="white-space:pre-wrap"' if "\n" in text else ""
         return f"<td{marks}{style}>{escape(text)}</td>"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 
 from .._limits import TABLE_COLUMNS, one_line, plural
 from .._transcript import OPEN_STATUSES, Block, Board, Call, Context, Json, Notice, Text, Transcript, Update
@@ -30,7 +31,8 @@ def notices_text(notices: list[Notice]) -> str:
 
 def table_text(rows: Sequence[Json], columns: list[str], count: int | None = None, notes: Sequence[str] = ()) -> str:
     names = columns[:TABLE_COLUMNS] or list(rows[0] if rows else ())
-    grid = [names, *([one_line(cell_text(row.get(name)), 40) for name in names] for row in rows[:_TABLE_LINES])]
+    heads = map(list, zip_longest(*(str(name).split("\n") for name in names), fillvalue=""))
+    grid = [*heads, *([one_line(cell_text(row.get(name)), 40) for name in names] for row in rows[:_TABLE_LINES])]
     shown = f", first {_TABLE_LINES} shown" if len(rows) > _TABLE_LINES else ""
     facts = "; ".join([f"{plural(count or len(rows), 'row')}{shown}", *notes])
     return _printable("\n".join([*_aligned(grid), f"({facts})"]))

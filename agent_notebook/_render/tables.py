@@ -11,7 +11,7 @@ from typing import Any
 from .._limits import TABLE_ROWS, cut, one_line
 from .._transcript import Column, Data, Json
 from .code import code_html
-from .grid import Grid, caption_html, value_text
+from .grid import Grid, caption_html, shown_text
 from .page import Page
 
 _CELL_CHARS = 160
@@ -82,7 +82,7 @@ def origin_of(data: Data) -> list[str]:
 
 
 def cell_text(value: Any) -> str:
-    return one_line(value_text(value), _CELL_CHARS)
+    return one_line(shown_text(value), _CELL_CHARS)
 
 
 def object_text(value: Any) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._limits import TABLE_COLUMNS, TABLE_ROWS, cut
 from .._tables.computed import as_pandas, checked_table
+from .._tables.dtype_labels import dtype_label
 from .._tables.kinds import Mismatch, Mismatches
 from .._tables.normal_form import unused_name
 from .._tables.schema import InvalidAnswer, class_name, problem_lines
@@ -68,7 +69,9 @@ def _frame_shown(name: str, value: Any) -> Data:
     types: dict[str, str] = {}
     cells: list[list[Any]] = []
     for label, column, dtype in columns:
-        types[unused_name(str(label), set(types))] = str(dtype)
+        # As in pandas, each level of a column's name has a line of its own.
+        heading = "\n".join(map(str, label)).rstrip("\n") if isinstance(label, tuple) else str(label)
+        types[unused_name(heading, set(types))] = dtype_label(dtype)
         if len(cells) < TABLE_COLUMNS:
             cells.append(column.astype(object).where(column.notna().to_numpy(), None).tolist())
     rows = [dict(zip(types, row, strict=False)) for row in zip(*cells, strict=True)]

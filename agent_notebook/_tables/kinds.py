@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from .._limits import one_line
-from .._transcript import Json
+from .._transcript import Json, OrderedDtype
 from .normal_form import resolve
 
 # The CLI is JavaScript, which rounds whole numbers past this one before Python sees them.
@@ -63,7 +63,8 @@ class Kind:
 
     def __str__(self) -> str:
         name = f"list[{self.item}]" if self.item else "category" if self.choices else self.name
-        return f"{name}?" if self.nullable and self.name != "any" else name
+        name = f"{name}?" if self.nullable and self.name != "any" else name
+        return OrderedDtype(name, self.choices) if self.choices else name
 
 
 ANY = Kind("any", nullable=True)
