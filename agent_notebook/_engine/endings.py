@@ -5,27 +5,22 @@ The result's `subtype` says "success" for most API failures, so it is never cons
 
 from __future__ import annotations
 
-import re
-
 import claude_agent_sdk as sdk
 
 from .._errors import Failure
-from .._limits import exact_dollars, one_line
+from .._limits import exact_dollars
 from . import failures
+from .cli_words import MALFORMED, NOT_JSON, reason_in
 from .contract import Setup
 from .translate import Translator
 
-# What the CLI puts around the service's words. Its advice is for its own terminal.
-_CLI_WORDS = re.compile(
-    r"^API Error: (Request rejected \(\d+\) · )?|\.? (This is a server-side issue|Check the gateway|Check your).*"
-)
 _STATUS_OF_ERROR = {"billing_error": 403, "authentication_failed": 401, "model_not_found": 404}
 
 
 def failure_of(result: sdk.ResultMessage, heard: Translator, setup: Setup) -> Failure | None:
     reason, options = result.terminal_reason or "", setup.options
-    words = one_line("; ".join(result.errors or ()) or result.result or "no reason given", 300)
-    detail = _CLI_WORDS.sub("", words).rstrip(".")
+    words = "; ".join(result.errors or ()) or result.result or "no reason given"
+    detail = reason_in(words)
     if reason.startswith("aborted"):
         return Failure("stopped", "The run was interrupted.")
     if reason == "max_turns":
@@ -35,9 +30,13 @@ def failure_of(result: sdk.ResultMessage, heard: Translator, setup: Setup) -> Fa
         amount = f" of {exact_dollars(budget)}" if budget else ""
         return Failure("limit", f"The budget{amount} is spent. Raise --max-budget-usd.")
     if reason == "structured_output_retry_exhausted":
+        if NOT_JSON in words:
+            return Failure("output", "The model's answers were not valid JSON. Run again, or try another --model.")
         return Failure("output", f"The model's answers did not fit the schema ({detail}). Loosen it, or reword.")
     if result.stop_reason == "refusal":
         return Failure("refusal", failures.REFUSED)
+    if result.is_error and MALFORMED in words:
+        return failures.malformed(setup)
     if result.is_error:
         no_funds = failures.out_of_funds(result.api_error_status, words, setup)
         return no_funds or _api_failure(result, heard, detail, setup)

@@ -51,6 +51,18 @@ def broke_off(detail: str, setup: Setup) -> Failure:
     return Failure("service", f"The reply from {where} broke off on every try ({detail}). Run again.")
 
 
+def malformed(setup: Setup) -> Failure:
+    where = destination(setup.environ)
+    fix = "Check ANTHROPIC_BASE_URL and any proxy, and run again."
+    return Failure("service", f"What {where} sent is not a reply of the Messages API. {fix}")
+
+
+def cut_off(stop_reason: str, setup: Setup) -> Failure:
+    if stop_reason == "max_tokens":
+        return Failure("limit", OUTPUT_FULL)
+    return Failure("limit", _CONVERSATION_FULL if setup.remember else CONTEXT_FULL)
+
+
 def unreachable(detail: str, setup: Setup) -> Failure:
     where = destination(setup.environ)
     return Failure("endpoint", f"Cannot reach {where} ({detail}). Check the network and ANTHROPIC_BASE_URL.")
@@ -73,7 +85,7 @@ def failure_of_status(status: int | None, detail: str, setup: Setup) -> Failure:
         state = "is rate limiting you" if status == 429 else "is overloaded"
         return Failure("rate_limit", f"{where} {state} ({status}). Wait a little and run again.")
     if "context window" in said:
-        return Failure("limit", _CONVERSATION_FULL if setup.remember else CONTEXT_FULL)
+        return cut_off("model_context_window_exceeded", setup)
     if "too long" in said:
         return Failure("api", f"The model cannot take this much ({detail}). Send less{or_start_again}.")
     if status and status >= 500:

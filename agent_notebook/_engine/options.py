@@ -58,7 +58,7 @@ def build_options(
         "max_buffer_size": MESSAGE_BYTES,
         "setting_sources": [],
         "strict_mcp_config": "project" not in (setup.options.get("setting_sources") or ()),
-        "thinking": None if "max_thinking_tokens" in setup.options else {"type": "adaptive", "display": "summarized"},
+        "thinking": None if "max_thinking_tokens" in setup.options else {"type": "adaptive"},  # see notes.py
         **setup.options,
         **ours,
         "verbatim_prompts": False,  # set on each message instead, so that /clear still works

@@ -21,8 +21,9 @@ from .._limits import one_line
 from .._transcript import Json
 from .contract import Exchange, Setup
 from .endings import failure_of
-from .failures import out_of_funds, rejected_credentials
+from .failures import cut_off, out_of_funds, rejected_credentials
 from .log import ConversationLog
+from .notes import shows_reasoning
 from .options import build_options
 from .private_sdk import compaction_hook, take_back_command
 from .refusals import without_refused
@@ -53,6 +54,7 @@ class Session:
         self._tokens: dict[str, int] = {}  # likewise
         self._log = ConversationLog(setup, history)
         self._bridge = ToolBridge(setup)
+        self._shows_reasoning = shows_reasoning(setup)
         self._stderr: deque[str] = deque(maxlen=5)
         self._translator: Translator | None = None
         self._prompt_id = self._after_compaction = ""
@@ -70,7 +72,8 @@ class Session:
             raise failure
         transcript = exchange.transcript
         names = {spec.wire_name: spec.name for spec in self.setup.tools}
-        translator = self._translator = Translator(transcript, names, exchange.columns)
+        translator = Translator(transcript, names, exchange.columns, shows_reasoning=self._shows_reasoning)
+        self._translator = translator
         self._bridge.serve(translator, exchange.tools)
         transcript.begin_spending()
         transcript.set_activity("Waiting for the model")
@@ -82,6 +85,8 @@ class Session:
             if not self._result.done() or isinstance(self._result.result(), Failure):
                 await self._interrupt(translator)
             self._collect(exchange, translator)
+        if translator.answer_cut_by:
+            raise cut_off(translator.answer_cut_by, self.setup)
         result = self._result.result()
         if failure := result if isinstance(result, Failure) else failure_of(result, translator, self.setup):
             raise failure
@@ -157,6 +162,9 @@ class Session:
             return self._end(hopeless)
         if self._translator:
             self._translator.feed(message)
+            # The CLI would ask four more times, and each try would be paid for up to the same limit.
+            if self._translator.answer_cut_by and not self._translator.stopping:
+                self._end(cut_off(self._translator.answer_cut_by, self.setup))
         if isinstance(message, sdk.StreamEvent):
             return
         self._bridge.heard_message()
@@ -234,7 +242,7 @@ class Session:
         await asyncio.wait([self._result], timeout=_INTERRUPT_SECONDS)
         if not self._result.done():
             self.abandon()
-        if early:
+        if early and not translator.answer_cut_by:  # a cut answer was paid for, and only the result has its cost
             self._result = asyncio.Future()
             self._end(early)
 

@@ -17,8 +17,10 @@ import claude_agent_sdk as sdk
 from .._limits import one_line
 from .._tools.tool import without_changes
 from .._transcript import FINISHING, OPEN_STATUSES, SENT_BACK, Call, Data, Image, Json, Notice, Output, Text, Transcript
+from .cli_words import SUBAGENT_FAILED, reason_in
 from .contract import STRUCTURED_TOOL
 from .failures import ASKED_AGAIN
+from .notes import writes_notes
 
 _RETRY_REASONS = {
     "rate_limit": "Rate limited",
@@ -43,7 +45,14 @@ class _Confirmed:
 
 
 class Translator:
-    def __init__(self, transcript: Transcript, names: dict[str, str], columns: dict[str, str] | None) -> None:
+    def __init__(
+        self,
+        transcript: Transcript,
+        names: dict[str, str],
+        columns: dict[str, str] | None,
+        *,
+        shows_reasoning: bool = True,
+    ) -> None:
         self.transcript = transcript
         self.calls: dict[str, Call] = {}
         self.api_error: str | None = None
@@ -53,6 +62,12 @@ class Translator:
         self.was_refused = False
         self.retracted: set[str] = set()  # the ids of messages in the CLI's log
         self.raw_structured = ""
+        self.answer_cut_by = ""  # the stop reason, where a limit ended the structured answer
+        self._shows_reasoning = shows_reasoning
+        self._notes: dict[Call | None, tuple[sdk.AssistantMessage, str]] = {}  # held until the next block begins
+        self._after_thinking = False
+        self._unparsed: str | None = None  # the id of the latest structured answer, if it is no JSON
+        self._retry_reason = ""
         self._names = names  # the names that users know our own tools by
         self._columns = columns
         self._message_id: str | None = None
@@ -93,15 +108,25 @@ class Translator:
         elif kind == "message_start":
             self._begin_message(event.get("message", {}).get("id"))
             self.transcript.set_model(event.get("message", {}).get("model"))
-        elif kind == "message_delta" and event.get("delta", {}).get("stop_reason") == "refusal":
-            self._refused()
-        elif kind == "message_delta" and event.get("delta", {}).get("stop_reason") == "end_turn":
-            self.transcript.set_activity(FINISHING)
+        elif kind == "message_delta":
+            self._reply_ended(event.get("delta", {}).get("stop_reason"))
         elif kind == "message_stop":
             self._close_cut_calls()
 
+    def _reply_ended(self, stop_reason: str | None) -> None:
+        if stop_reason == "refusal":
+            self._refused()
+        elif stop_reason == "end_turn":
+            self.transcript.set_activity(FINISHING)
+        elif stop_reason in ("max_tokens", "model_context_window_exceeded") and self._unparsed:
+            self.answer_cut_by = stop_reason
+
     def _begin_message(self, message_id: str | None) -> None:
         self._take_back_drafts()
+        if self._unparsed and not self.answer_cut_by:
+            self._notice("The structured answer was not valid JSON, and was sent back.")
+        self._unparsed, self._retry_reason = None, ""
+        self._notes.pop(None, None)
         self._message_id = message_id
         self.requests += 1
         self.retries_left = True
@@ -121,7 +146,10 @@ class Translator:
 
     def _block_start(self, index: int, block: Json) -> None:
         kind, self._blank = block.get("type"), ""
-        self.transcript.set_activity("Thinking" if kind in ("thinking", "redacted_thinking") else "Writing")
+        is_thinking = kind in ("thinking", "redacted_thinking")
+        self._release_note(None, before_call=kind in ("tool_use", "server_tool_use"))
+        self._after_thinking |= is_thinking
+        self.transcript.set_activity("Thinking" if is_thinking else "Writing")
         if kind == "tool_use" and block["name"] == STRUCTURED_TOOL:
             self._streaming[index] = self._attempt(block["id"])
         elif kind in ("tool_use", "server_tool_use"):
@@ -133,6 +161,8 @@ class Translator:
         kind = delta.get("type")
         if kind == "input_json_delta" and index in self._streaming:
             self.transcript.append(self._streaming[index], delta.get("partial_json", ""))
+        elif kind == "thinking_delta" and self._may_be_note(self.transcript.summary.model):
+            return
         elif kind in ("text_delta", "thinking_delta") and (text := delta.get(kind.removesuffix("_delta"))):
             if index not in self._drafts:
                 # The CLI confirms no block of white space alone, so none is begun.
@@ -143,10 +173,19 @@ class Translator:
                 self._drafts[index] = _Draft(block, len(block.parts))
             self.transcript.append(self._drafts[index].block, text)
 
+    def _may_be_note(self, model: str | None) -> bool:
+        return not self._shows_reasoning and writes_notes(model)
+
+    def _release_note(self, parent: Call | None, *, before_call: bool) -> None:
+        """Only what leads up to a call is a note, so a gateway that does send reasoning cannot put it in the answer."""
+        if held := self._notes.pop(parent, None):
+            self._confirm_text(*held, parent, thinking=not before_call)
+
     def _text_block(self, *, thinking: bool) -> Text:
         """Adjacent blocks are one text: citations and continuations split it in mid-sentence."""
         last = self.transcript.blocks[-1] if self.transcript.blocks else None
-        if isinstance(last, Text) and last.thinking == thinking:
+        is_parted, self._after_thinking = self._after_thinking and not thinking, thinking
+        if isinstance(last, Text) and last.thinking == thinking and not is_parted:
             return last
         self.transcript.add(block := Text(thinking=thinking))
         return block
@@ -159,7 +198,8 @@ class Translator:
 
     def _assistant(self, message: sdk.AssistantMessage) -> None:
         if message.model == "<synthetic>":
-            self.api_error = message.error or self.api_error
+            if message.parent_tool_use_id is None:
+                self.api_error = message.error or self.api_error
             return
         parent = self.calls.get(message.parent_tool_use_id or "")
         if parent is None:
@@ -167,17 +207,22 @@ class Translator:
             if message.message_id != self._message_id:
                 self._begin_message(message.message_id)
         for block in message.content:
+            self._release_note(parent, before_call=isinstance(block, sdk.ToolUseBlock | sdk.ServerToolUseBlock))
             if isinstance(block, sdk.TextBlock):
                 self._confirm_text(message, block.text, parent, thinking=False)
             elif isinstance(block, sdk.ThinkingBlock):
-                self._confirm_text(message, block.thinking, parent, thinking=True)
+                self._after_thinking |= parent is None
+                if self._may_be_note(message.model):
+                    self._notes[parent] = message, block.thinking.strip()
+                else:
+                    self._confirm_text(message, block.thinking, parent, thinking=True)
             elif isinstance(block, sdk.ToolUseBlock | sdk.ServerToolUseBlock):
                 self._confirm_call(block, parent)
             elif isinstance(block, sdk.ServerToolResultBlock) and block.tool_use_id in self.calls:
                 self._server_result(block.tool_use_id, block.content)
 
-        if parent is None and message.stop_reason == "refusal":  # a reply that was not streamed
-            self._refused()
+        if parent is None:
+            self._reply_ended(message.stop_reason)  # only a reply that was not streamed has one
 
     def _confirm_text(self, message: sdk.AssistantMessage, text: str, parent: Call | None, *, thinking: bool) -> None:
         if not text:
@@ -198,6 +243,7 @@ class Translator:
 
     def _confirm_call(self, block: sdk.ToolUseBlock | sdk.ServerToolUseBlock, parent: Call | None) -> None:
         if block.name == STRUCTURED_TOOL:
+            self._unparsed = block.id if parent is None and "__unparsedToolInput" in block.input else None
             if parent is None and not self._attempt(block.id).parts:
                 self.transcript.append(self._attempt(block.id), json.dumps(block.input))
             return
@@ -223,11 +269,13 @@ class Translator:
         if attempt := self._attempts.get(block.tool_use_id):
             if not block.is_error:
                 self.raw_structured = "".join(attempt.parts)
-            elif not self.stopping:
+            elif not self.stopping and block.tool_use_id != self._unparsed:
                 self._notice(SENT_BACK, detail=text)
         elif (call := self.calls.get(block.tool_use_id)) and call.status in OPEN_STATUSES:
             if block.is_error and self.stopping:
                 return self.transcript.end_call(call, "stopped")
+            if block.is_error and text.startswith(SUBAGENT_FAILED):
+                text = f"The subagent's request to the model failed ({reason_in(text)})."
             if not call.ran:
                 self.transcript.show_outputs(call, [Output("", image=image) for image in images])
             self.transcript.end_call(
@@ -251,11 +299,7 @@ class Translator:
         elif subtype == "status" and data.get("status") in ("requesting", "compacting"):
             self.transcript.set_activity("Compacting" if data["status"] == "compacting" else "Waiting for the model")
         elif subtype == "api_retry":
-            self.retries_left = data.get("attempt", 0) < data.get("max_retries", 0)
-            fallback = f"The API answered {data['error_status']}" if data.get("error_status") else None
-            reason = _RETRY_REASONS.get(data.get("error", ""), fallback) if fallback else "The connection failed"
-            seconds = data.get("retry_delay_ms", 0) / 1000
-            self._notice(f"{reason}. Retry {data.get('attempt')} of {data.get('max_retries')} after {seconds:.1f} s.")
+            self._retrying(data)
         elif subtype == "compact_boundary":
             self._notice("The earlier conversation was summarised to make room.")
         elif subtype == "model_fallback":
@@ -267,6 +311,16 @@ class Translator:
             self._refused()
         elif subtype == "permission_denied":
             self._denied(data.get("tool_use_id"), one_line(str(data.get("message", "")), 300))
+
+    def _retrying(self, data: Json) -> None:
+        """No number of retries is promised: after some errors, such as 529, the CLI stops short of its own."""
+        self.retries_left = data.get("attempt", 0) < data.get("max_retries", 0)
+        fallback = f"The API answered {data['error_status']}" if data.get("error_status") else None
+        reason = _RETRY_REASONS.get(data.get("error", ""), fallback) if fallback else "The connection failed"
+        if reason != self._retry_reason:
+            self._retry_reason = reason
+            self._notice(f"{reason}, so the request is sent again.")
+        self.transcript.set_activity(f"Retry {data.get('attempt')} after {data.get('retry_delay_ms', 0) / 1000:.1f} s")
 
     def _fell_back(self, data: Json, why: str) -> None:
         chosen, substitute = data.get("original_model", "The model"), data.get("fallback_model", "another model")

@@ -7,7 +7,7 @@ The SDK's real CLI talks to it, so tools really run; only the model's replies ar
         Agent().run("Any CSV files?")
 """
 
-from ._replies import HttpError, spend_limit, structured, text, thinking, tool
+from ._replies import HttpError, note, spend_limit, structured, text, thinking, tool
 from ._rules import check_request, check_tools
 from ._server import Request, ScriptedModel
 
@@ -17,6 +17,7 @@ __all__ = [
     "ScriptedModel",
     "check_request",
     "check_tools",
+    "note",
     "spend_limit",
     "structured",
     "text",

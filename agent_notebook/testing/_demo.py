@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Callable
 
-from ._replies import Block, structured, text, thinking, tool
+from ._replies import Block, structured, text, tool
 from ._server import Request
 
 _OFF_SCRIPT = """\
@@ -49,8 +49,7 @@ def respond(request: Request) -> list[Block]:
 
 def _orders(request: Request) -> list[Block]:
     if not request.results:
-        plan = thinking("The data is probably in a CSV file here. I should find it and read it before I answer.")
-        return [plan, text("I'll find the file and read it."), tool("Glob", pattern="*.csv")]
+        return [text("I'll find the file and read it."), tool("Glob", pattern="*.csv")]
     if len(request.results) == 1:
         return [tool("Read", file_path="orders.csv")]
     rows = list(csv.DictReader(re.findall(r"(?m)^\s*\d+\t(.+)", request.results[1])))

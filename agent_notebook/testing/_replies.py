@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import threading
 import time
 import uuid
@@ -72,6 +73,7 @@ class Block:
     fault: Literal["cut", "eof", "error", "max_tokens", "refusal"] | None = None
     stop: Json | None = None  # how the reply ends, if it ends with this block
     signature: str = ""  # of thinking; the server fills it in
+    is_note: bool = False  # thinking that is meant for the user
 
     def paced(self, pause: float = 0.0, chunk: int = 8) -> Block:
         """Send `chunk` characters at a time, `pause` seconds apart."""
@@ -113,7 +115,22 @@ def text(body: str) -> Block:
 
 
 def thinking(body: str) -> Block:
+    """Reasoning. As from the service, its text is sent only where the request's `display` asks for it."""
     return Block("thinking", body)
+
+
+def note(body: str) -> Block:
+    """A longer note before a tool call, which current models send as a thinking block."""
+    return Block("thinking", body, is_note=True)
+
+
+def as_displayed(block: Block, request: Json) -> Block:
+    if block.kind != "thinking" or not request["model"].startswith("claude-"):
+        return block
+    default = "summarized" if re.match(r"claude-(3|[a-z]+-4(?!-[78]))", request["model"]) else "omitted"
+    display = (request.get("thinking") or {}).get("display") or default
+    is_sent = display == "summarized" or (display == "updates" and block.is_note)
+    return block if is_sent else replace(block, body="")
 
 
 def tool(name: str, /, **arguments: Any) -> Block:

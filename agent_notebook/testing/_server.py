@@ -20,7 +20,7 @@ from .._transcript import Json
 from ._batches import PATH as BATCHES
 from ._batches import ScriptedBatches
 from ._prefix import PromptCache, Signer, blocks_of, pieces_of
-from ._replies import FIXED_USAGE, Block, HttpError, stream_events, text, whole_message
+from ._replies import FIXED_USAGE, Block, HttpError, as_displayed, stream_events, text, whole_message
 from ._rules import check_request, read_request
 
 Reply = str | Block | list[Block] | bytes | HttpError  # bytes are a recorded event stream
@@ -160,6 +160,7 @@ class ScriptedModel:
         signatures = self._signer.signatures(pieces)
         blocks = [replace(block, signature=next(signatures)) if block.kind == "thinking" else block for block in blocks]
         written = {"output_tokens": sum(len(block.body) for block in blocks) // 4 + 1}
+        blocks = [as_displayed(block, body) for block in blocks]
         return body, blocks, usage | written if self.count_tokens else FIXED_USAGE
 
     def _answer_in_batch(self, params: Json) -> Json:

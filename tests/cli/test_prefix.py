@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 from support.waiting import until
 
-from agent_notebook.testing import structured, text, thinking, tool
+from agent_notebook.testing import note, structured, text, thinking, tool
 
 
 @pytest.fixture(autouse=True)
 def thinks_about_each_prompt(model):
     def respond(request):
         answer = structured([{"n": 1}]) if "StructuredOutput" in request.tools else text("Yes.")
-        return [thinking(request.prompt), answer]
+        return [note(request.prompt), answer]
 
     model.respond = respond
 

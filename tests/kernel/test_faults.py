@@ -47,7 +47,7 @@ def test_a_broken_stream_never_shows_text_twice(kernel, model):
         assert (said.split(), seen) == (expected.split(), statuses), name
         assert cell.words.count("The who") == 1, name
         kernel.until(lambda cell=cell: kernel.live_html(cell) in cell.html)
-    assert "Rate limited. Retry 1 of 3" in cell.words
+    assert "Rate limited, so the request is sent again." in cell.words
 
 
 SCHEMA = "--schema n:int"
@@ -121,7 +121,7 @@ def test_an_interrupt_in_each_state(start_kernel, model, gate):
     states = [
         ("", WHOLE.held(gate, at=0), "Starting"),
         ("", WHOLE.held(gate, at=0), "Writing"),
-        ("", thinking("Let me see.").held(gate), "Thinking Let m"),
+        ("", thinking("Let me see.").held(gate), "Thinking"),
         ("", LOOK.held(gate), "writing"),
         (SCHEMA, structured([{"n": 1}] * 9).held(gate), "provisional"),
         ("", HttpError(429), "Retry 1"),

@@ -106,7 +106,7 @@ async def stream_message(
     except (anthropic.APIError, httpx2.HTTPError) as error:
         raise failure_of_exception(error, setup) from None
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise failures.broke_off("it is not a reply of the Messages API", setup) from None
+        raise failures.malformed(setup) from None
 
 
 def failure_of_exception(error: Exception, setup: Setup) -> Failure:
