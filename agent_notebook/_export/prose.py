@@ -10,7 +10,7 @@ import re
 
 from .._limits import one_line
 from .._render import markdown
-from .._render.maths import formula_at, formula_html
+from .._render.maths import formula_at, is_unsafe, with_only_tex
 from .._render.safe import encodable, visible
 
 _MAY_ACT = re.compile(r"<[A-Za-z/!?]|<\S*[@:]|!\[|\]\((?!https?://)|\]:|\\[(\[]|(?:```|~~~)\s*(?i:mermaid)")
@@ -44,12 +44,11 @@ def fenced(code: str) -> str:
 
 
 def _block(source: str, block: markdown.MarkdownBlock) -> str:
-    has_unsafe_tex = "<code>" in formula_html(source, display=False)
     is_code = block.kind in ("fence", "code_block")
     has_dollars_in_inner_fence = not is_code and "$" in source and _FENCE.search(source)
-    if _MAY_ACT.search(source) or has_unsafe_tex or has_dollars_in_inner_fence:
+    if _MAY_ACT.search(source) or is_unsafe(source) or has_dollars_in_inner_fence:
         # On one line, since a blank line would end the HTML.
-        html = re.sub(r"[\n$`]", lambda found: f"&#{ord(found[0])};", block.html)
+        html = re.sub(r"[\n$`]", lambda found: f"&#{ord(found[0])};", with_only_tex(block.html))
         return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
     return source if is_code or source.count("$") < 2 else _with_prices_kept(source)
 

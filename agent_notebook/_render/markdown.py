@@ -24,11 +24,15 @@ from .safe import attribute, escape
 
 _LINK = 'target="_blank" rel="noopener noreferrer"'
 _DEEPEST = 20  # a quote is one level and a list two; deeper markers are text
-_MARKUP = re.compile(r"[\n$&*<\[\\_`~]")
-_MARKUP_START = re.compile(r"[\n$&*<\[\]\\_`~]|!\[")
-_INLINE_PRICES = {"[": 30, "!": 30, "<": 12, "$": 10, "\\": 10, "&": 8, "`": 8, "*": 10, "_": 10, "~": 10}
+_MARKUP = re.compile(r"[\n$&*<\[\\_`~]|https?://")
+_MARKUP_START = re.compile(r"[\n$&*<\[\]\\_`~]|!\[|https?://")
+_INLINE_PRICES = {"[": 30, "!": 30, "<": 12, "$": 10, "\\": 10, "&": 8, "`": 8, "*": 10, "_": 10, "~": 10, "h": 30}
 _RUN = re.compile(r"\*+|_+|~+")
 _BREAK = re.compile(r"(?i)<br ?/?>")
+_LABEL_LINE = re.compile(r"\n *\*\*[^*\n]{1,80}(?:[:：]\*\*|\*\*[:：])")
+_URL_CHARACTER = r"[^\s<>()\[\]`\"\\*“”‘’—…\u3000-\u303f\uff00-\uffef]"
+_URL = re.compile(rf"https?://(?=\w)(?:{_URL_CHARACTER}|\({_URL_CHARACTER}*\)|\[\w*\](?==)|\\_|\*(?=\w)(?<!\*\*))+")
+_FORMULA_WORK = 40_000  # about 170 short formulas, however short the text around them
 _TASK = re.compile(r"\[([ xX])\](?:\s+|$)")
 _CJK = re.compile(
     "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U0003ffff]"
@@ -57,7 +61,8 @@ class Document:
 
 def parse(source: str) -> Document:
     budget, colours = Budget.for_text(source), Budget.for_text(source)
-    env: Env = {"budget": budget, "colours": colours, "unclosed": []}
+    formulas = Budget(_FORMULA_WORK + 4 * len(source))
+    env: Env = {"budget": budget, "colours": colours, "formulas": formulas, "unclosed": []}
     tokens = _parser.parse(source, env)
     # Blocks and their text have a budget each, so that dense blocks do not leave all the text unformatted.
     env["budget"] = inline_budget = Budget(budget.limit + max(budget.left, 0) // 2)
@@ -68,7 +73,8 @@ def parse(source: str) -> Document:
         own = tokens[first:after]
         blocks.append(MarkdownBlock(own[0].type.removesuffix("_open"), start, end, own, _block_html(own, env)))
     drawing = len(source) // 4 + 12 * len(tokens)
-    return Document(blocks, drawing + budget.spent + inline_budget.spent + colours.spent, env["unclosed"])
+    work = drawing + budget.spent + inline_budget.spent + colours.spent + formulas.spent
+    return Document(blocks, work, env["unclosed"])
 
 
 def _block_html(tokens: Tokens, env: Env) -> str:
@@ -171,6 +177,27 @@ def _line_break(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _label_line(state: StateInline, silent: bool) -> bool:
+    """A line that starts with `**Label:**` is not meant to run on from the one before."""
+    if not _LABEL_LINE.match(state.src, state.pos, state.posMax):
+        return False
+    if not silent:
+        state.push("hardbreak", "br", 0)
+    state.pos += 1
+    return True
+
+
+def _bare_url(state: StateInline, silent: bool) -> bool:
+    match = None if silent or state.linkLevel else _URL.match(state.src, state.pos, state.posMax)
+    if match is None:
+        return False
+    written = match[0].rstrip(".,:;!?'_~\\")
+    url = written.replace("\\_", "_")
+    state.push("html_inline", "", 0).content = f"{_anchor(url, state.env)}{escape(url)}</a>"
+    state.pos += len(written)
+    return True
+
+
 def _fence(_renderer: Any, tokens: Tokens, i: int, _options: Any, env: Env) -> str:
     language = tokens[i].info.strip().partition(" ")[0]
     return code_html(tokens[i].content.removesuffix("\n"), language, env["colours"])
@@ -215,7 +242,9 @@ def _make_parser() -> MarkdownIt:
     inline.at("emphasis", _emphasis)
     inline.at("html_inline", _line_break)
     inline.before("escape", "maths", maths.inline_rule)
-    inline.disable(["strikethrough", "linkify"])
+    inline.at("linkify", _bare_url)
+    inline.before("newline", "label_line", _label_line)
+    inline.disable("strikethrough")
     for name, rule in {
         "fence": _fence,
         "code_block": _fence,

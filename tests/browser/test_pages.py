@@ -16,11 +16,13 @@ TRICKY = (
 )
 
 
-def assert_reads_as_written(output):
+def assert_reads_as_written(output, *, trusted=True):
     expect(output).to_contain_text("From $5 to $12; area")
     expect(output).to_contain_text("List<int>")
     expect(output).to_contain_text("<script>window.hacked = 1</script> [link](javascript:alert(1)) picture")
-    expect(output.locator("mjx-container")).to_have_count(1)
+    expect(output.locator("mjx-container")).to_have_count(0 if trusted else 1)
+    expect(output.locator(".anb-mathml:visible")).to_have_count(1 if trusted else 0)
+    expect(output.locator(".anb-tex:visible")).to_have_count(0 if trusted else 1)
     expect(output.get_by_role("link", name="picture")).to_have_count(1)
 
 
@@ -43,7 +45,7 @@ def test_live_saved_and_reopened_without_trust(open_notebook, page, model, gate)
     nbformat.write(saved, "copy.ipynb")
     notebook.open("copy.ipynb")
     expect(output.locator("style")).to_have_count(0)
-    assert_reads_as_written(output)
+    assert_reads_as_written(output, trusted=False)
     expect(output.get_by_role("cell", name="row3")).to_be_visible()
     output.locator("summary", has_text="failed").last.click()
     expect(output.get_by_text("No such file")).to_be_visible()

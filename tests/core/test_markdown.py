@@ -9,6 +9,7 @@ from support.mirror import Mirror, words
 
 from agent_notebook._render import stream as stream_module
 from agent_notebook._render.markdown import parse
+from agent_notebook._render.maths import with_only_tex
 from agent_notebook._render.page import Page
 from agent_notebook._render.safe import clean_html
 from agent_notebook._render.stream import MarkdownStream
@@ -73,8 +74,8 @@ def test_a_long_block_streams_whole_and_in_linear_bytes(shape):
 
 def test_prices_and_brackets_read_as_written():
     markup = whole("From $5 to $12; area $r^2$; List<int>")
-    assert words(markup) == r"From $5 to $12; area \(r^2\); List<int>"
-    assert markup.count("anb-math") == 1
+    assert words(with_only_tex(markup)) == r"From $5 to $12; area \(r^2\); List<int>"
+    assert markup.count("<math") == 1
 
 
 @pytest.mark.parametrize(
@@ -103,7 +104,7 @@ def formulas(markup):
 
 
 def cells(text):
-    rows = re.findall(r"<tr>(.*?)</tr>", whole(text), re.DOTALL)
+    rows = re.findall(r"<tr>(.*?)</tr>", with_only_tex(whole(text)), re.DOTALL)
     return [[words(cell) for cell in re.findall(r"<t[hd][^>]*>(.*?)</t[hd]>", row, re.DOTALL)] for row in rows]
 
 
@@ -113,6 +114,7 @@ def cells(text):
         *("Revenue ($M) and cost ($K)", "Price ($) and cost ($)", "$5-$10, or $5/$6", "US$5 or A$6", "5$ or 6$"),
         *("$5, or in Quebec 5$", "$HOME/$USER and $PATH:$PWD", "df$a+df$b", "$/kg and $/lb", "[$M] and [$K]"),
         *("Rated $$ rather than $$$", "From $$ to $$.", "价格$5，成本$3", "in $M, not k$", "$ 5 and $ 6", "$1,000."),
+        *("From $.50 to ~$.75", "$.50-$.75", "From $-5 to ~$-3", "$5 to ~$.75"),
     ],
 )
 def test_money_stays_money(text):
@@ -134,6 +136,9 @@ def test_money_stays_money(text):
         ("1. So\n   $$\n   a\n   - b\n   $$\n2. Next", ["\\[a\n- b\\]"]),
         ("> $$\n> a\n>\n> - b\n> $$", ["\\[a\n\n- b\\]"]),
         ("$$\n\nUnclosed words\n\n$$x$$", [r"\[x\]"]),
+        ("So\n\\begin{align}\na\n- b\n\\end{align}\nholds", ["\\[\\begin{align}\na\n- b\n\\end{align}\\]"]),
+        (r"So \begin{cases}a\end{cases}, `\begin{align}a\end{align}`", [r"\[\begin{cases}a\end{cases}\]"]),
+        ("\\begin{align}\na\n\nWords \\begin{itemize}a\\end{itemize}", []),
         ("```\n$$\na\n$$\n```", []),
         (r"\(\href{a}{b}\) \[\def\a{b}\]", []),
     ],

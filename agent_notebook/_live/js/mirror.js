@@ -15,10 +15,8 @@ function morph(old, fresh) {
     return old;
   }
   const slot = fresh.hasAttribute?.("data-slot");
-  const typeset = old.tex !== undefined;
-  if (typeset && old.tex === fresh.textContent) return old;
   const isAnotherCard = old.dataset?.id !== fresh.dataset?.id; // what was typed or ticked must not carry over
-  if (typeset || isAnotherCard || old.nodeName !== fresh.nodeName || slot !== old.hasAttribute?.("data-slot")) {
+  if (isAnotherCard || old.nodeName !== fresh.nodeName || slot !== old.hasAttribute?.("data-slot")) {
     old.replaceWith(fresh);
     return fresh;
   }
@@ -110,16 +108,6 @@ class Mirror {
     element.key = key;
     const slot = element.matches("[data-slot]") ? element : element.querySelector("[data-slot]");
     this.pieces.set(key, { html, element, slot });
-    if (html.includes("anb-math")) this.typeset(element);
     for (const enhance of ENHANCERS) enhance(element, this.model);
-  }
-
-  typeset(element) {
-    const typesetter = this.model.widget_manager?.rendermime?.latexTypesetter;
-    for (const math of [element, ...element.querySelectorAll(".anb-math")]) {
-      if (!math.matches(".anb-math") || math.tex !== undefined) continue;
-      math.tex = math.textContent;
-      typesetter?.typeset(math);
-    }
   }
 }

@@ -1,7 +1,7 @@
 // Puts a selection back after its text was drawn anew: code is coloured again as it grows, and a long block streams in
 // parts and is then replaced whole. The forms differ in white space, so a place is counted in other characters.
 
-const NOT_COUNTED = ".anb-long-table > div + div thead, .anb-math";
+const NOT_COUNTED = ".anb-long-table > div + div thead";
 
 const inkOf = (text) => text.replace(/\s+/g, "");
 
