@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import socket
 import tempfile
 import threading
 import time
@@ -124,6 +125,8 @@ class ScriptedModel:
         }
 
     def close(self) -> None:
+        with suppress(OSError):  # where the system allows it, this wakes the server before its next poll
+            self._server.socket.shutdown(socket.SHUT_RDWR)
         self._server.shutdown()
         self._server.server_close()
         self._config.cleanup()
