@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 LAB := --notebook-dir=notebooks notebooks/1-quickstart.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
+# Tests wait for about half of their time, so two cores keep more than two workers busy.
+PYTEST := $(BIN)/python -m pytest --dist worksteal --durations=20
 
-.PHONY: demo lab test test-quick lint test-live bench compare-local
+.PHONY: demo lab test test-quick bytecode lint test-live bench compare-local
 
 demo: $(VENV)/.demo  ## JupyterLab with a scripted model; needs no key
 	$(BIN)/python -m agent_notebook.testing $(LAB)
@@ -11,11 +13,14 @@ demo: $(VENV)/.demo  ## JupyterLab with a scripted model; needs no key
 lab: $(VENV)/.demo  ## JupyterLab with your own credentials
 	$(BIN)/python -m jupyterlab $(LAB)
 
-test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n 3 --dist worksteal $(ARGS)
+test: bytecode
+	$(PYTEST) -n 4 $(ARGS)
 
-test-quick: $(VENV)/.dev
-	$(BIN)/python -m pytest -n 2 tests/core $(ARGS)
+test-quick: bytecode
+	$(PYTEST) -n 3 tests/core $(ARGS)
+
+bytecode: $(VENV)/.dev  # where PYTHONDONTWRITEBYTECODE is set, every kernel would compile the package anew
+	$(BIN)/python -m compileall -q agent_notebook
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
