@@ -128,6 +128,10 @@ class Notice:
     detail: str = ""
 
 
+class Remark(Notice):
+    """What the user told the model in the course of a run."""
+
+
 @dataclass(frozen=True, eq=False)
 class Context:
     """What left the kernel along with the prompt."""
@@ -173,7 +177,7 @@ class Question:
     call: Call | None = None
     detail: str = ""
     warnings: list[str] = field(default_factory=list)
-    replaces: str | None = None  # the text of the file that the call would write over
+    diff: list[str] = field(default_factory=list)  # what the call would do to its file, shown in place of its body
     text_label: str = ""  # where set, the user may also type
     text_is_answer: bool = False
     multiple: bool = False
@@ -186,6 +190,10 @@ class Answer:
 
     values: tuple[str, ...]
     text: str = ""
+
+    @property
+    def words(self) -> str:
+        return ", ".join(filter(None, [*self.values, self.text]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,10 +26,13 @@ class ToolBridge:
         self._message_came = asyncio.Event()
         self._turn_ended = asyncio.Event()
         has_tools = setup.tools or setup.options.get("tools") or setup.options.get("mcp_servers")
-        self.hooks = {"PreToolUse": self._before_tool, "PostToolUse": self._after_tool} if has_tools else {}
+        hooks = {"PreToolUse": self._before_tool, "PostToolUse": self._after_tool, "PostToolUseFailure": self._remark}
+        self.hooks = hooks if has_tools else {}
+        self._remarks: dict[str, str] = {}  # by call: what the user wrote on allowing it
 
     def serve(self, translator: Translator | None, handler: ToolHandler | None) -> None:
         self._run = (translator, handler) if translator and handler else None
+        self._remarks = {}
         self._turn_ended.set()
         self._turn_ended = asyncio.Event()
 
@@ -49,6 +52,7 @@ class ToolBridge:
             answer = await shared_loop.call_users(self._their_permit, name, arguments, context)
         elif (decision := await self._unless_halted(handler.permit(call), Decision(False, _NO_RUN))).allowed:
             answer = sdk.PermissionResultAllow(updated_input=decision.input)
+            self._remarks[call.id] = decision.remark
         else:
             answer = sdk.PermissionResultDeny(message=decision.reason)
         if isinstance(answer, sdk.PermissionResultDeny):
@@ -95,10 +99,17 @@ class ToolBridge:
                 verdict |= {"permissionDecision": screening.verdict, "updatedInput": screening.input}
         return {"hookSpecificOutput": {key: value for key, value in verdict.items() if value is not None}}
 
-    async def _after_tool(self, _event: Json, call_id: str, _context: Any) -> Json:
+    async def _after_tool(self, event: Json, call_id: str, context: Any) -> Json:
         if self._run and (call := self._run[0].calls.get(call_id)):
             await self._run[1].call_ended(call)
-        return {}
+        return await self._remark(event, call_id, context)
+
+    async def _remark(self, event: Json, call_id: str, _context: Any) -> Json:
+        """The CLI takes no words with an approval, so they follow the call's result."""
+        if not (remark := self._remarks.pop(call_id, "")):
+            return {}
+        words = f"The user allowed this call, and wrote: {remark}"
+        return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "additionalContext": words}}
 
     async def _call(self, translator: Translator, call_id: str, name: str, arguments: Json) -> Call:
         """Callbacks overtake the message that announces their call, so give it a moment to arrive."""

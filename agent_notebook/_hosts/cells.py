@@ -11,6 +11,7 @@ from .._errors import AgentError
 from .._limits import INPUT_CHARS, cut
 from .errors import error_text
 from .origins import NO_CELL, Origins
+from .private_ipython import running_cell_info
 
 AGENT_CELL = re.compile(r"\s*%%?agent\b")
 
@@ -38,20 +39,39 @@ def _failure_text(source: str, error: BaseException | None) -> str:
     return f"{cut(source.strip(), INPUT_CHARS)}\n\nIt raised:\n{error_text(error)}"
 
 
+@dataclass(frozen=True)
+class _SentError:
+    text: str
+    failed_cell: str | None
+    asking_source: str
+
+
 class CellHistory:
-    """IPython's own `last_execution_result` also counts the silent requests of variable inspectors."""
+    """What is kept out of IPython's history is no cell.
+
+    Editors run completions and variable inspectors that way, and %%capture its body. IPython's own
+    `last_execution_result` and its events count those too.
+    """
 
     def __init__(self, shell: Any, id_of: Callable[[Any], str | None]) -> None:
         self._shell, self._id_of, self._last = shell, id_of, shell.last_execution_result
+        if self._last and not self._last.info.store_history:
+            self._last = None
         self._last_id = self._last.info.cell_id if self._last else None
         self._unseen = max(len(shell.history_manager.input_hist_raw) - 2, 0)  # cells from before we were imported
         self._cells: list[tuple[str | None, str]] = []
-        self._error_sent: tuple[str | None, str] = None, ""  # with the id of the cell that sent it
+        self._errors_sent: dict[str, _SentError] = {}  # by the id of the cell that sent each
+        self._failing: set[str | None] = set()  # the cells whose latest run failed
+        self._running: list[Any] = [info] if (info := running_cell_info(shell)) and info.store_history else []
         self._places: dict[str, int] = {}
         self.page_order: list[str] = []  # the ids of the notebook's cells, where a page has told us
         self._origins = Origins(shell.user_ns)
         shell.events.register("pre_run_cell", self._starting)
         shell.events.register("post_run_cell", self._ran)
+
+    @property
+    def is_in_cell(self) -> bool:
+        return bool(self._running)
 
     def current(self, cell_id: str | None) -> Cell:
         last = self._last
@@ -73,23 +93,37 @@ class CellHistory:
         )
 
     def error_before(self, cell: Cell) -> str:
-        # A re-run replaces its turn, so it needs the error that the first attempt had.
-        if not (cell.repeated and self._error_sent[0] == cell.id):
-            self._error_sent = cell.id, _failure_text(cell.previous_source, cell.previous_error)
-        return self._error_sent[1]
+        """A re-run replaces its turn, so it gets the error of its last attempt, unless a cell has just failed."""
+        text = _failure_text(cell.previous_source, cell.previous_error)
+        if cell.id is None:
+            return text
+        source, sent = self._running[-1].raw_cell, self._errors_sent.pop(cell.id, None)
+        if text and not (cell.repeated and sent):
+            sent = _SentError(text, self._last_id, source)
+        # An edited prompt, once the failed cell works, is about something else.
+        if sent is None or (source != sent.asking_source and sent.failed_cell not in self._failing):
+            return ""
+        self._errors_sent[cell.id] = sent
+        return sent.text
 
     def last_error(self) -> tuple[int, str]:
         last = self._last
         text = _failure_text(last.info.raw_cell, last.error_before_exec or last.error_in_exec) if last else ""
         return len(self._cells), text
 
-    def _starting(self, _info: Any) -> None:
-        self._origins.credit(NO_CELL, by_agent=False)
+    def _starting(self, info: Any) -> None:
+        if info.store_history:
+            self._running.append(info)
+            self._origins.credit(NO_CELL, by_agent=False)
 
     def _ran(self, result: Any) -> None:
-        if result is None:
+        if result is None:  # it was cancelled
+            return self._running.clear()
+        if not result.info.store_history:
             return
+        self._running = [info for info in self._running if info is not result.info]
         cell_id = self._id_of(result.info)
+        (self._failing.discard if result.success else self._failing.add)(cell_id)
         place = self._places.setdefault(cell_id, len(self._places)) if cell_id else NO_CELL
         self._origins.credit(place, by_agent=bool(AGENT_CELL.match(result.info.raw_cell)))
         mistyped = type(result.error_in_exec).__name__ == "UsageError" and AGENT_CELL.match(result.info.raw_cell)

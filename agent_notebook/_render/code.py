@@ -18,6 +18,7 @@ from .budget import Budget
 from .safe import escape, visible
 
 _LONGEST_HIGHLIGHTED = 20_000  # past this, colours cost more time and bytes than they are worth
+_MOST_MARKED_LINES, _LONGEST_MARKED_LINE = 600, 300
 # Each lexer takes long to load, and one match of a rarely used one can take minutes.
 _LANGUAGES = frozenset(
     re.findall(
@@ -78,14 +79,32 @@ def _coloured(code: str, lexer: Lexer, budget: Budget) -> Iterator[tuple[str, st
     yield "", code[at:]
 
 
-def diff_html(old: str, new: str, *, whole: bool) -> str:
-    before, after = old.split("\n"), new.split("\n")  # a change of line ends must show
-    lines = list(difflib.unified_diff(before, after, n=len(before) if whole else 3, lineterm=""))[2:]
-    spans = []
-    for line in lines[1:] or [f" {line}" for line in after]:
-        name = {"+": "gi", "-": "gd"}.get(line[:1], "anb-same")
-        spans.append(f"<span class={name}>{'⋯' if line.startswith('@@') else escape(line)}\n</span>")
+def diff_html(lines: list[str]) -> str:
+    """Each line begins with "+", "-", " ", or "@" for a heading."""
+    texts = [escape(line.removeprefix("@")) for line in lines]
+    for pair in re.finditer(r"(?<!-)-\+(?!\+)", "".join(line[:1] for line in lines[:_MOST_MARKED_LINES])):
+        at = pair.start()
+        if max(len(lines[at]), len(lines[at + 1])) <= _LONGEST_MARKED_LINE:
+            old, new = _with_changed_words(lines[at][1:], lines[at + 1][1:])
+            texts[at : at + 2] = f"-{old}", f"+{new}"
+    kinds = [{"+": "gi", "-": "gd", "@": "anb-place"}.get(line[:1], "anb-same") for line in lines]
+    spans = (f"<span class={kind}>{text}\n</span>" for kind, text in zip(kinds, texts, strict=True))
     return f'<pre class="highlight anb-diff">{"".join(spans)}</pre>'
+
+
+def _with_changed_words(old: str, new: str) -> tuple[str, str]:
+    """Both lines as HTML, with the words that differ in bold."""
+    before, after = re.findall(r"\w+|\W", old), re.findall(r"\w+|\W", new)
+
+    def part(words: list[str], kind: str) -> str:
+        text = escape("".join(words))
+        return f"<b>{text}</b>" if text and kind != "equal" else text
+
+    steps = difflib.SequenceMatcher(None, before, after).get_opcodes()
+    return (
+        "".join(part(before[start:end], kind) for kind, start, end, _, _ in steps),
+        "".join(part(after[start:end], kind) for kind, _, _, start, end in steps),
+    )
 
 
 @lru_cache(maxsize=64)

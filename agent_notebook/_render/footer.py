@@ -31,7 +31,7 @@ def run_footer_html(transcript: Transcript, stop_hint: str) -> str:
         if transcript.questions:
             label = "Waiting for you"
         elif running and not (calls[-1].status == "waiting" and running[-1].children):  # a subagent, whose call waits
-            label = f"Running {running[-1].name}"
+            label = f"Running {tool_named(running[-1].name).shown_name}"
             facts.append(stop_hint if running[-1].ran else "")
         elif calls and calls[-1].status == "waiting":
             label = "Waiting for the kernel" if tool_named(calls[-1].name).needs_namespace else "Waiting"

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from .._limits import TABLE_COLUMNS, one_line, plural
+from .._tools.catalog import tool_named
 from .._transcript import OPEN_STATUSES, Block, Board, Call, Context, Json, Notice, Text, Transcript, Update
 from .calls import bindings, described_changes, gist
 from .compare_charts import leaderboard_rows
@@ -118,7 +119,7 @@ def _line(block: Call | Notice | Context) -> str:
     facts += described_changes(block)
     if block.status in ("failed", "denied") and block.result:
         facts.append(one_line(block.result.rstrip().rpartition("\n")[2], 200))
-    return f"[{block.name}] {gist(block)} ({'; '.join(filter(None, facts))})"
+    return f"[{tool_named(block.name).shown_name}] {gist(block)} ({'; '.join(filter(None, facts))})"
 
 
 def _ending(transcript: Transcript) -> Iterator[str]:

@@ -9,7 +9,7 @@ from .safe import attribute, escape
 
 
 def question_html(question: Question) -> str:
-    body = arguments_html(question.call, whole=True, replaces=question.replaces) if question.call else ""
+    body = arguments_html(question.call, whole=True, diff=question.diff) if question.call else ""
     if question.detail:
         body += f"<pre>{escape(question.detail)}</pre>"
     body += "".join(notice_html(Notice(warning, warning=True)) for warning in question.warnings)

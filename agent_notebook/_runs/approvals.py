@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -12,8 +13,8 @@ from .._engine.contract import Halted
 from .._errors import Failure
 from .._limits import one_line
 from .._settings import Settings
-from .._tools.tool import ALLOW, LEAVE_TO_CLI, Decision, Grant, Screening, Tool, Workbench
-from .._transcript import Answer, Call, Choice, Json, Question
+from .._tools.tool import ALLOW, LEAVE_TO_CLI, Decision, FileChange, Grant, Screening, Tool, Workbench
+from .._transcript import Answer, Call, Choice, Json, Notice, Question, Remark
 from .lifecycle import Lifecycle
 from .tool_call import tool_call_of
 
@@ -55,12 +56,15 @@ class Approvals:
             return Decision(True)
         decision = await self._decide(tool, call)
         if decision.allowed and (narrowed := await self._narrowed(tool, call, call.input)):
-            return Decision(True, input=narrowed)
+            return replace(decision, input=narrowed)
         return decision
 
     async def _decide(self, tool: Tool, call: Call) -> Decision:
         async def relay(question: Question) -> Answer:
-            return await self._ask(call, question, f"The agent asked {one_line(question.title, 100)!r}")
+            answer = await self._ask(call, question, f"The agent asked {one_line(question.title, 100)!r}")
+            said = f"You answered: {answer.words}" if answer.words else "You did not answer."
+            self._lifecycle.transcript.add(Remark(f"{question.title} {said}"))
+            return answer
 
         async with self._one_at_a_time:
             if self._grant(tool, call, call.input).name in self._always:
@@ -87,27 +91,52 @@ class Approvals:
         return narrowed.input
 
     async def _ask_user(self, tool: Tool, call: Call) -> Decision:
-        title, need = tool.title or f"Use {tool.name}?", f"{tool.name} needs approval"
-        replaces = await shared_loop.in_thread(tool.replaced_text, call.input, self._settings.scope)
-        if replaces is not None:
-            title = "Replace this file?"
-        concern = (
-            f"it is {call.note}" if call.note == FROM_ELSEWHERE else tool.concern(call.input, self._settings.scope)
-        )
-        if concern:
-            title, need = f"{title} {concern.capitalize()}.", f"{need} ({concern})"
-        grant = self._grant(tool, call, call.input)
-        choices = [Choice("allow", "Allow"), Choice("always", f"Always allow {grant.label}"), Choice("deny", "Deny")]
-        warnings = await self._warnings(call)
-        card = Question(title, choices, call, warnings=warnings, replaces=replaces, text_label="Reason for denying")
-        if preview := await tool.preview(call, self._bench):
-            card = replace(card, call=None, detail=preview)
+        concern = self._concern(tool, call)
+        need = f"{tool.name} needs approval" + (f" ({concern})" if concern else "")
+        grant, card = self._grant(tool, call, call.input), await self._card(tool, call)
         answer = await (self._lifecycle.questioner.ask(card) if tool.can_do_without else self._ask(call, card, need))
         if answer is None:
             return Decision(False, f"{need}, and nobody can answer here. Go on without it.")
+        allowed = answer.values != ("deny",)
+        if answer.text:
+            verb = "allowed" if allowed else "denied"
+            self._lifecycle.transcript.add(Remark(f"You {verb} {tool.shown_name}, and wrote: {answer.text}"))
+        if allowed and (change := await self._file_change(tool, call)) and change.lines != card.diff:
+            self._lifecycle.transcript.add(Notice("The file changed while you were asked, so you are asked again."))
+            again = await self._ask_user(tool, call)
+            return replace(again, remark=f"{answer.text}\n{again.remark}".strip())
         if answer.values == ("always",):
             self._always.add(grant.name)
-        return Decision(answer.values[0] != "deny", f"The user denied this call. {answer.text}".strip())
+        return Decision(allowed, f"The user denied this call. {answer.text}".strip(), remark=answer.text)
+
+    def _concern(self, tool: Tool, call: Call) -> str:
+        return f"it is {call.note}" if call.note == FROM_ELSEWHERE else tool.concern(call.input, self._settings.scope)
+
+    async def _file_change(self, tool: Tool, call: Call) -> FileChange | None:
+        return await shared_loop.in_thread(tool.file_change, call.input, self._settings.scope)
+
+    async def _card(self, tool: Tool, call: Call) -> Question:
+        change = await self._file_change(tool, call) or FileChange(tool.title or f"Use {tool.shown_name}?", [])
+        concern, grant = self._concern(tool, call), self._grant(tool, call, call.input)
+        preview = await tool.preview(call, self._bench)
+        link = self._link_warning(tool.file(call.input)) if tool.is_built_in else ""
+        return Question(
+            f"{change.title} {concern.capitalize()}." if concern else change.title,
+            [Choice("allow", "Allow"), Choice("always", f"Always allow {grant.label}"), Choice("deny", "Deny")],
+            None if preview else call,
+            detail=preview,
+            warnings=list(filter(None, [link, change.warning, *await self._warnings(call)])),
+            diff=change.lines,
+            # No model takes part in a replay, so words would reach nobody.
+            text_label="" if call.note == FROM_ELSEWHERE else "Note for the agent (Enter denies)",
+        )
+
+    def _link_warning(self, given: str | None) -> str:
+        if given is None:
+            return ""
+        scope = self._settings.scope
+        real = scope.real_path(given)
+        return "" if str(real) == os.path.normpath(scope.cwd / os.path.expanduser(given)) else f"It leads to {real}"
 
     async def _ask_function(self, approve: Callable[..., Any], call: Call) -> Decision:
         try:

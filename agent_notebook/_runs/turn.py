@@ -10,7 +10,7 @@ from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._records.dependencies import Dependencies, asking_key
 from .._records.folder import digest_of
-from .._transcript import Call, Text, walk_calls
+from .._transcript import Call, Remark, Text, walk_calls
 from .._variables.context import all_outlines, with_section, without_known
 from .._variables.known import known_outlines
 from .conversation import Conversation, Turn
@@ -128,7 +128,8 @@ class _TurnEngine:
             answered = transcript.data or any(isinstance(block, Text | Call) for block in transcript.blocks)
             entries = [*self.turn.entries, *exchange.entries] if done or (answered and not refused) else []
             calls = [[call.name, call.input, call.result] for call in walk_calls(transcript.blocks)]
-            digest = digest_of(self.key, transcript.text, calls, exchange.structured)
+            remarks = [block.text for block in transcript.blocks if isinstance(block, Remark)]
+            digest = digest_of(self.key, transcript.text, calls, exchange.structured, *remarks)
             self.memory.conversation.settle(self.turn, entries, digest)
             if exchange.sent and not request.correction:
                 process.heard(self.turn)

@@ -1,36 +1,71 @@
-"""A question through `input()`, for where no widget can show a card."""
+"""A question through `input()`, for where no widget can show a card.
+
+VS Code shows only the prompt, in a box away from the cell, so the prompt holds the question. Escape there answers "".
+"""
 
 from __future__ import annotations
 
-import difflib
-import json
-
 from .._hosts.host import Host
-from .._render.safe import visible
-from .._transcript import Answer, Question
+from .._render.safe import encodable, visible
+from .._tools.catalog import tool_named
+from .._tools.diffs import diff_lines
+from .._tools.tool import Diff
+from .._transcript import Answer, Call, Question
+
+_PROMPT_CHARS = 1_500
+_DECLINING = ("deny", "stop", "fail")
 
 
 def ask_by_typing(asked: Question, host: Host) -> Answer | None:
-    lines = [asked.title]
-    for name, value in asked.call.input.items() if asked.call else ():
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        lines.append(f"{name}:\n{text}" if "\n" in text else f"{name}: {text}")
-    if asked.call and asked.replaces is not None:
-        old, new = asked.replaces.splitlines(), str(asked.call.input.get("content")).splitlines()
-        lines += difflib.unified_diff(old, new, "now", "after", lineterm="")
-    lines += [
-        *asked.warnings,
-        asked.detail,
-        "  ".join(f"[{i}] {choice.label}" for i, choice in enumerate(asked.choices, 1)),
-    ]
-    host.print_question(visible("\n".join(filter(None, lines))))
-    hint = " or your own answer" if asked.text_is_answer else ", and a reason if you like" if asked.text_label else ""
+    details = "\n".join(filter(None, [*(_call_lines(asked.call, asked.diff) if asked.call else ()), asked.detail]))
+    host.print_question(_readable("\n".join(filter(None, [asked.title, details, *asked.warnings]))))
+    prompt = _how_to_answer(asked)
+    if host.has_page:
+        if (left_out := len(details) - _PROMPT_CHARS) > 0:
+            details = f"{details[:_PROMPT_CHARS]} [… {left_out:,} more characters: read them in the cell's output]"
+        prompt = " | ".join(filter(None, [asked.title, details, *asked.warnings, prompt]))
+    prompt, complaint = _readable(prompt).replace("\n", " ⏎ "), ""
     try:
-        while (answer := _understood(input(f"Type a number{hint}: ").strip(), asked)) is None:
-            print("That is not one of the choices.")
-    except (EOFError, NotImplementedError):
+        while typed := input(complaint + prompt).strip():
+            if answer := _understood(typed, asked):
+                return answer
+            complaint = "That is not one of the choices. "
+    except EOFError:
+        pass
+    except NotImplementedError:
         return None
-    return answer
+    return _dismissal(asked)
+
+
+def _readable(text: str) -> str:
+    return visible(encodable(text))
+
+
+def _call_lines(call: Call, diff: list[str]) -> list[str]:
+    tool = tool_named(call.name)
+    lines = [f"{label}: {text}" for label, text in tool.facts_beside_body(call.input)]
+    body = tool.body(call.input)
+    texts = [str(call.input.get(key, "")) for key in body.keys] if body else []
+    if isinstance(body, Diff) and not diff:
+        diff = diff_lines(texts[0], texts[1], whole=True)
+    return lines + ([line.removeprefix("@") for line in diff] or texts)
+
+
+def _how_to_answer(asked: Question) -> str:
+    choices = "  ".join(
+        f"[{number}] {choice.label}" + (f" ({choice.description})" if choice.description else "")
+        for number, choice in enumerate(asked.choices, 1)
+    )
+    if asked.text_is_answer:
+        return f"{choices} | Type {'numbers' if asked.multiple else 'a number'} or your own answer: "
+    return f"{choices} | Type a number{' (a reason may follow Deny)' if asked.text_label else ''}: "
+
+
+def _dismissal(asked: Question) -> Answer | None:
+    """The choice that does nothing. None would mean that nobody is there, and a costly job would then go on."""
+    if asked.text_is_answer:
+        return Answer(())
+    return next((Answer((choice.value,)) for choice in asked.choices if choice.value in _DECLINING), None)
 
 
 def _understood(typed: str, asked: Question) -> Answer | None:
@@ -39,7 +74,7 @@ def _understood(typed: str, asked: Question) -> Answer | None:
         words = typed.replace(",", " ").split()
         if words and all(word in by_word for word in words) and (asked.multiple or len(words) == 1):
             return Answer(tuple(by_word[word] for word in words))
-        return Answer((), typed) if typed else None
+        return Answer((), typed)
     values = [choice.value for choice in asked.choices]
     by_word |= {value: value for value in values}
     if "deny" in values:

@@ -5,11 +5,13 @@ The CLI's form of it takes 4.5 kB of every request. Ours has the same arguments,
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from .._limits import one_line
 from .._transcript import Call, Choice, Json, Question
-from .tool import GIST_CHARS, AskUser, Decision, Tool, ToolResult, ToolSpec, Workbench
+from .tool import AskUser, Decision, Tool, ToolResult, ToolSpec, Workbench
+from .wording import GIST_CHARS
 
 _DESCRIPTION = (
     "Ask the user to choose, only when the decision is theirs and no sensible default exists. "
@@ -40,6 +42,14 @@ class AskUserQuestion(Tool):
         except (LookupError, TypeError):
             return super().gist(arguments)
 
+    def facts(self, arguments: Json) -> list[tuple[str, str]]:
+        facts = []
+        with suppress(LookupError, TypeError):  # half written, or malformed
+            for item in arguments["questions"]:
+                choices = (": ".join(filter(None, [o["label"], o.get("description")])) for o in item["options"])
+                facts += [("Asked", str(item["question"])), ("Choices", "\n".join(choices))]
+        return facts
+
     async def put_to_user(self, arguments: Json, ask: AskUser) -> Decision:
         import jsonschema
 
@@ -56,7 +66,8 @@ class AskUserQuestion(Tool):
                 multiple=bool(item.get("multiSelect")),
             )
             answer = await ask(question)
-            answers[item["question"]] = ", ".join(filter(None, [*answer.values, answer.text]))
+            if answer.words:
+                answers[item["question"]] = answer.words
         return Decision(True, input={**arguments, "answers": answers})
 
     async def run(self, call: Call, bench: Workbench) -> ToolResult:
@@ -67,6 +78,6 @@ class AskUserQuestion(Tool):
 
 
 ASK_USER = AskUserQuestion(
-    "AskUserQuestion", asks="its own question", on_replay="nothing to check", may_change="nothing"
+    "AskUserQuestion", label="Question", asks="its own question", on_replay="nothing to check", may_change="nothing"
 )
 BRIEF_ASK_USER = replace(ASK_USER, spec=ToolSpec("kernel", ASK_USER.name, _DESCRIPTION, _SCHEMA))

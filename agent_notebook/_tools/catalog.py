@@ -15,18 +15,18 @@ from .reading import GLOB, GREP, READ
 from .shell import BASH, POWERSHELL
 from .subagent import SUBAGENT
 from .tool import Tool
-from .writing import EDIT, WRITE
+from .web import WEB_FETCH, WEB_SEARCH
+from .writing import EDIT, NOTEBOOK_EDIT, WRITE
 
 DEFAULT_TOOLS = (
     *(READ, GLOB, GREP, BASH, EDIT, WRITE),
-    Tool("WebSearch", "Search the web?", may_change="nothing"),
-    Tool("WebFetch", "Fetch this page?", may_change="nothing"),
+    *(WEB_SEARCH, WEB_FETCH),
     *(ASK_USER, PYTHON, PROPOSE_CELL, READ_CELLS),
 )
 _BOOKKEEPING = ("ToolSearch", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate")
 _OTHER_TOOLS = (
     SUBAGENT,
-    Tool("NotebookEdit", asks="if the CLI does"),
+    NOTEBOOK_EDIT,
     POWERSHELL,
     *(Tool(name, may_change="nothing") for name in ("Skill", "ListMcpResourcesTool", "ReadMcpResourceTool")),
     *(Tool(name, asks="if the CLI does", may_change="nothing") for name in _BOOKKEEPING),
@@ -38,7 +38,10 @@ _ITEM = re.compile(r"""([^\s,;()'"\[\]]+)\s*(\((?:[^()]|\([^()]*\))*\))?""")
 
 def tool_named(name: str) -> Tool:
     """Any name gives a tool, since the model and MCP servers bring names of their own."""
-    return TOOLS.get(name) or Tool(name, asks="if the CLI does" if name.startswith("mcp__") else "always")
+    if name.startswith("mcp__"):
+        server, _, own_name = name.removeprefix("mcp__").partition("__")
+        return Tool(name, asks="if the CLI does", label=f"{own_name} ({server})", is_built_in=False)
+    return TOOLS.get(name) or Tool(name, is_built_in=False)
 
 
 def with_local_shell(names: list[str], refused: Iterable[str]) -> list[str]:

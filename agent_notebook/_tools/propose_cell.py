@@ -20,6 +20,7 @@ class ProposeCell(Tool):
 
 PROPOSE_CELL = ProposeCell(
     "propose_cell",
+    label="New cell",
     asks="never",
     on_replay="nothing to check",
     may_change="nothing",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._transcript import Call, Json
-from .tool import Tool, ToolResult, ToolSpec, Workbench
+from .tool import Grant, Scope, Tool, ToolResult, ToolSpec, Workbench
 
 _DESCRIPTION = "Read the notebook's cells nearest to this one, with their outputs. The user is asked first."
 _COUNT = {"type": "integer", "minimum": 0}
@@ -31,6 +31,9 @@ class ReadCells(Tool):
         sides = [f"{count:,} {side}" for count, side in ((above, "above"), (below, "below")) if count]
         return ", ".join([*sides, f"past the nearest {skip:,}"] if skip else sides)
 
+    def grant(self, arguments: Json, scope: Scope) -> Grant:
+        return Grant(self.name, "reading any cells")
+
     async def preview(self, call: Call, bench: Workbench) -> str:
         return await bench.name_cells(call)
 
@@ -41,6 +44,7 @@ class ReadCells(Tool):
 READ_CELLS = ReadCells(
     "read_cells",
     "Send these cells to the model?",
+    label="Read cells",
     on_replay="read its cells again",
     may_change="nothing",
     can_do_without=True,

@@ -10,31 +10,28 @@ from .. import _shared_loop as shared_loop
 from .._transcript import Json
 from .search_filter import without_secrets
 from .secrets import is_secret, is_secret_file_name
-from .tool import ASK, LEAVE_TO_CLI, Grant, Narrowed, Scope, Screening, Tool
-
-_SECRET = "it may hold secrets"
+from .tool import ASK, LEAVE_TO_CLI, OUTSIDE, SECRET, Grant, Narrowed, Scope, Screening, Tool
 
 
 class Read(Tool):
     def screen(self, arguments: Json, scope: Scope) -> Screening:
         concern = self.concern(arguments, scope)
-        if concern == _SECRET or (concern and not scope.rules(self.name)):
+        if concern == SECRET or (concern and not scope.rules(self.name)):
             return ASK
         return LEAVE_TO_CLI
 
     def concern(self, arguments: Json, scope: Scope) -> str:
         if self._asks_for_secret(arguments, scope):
-            return _SECRET
-        inside = any(map(self._target(arguments, scope).is_relative_to, (scope.cwd, *scope.extra_folders)))
-        return "" if inside else "it is outside the folder"
+            return SECRET
+        return OUTSIDE if scope.within(self._target(arguments, scope)) is None else ""
 
     def grant(self, arguments: Json, scope: Scope) -> Grant:
         concern = self.concern(arguments, scope)
-        if concern == _SECRET:
+        if concern == SECRET:
             name = f"{self.name} of {self._target(arguments, scope)} {arguments.get('glob') or ''}".strip()
-            return Grant(name, f"{self.name} of {'this file' if self.file(arguments) else 'these files'}")
-        name = f"{self.name} outside the folder" if concern else self.name
-        return Grant(name, name)
+            return Grant(name, f"{self.shown_name} of {'this file' if self.file(arguments) else 'these files'}")
+        where = "outside the folder" if concern else "in the folder"
+        return Grant(f"{self.name} {where}", f"{self.shown_name} {where}")
 
     def touches_secrets(self, arguments: Json, scope: Scope) -> bool:
         return self._asks_for_secret(arguments, scope)
@@ -43,7 +40,7 @@ class Read(Tool):
         return is_secret(_path(arguments), scope.cwd)
 
     def _target(self, arguments: Json, scope: Scope) -> Path:
-        return Path(os.path.realpath(scope.cwd / os.path.expanduser(self._reach(arguments))))
+        return scope.real_path(self._reach(arguments))
 
     def _reach(self, arguments: Json) -> str:
         return _path(arguments)
@@ -79,5 +76,5 @@ def _path(arguments: Json) -> str:
 
 
 READ = Read("Read", "Read this file?", on_replay="compare its file", may_change="nothing")
-GREP = Grep("Grep", "Search these files?", on_replay="search again", may_change="nothing")
-GLOB = Glob("Glob", "List these files?", on_replay="search again", may_change="nothing")
+GREP = Grep("Grep", "Search these files?", label="Search", on_replay="search again", may_change="nothing")
+GLOB = Glob("Glob", "List these files?", label="Listing", on_replay="search again", may_change="nothing")

@@ -6,7 +6,7 @@ import re
 from fnmatch import fnmatchcase
 
 from .._transcript import Json
-from .tool import ASK, LEAVE_TO_CLI, Code, Diff, Scope, Screening, Tool, names_a_secret
+from .tool import ASK, LEAVE_TO_CLI, Code, Diff, Grant, Scope, Screening, Tool, names_a_secret
 
 _SHELL_SYNTAX = re.compile(r"[;&|<>$`\\(){}\n\r]")
 
@@ -17,6 +17,10 @@ class Shell(Tool):
 
     def concern(self, arguments: Json, scope: Scope) -> str:
         return "it asks to run outside any sandbox" if arguments.get("dangerouslyDisableSandbox") else ""
+
+    def grant(self, arguments: Json, scope: Scope) -> Grant:
+        name = f"{self.name} outside the sandbox" if self.concern(arguments, scope) else self.name
+        return Grant(name, name)
 
     def touches_secrets(self, arguments: Json, scope: Scope) -> bool:
         return names_a_secret(re.findall(r"[\w./~-]+", str(arguments.get("command", ""))), scope)

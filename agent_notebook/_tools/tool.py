@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Awaitable, Callable
@@ -14,8 +13,9 @@ from typing import Any, Literal, Protocol
 from .._limits import cut, one_line
 from .._transcript import Answer, Call, Change, Image, Json, Question
 from .secrets import is_secret
+from .wording import GIST_CHARS, facts_of, first_line
 
-GIST_CHARS = 120
+SECRET, OUTSIDE = "it may hold secrets", "it is outside the folder"
 _CHANGES_CHARS = 4_000
 # Arguments that sum up a call, best first. They serve for tools that we do not know, too.
 _TELLING_KEYS = ("command", "code", "pattern", "file_path", "notebook_path", "url", "query", "description")
@@ -64,10 +64,20 @@ class Grant:
 
 
 @dataclass(frozen=True)
+class FileChange:
+    """What a call would do to a file as it is now, for its card. `lines` are as diffs.py makes them."""
+
+    title: str
+    lines: list[str]
+    warning: str = ""
+
+
+@dataclass(frozen=True)
 class Decision:
     allowed: bool
     reason: str = ""
     input: Json | None = None
+    remark: str = ""  # the user's words, which the model gets with the result of a call that was allowed
 
 
 @dataclass(frozen=True)
@@ -96,6 +106,14 @@ class Scope:
     extra_folders: tuple[Path, ...] = ()
     allowed: tuple[str, ...] = ()
 
+    def real_path(self, given: str) -> Path:
+        return Path(os.path.realpath(self.cwd / os.path.expanduser(given)))
+
+    def within(self, real_path: Path) -> Path | None:
+        """The path from the nearest of the agent's folders that holds it, if one does."""
+        folders = [folder for folder in (self.cwd, *self.extra_folders) if real_path.is_relative_to(folder)]
+        return real_path.relative_to(max(folders, key=lambda folder: len(folder.parts))) if folders else None
+
     def rules(self, name: str) -> list[str]:
         """What stands in the brackets of rules such as `Bash(git *)`."""
         return [rule[len(name) + 1 : -1] for rule in self.allowed if rule.startswith(f"{name}(")]
@@ -114,6 +132,10 @@ class Code:
     language: str = ""
     suffix: str = ""
 
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.key,)
+
 
 @dataclass(frozen=True)
 class Diff:
@@ -121,6 +143,10 @@ class Diff:
 
     old_key: str
     new_key: str
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return self.old_key, self.new_key
 
 
 class Workbench(Protocol):
@@ -159,6 +185,12 @@ class Tool:
     starts_open: bool = False  # its row
     spec: ToolSpec | None = None  # for a tool that runs in this process
     needs_namespace: bool = False
+    label: str = ""  # for people, where its name is not a plain word
+    is_built_in: bool = True  # we know what its arguments mean
+
+    @property
+    def shown_name(self) -> str:
+        return self.label or self.name
 
     def screen(self, arguments: Json, scope: Scope) -> Screening:
         if self.asks == "never":
@@ -170,7 +202,7 @@ class Tool:
         return ""
 
     def grant(self, arguments: Json, scope: Scope) -> Grant:
-        return Grant(self.name, self.name)
+        return Grant(self.name, self.shown_name)
 
     async def narrowed(self, arguments: Json, scope: Scope) -> Narrowed | None:
         return None
@@ -188,26 +220,31 @@ class Tool:
         """The Python that the call would run in the user's namespace."""
         return None
 
-    def replaced_text(self, arguments: Json, scope: Scope) -> str | None:
-        """What the call would write over, for its card. It may read a file, so it is not for the shared loop."""
+    def file_change(self, arguments: Json, scope: Scope) -> FileChange | None:
+        """It may read a file, so it is not for the shared loop."""
         return None
 
     def gist(self, arguments: Json) -> str:
         """The call in one line."""
         key = next((key for key in _TELLING_KEYS if isinstance(arguments.get(key), str)), None)
         if key is None:
-            pairs = (
-                f"{name}={json.dumps(value, ensure_ascii=False)[:GIST_CHARS]}" for name, value in arguments.items()
-            )
+            pairs = (f"{name}: {text[:GIST_CHARS]}" for name, text in self.facts(arguments))
             return one_line(", ".join(pairs), GIST_CHARS)
         text = arguments[key]
-        if key == "code":
-            lines = [line for line in text[:2000].splitlines() if line.strip()]
-            text = "; ".join([line for line in lines if not line.startswith(("import ", "from "))] or lines)
-        elif key.endswith("_path"):
+        if key in _LANGUAGES:
+            return first_line(text)
+        if key.endswith("_path"):
             with suppress(OSError):
                 text = text.removeprefix(os.getcwd() + os.sep)
         return one_line(text, GIST_CHARS)
+
+    def facts(self, arguments: Json) -> list[tuple[str, str]]:
+        """These arguments as labels and values, for its card and row."""
+        return facts_of(arguments, is_built_in=self.is_built_in)
+
+    def facts_beside_body(self, arguments: Json) -> list[tuple[str, str]]:
+        body = self.body(arguments)
+        return self.facts({key: value for key, value in arguments.items() if not (body and key in body.keys)})
 
     def body(self, arguments: Json) -> Code | Diff | None:
         """What its card and row show at length, below the other arguments."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
@@ -67,6 +68,8 @@ class ChatPanel:
             self._between_cells(self.retry, "")
         elif message.get("action") == "undo":
             self._between_cells(lambda: self._show(*self._runner.undo(1)), "")
+        elif message.get("action") == "stop" and (queued := self._queued_run(str(message.get("key")))):
+            lifecycle_of(queued).stop()
         else:
             if message.get("action") == "stop":
                 self._withdraw()
@@ -76,6 +79,13 @@ class ChatPanel:
     def text(self) -> str:
         runs = [run for run, turn in self._runner.runs.copy().items() if not turn.set_aside]
         return "\n\n".join(f"> {lifecycle_of(run).transcript.prompt}\n{self._panel_of(run).text()}" for run in runs)
+
+    def _queued_run(self, key: str) -> Run | None:
+        """The run that this piece of the page belongs to, if it waits behind another."""
+        runs = list(self._runner.runs.copy())
+        if not (match := re.match(r"t(\d+)_", key)) or (number := int(match[1])) >= len(runs):
+            return None
+        return None if all(lifecycle_of(run).has_ended for run in runs[:number]) else runs[number]
 
     def _anchored(self, run: Run) -> Run:
         lifecycle_of(run).anchor = self.anchor

@@ -49,6 +49,12 @@ function ignoreRepeatedClicks() {
   }
 }
 
+// The key of the mirrored piece that holds `element`.
+function keyAround(element) {
+  while (element && element.key === undefined) element = element.parentElement;
+  return element?.key;
+}
+
 function listen(model, root) {
   const view = root.parentElement;
   const attention = new Attention(view);
@@ -78,17 +84,15 @@ function listen(model, root) {
   });
   root.addEventListener("click", ({ target }) => {
     if (target.closest(".anb-display")) return follower.pause(); // its folds and buttons are its own
-    const summary = target.closest("summary");
-    let piece = summary?.parentElement;
-    while (piece && piece.key === undefined) piece = piece.parentElement;
-    if (piece) model.send({ action: "toggle", key: piece.key });
+    const fold = keyAround(target.closest("summary")?.parentElement);
+    if (fold !== undefined) model.send({ action: "toggle", key: fold });
     const { action, value } = target.closest("button[data-action]")?.dataset ?? {};
     if (!action) {
       if (target.closest("summary, button, td")) follower.pause();
       return;
     }
     ignoreRepeatedClicks();
-    if (action !== "answer") act({ action });
+    if (action !== "answer") act({ action, key: keyAround(target) });
     else if (guard.raised) guard.raise();
     else answer(target.closest(".anb-question"), value);
   });
