@@ -56,11 +56,12 @@ class Display:
 
     caption: str
     content: str  # what the model is told beyond the caption
-    bundle: str = ""  # data and metadata as JSON; empty if there is nothing to draw
+    bundle: str = ""  # its data as JSON; empty if there is nothing to draw
     key: str = ""  # the same for all its versions
     display_id: str | None = None
     version: int = 0
     is_update: bool = False  # of what an earlier call displayed
+    metadata: str = "{}"  # as JSON, and the same for all its versions
 
     def __str__(self) -> str:
         return f"[{self.caption}]\n{self.content}".rstrip() if self.caption else self.content
@@ -70,7 +71,8 @@ class Display:
 class Output:
     """One thing that a tool printed or displayed. `html` is raw: the renderer cleans it.
 
-    A `display` is shown and sent in place of the rest, which stays what a record holds and a replay compares.
+    A `display` is shown and sent in place of the rest, and `shown` in place of `text`. The rest stays what a record
+    holds and a replay compares.
     """
 
     text: str
@@ -78,6 +80,17 @@ class Output:
     image: Image | None = None
     stderr: bool = False
     display: Display | None = None
+    shown: str | None = None
+    in_view: bool = False  # a table that is meant for the user, and so stands outside its row's fold
+    spawned: bool = False  # another thread displayed it, in no fixed order, so a replay does not compare it
+
+    @property
+    def words(self) -> str:
+        return str(self.display or (self.text if self.shown is None else self.shown))
+
+    @property
+    def is_figure(self) -> bool:
+        return bool(self.image or self.in_view or (self.display and self.display.bundle))
 
 
 @dataclass(frozen=True)
@@ -159,6 +172,7 @@ class Data:
     by_model: bool = False  # the model wrote it out
     variable: str = ""  # it was handed over under this name, and `value` is only its first rows, or its repr
     count: int | None = None  # of all the rows that were handed over
+    figures: list[Output] | None = None  # how a chart that was handed over looks; empty if a call has shown it
 
 
 @dataclass(frozen=True)

@@ -91,11 +91,11 @@ def saved_outputs(cell: Json) -> list[Json]:
 
 
 def call_outputs(outputs: list[Output]) -> list[Json]:
-    return [_as_output(output) for output in outputs]
+    return [_as_output(output) for output in outputs if output.shown != ""]
 
 
 def _as_output(output: Output) -> Json:
-    text = encodable(str(output.display or output.text))
+    text = encodable(output.words)
     data = {"text/html": clean_html(output.html)} if output.html and not output.display else {}
     if output.image and output.image.mime in ("image/png", "image/jpeg", "image/gif", "image/webp"):
         data = {output.image.mime: output.image.base64}

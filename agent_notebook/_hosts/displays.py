@@ -34,11 +34,12 @@ def display_of(content: Json, display_id: str | None, updates: Display | None, *
     from jupyter_client.jsonutil import json_default
 
     # A copy, since the code may go on to change what it has displayed.
-    bundle = json.dumps({"data": data, "metadata": content.get("metadata") or {}}, default=json_default)
+    bundle = json.dumps(data, default=json_default)
+    metadata = updates.metadata if updates else json.dumps(content.get("metadata") or {}, default=json_default)
     label, words = described(data)
-    if len(bundle) > room:
+    if len(bundle) + len(metadata) > room:
         return Display(f"Not displayed, since one call may show {DISPLAY_CHARS // 10**6} MB: {label}", words)
-    display = Display(f"Displayed: {label}", words, bundle, uuid.uuid4().hex, display_id)
+    display = Display(f"Displayed: {label}", words, bundle, uuid.uuid4().hex, display_id, metadata=metadata)
     if updates:
         display = replace(display, key=updates.key, version=updates.version + 1, is_update=updates.is_update)
     return remembered(display)
@@ -51,6 +52,12 @@ def words_in(markup: str) -> str:
     return cut("\n".join(" ".join(line.split()) for line in plain.split("\ue000") if line.strip()), RESULT_CHARS)
 
 
+def is_frame(data: Json) -> bool:
+    """Or a Styler."""
+    markup, plain = data.get("text/html"), str(data.get("text/plain"))
+    return isinstance(markup, str) and bool(_FRAME.search(markup)) and "IPython.core.display.HTML" not in plain
+
+
 def _needs_renderer(data: Json) -> bool:
     kinds = {kind for kind in data if kind != "text/plain" and not _BESIDE_A_FRAME.fullmatch(kind)}
     if any(kind.startswith("application/vnd.") for kind in kinds):
@@ -58,7 +65,7 @@ def _needs_renderer(data: Json) -> bool:
     if kinds & {"image/png", "image/jpeg"}:
         return False
     if isinstance(markup := data.get("text/html"), str):
-        if _FRAME.search(markup) and "IPython.core.display.HTML" not in str(data.get("text/plain")):
+        if is_frame(data):
             return False  # a frame's cells hold data, so its HTML is always cleaned
         return len(markup) <= SHOWN_HTML_CHARS or bool(_ACTIVE.search(markup))
     return bool(kinds)

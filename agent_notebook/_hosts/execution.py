@@ -17,15 +17,20 @@ from .capture import Capture
 from .host import Host
 from .printing import Printer
 from .private_asyncio import due_callbacks_replaced
+from .spawned import Spawned
 
 
 class Execution:
     """Other threads may read `capture` while one of the `run_` methods is going."""
 
-    def __init__(self, host: Host, *, prints_to_fit: bool = False) -> None:
+    def __init__(
+        self, host: Host, *, prints_to_fit: bool = False, to_cell: Callable[[str, Json], bool] = lambda *_: False
+    ) -> None:
+        """`to_cell` gets what the code's threads and subprocesses put out after it has ended."""
         self._host = host
         self._printing = Printer().fitting if prints_to_fit else nullcontext
         self.capture = Capture(has_page=host.has_page)
+        self._spawned = self.capture.spawned = Spawned(self.capture, to_cell)
 
     def run_code(self, code: str, namespace: Json, before: Callable[[str], None]) -> None:
         """`before` is given the plain Python, just before that runs."""
@@ -45,7 +50,10 @@ class Execution:
     def _guarded(self, work: Callable[[], None]) -> None:
         try:
             with self._host.capturing(self.capture):
-                work()
+                try:
+                    work()
+                finally:
+                    self._spawned.end_call()
         except BaseException as error:
             self.capture.error(error)
 

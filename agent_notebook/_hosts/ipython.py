@@ -21,7 +21,8 @@ from .host import Host
 from .interrupts import on_main_thread
 from .overhearing import overhear_terminal
 from .ran_cells import RanCells
-from .redirect import Diversion, redirected
+from .redirect import Diversion, redirected, renew_patches
+from .spawned import SPAWNING
 
 
 class IPythonHost(Host):
@@ -89,6 +90,8 @@ class IPythonHost(Host):
 
     @contextmanager
     def capturing(self, capture: Capture) -> Iterator[None]:
+        if capture.spawned:
+            capture.spawned.publisher = self.shell.display_pub
         with ExitStack() as stack:
             stack.enter_context(redirected(capture, self._diversions(), self._speaks_for_main_thread))
             stack.enter_context(self.shell.builtin_trap)
@@ -138,6 +141,7 @@ class IPythonHost(Host):
         self._ran.take(self._request, "error", content)
 
     def _after_cell(self, result: Any) -> None:
+        renew_patches(self._speaks_for_main_thread)
         if result and not result.success and result.info.store_history and not self.has_page:
             self._note_error(result.error_before_exec or result.error_in_exec)
         if errands.running_owner() is None:
@@ -150,6 +154,7 @@ class IPythonHost(Host):
     def _diversions(self) -> list[Diversion]:
         shell = self.shell
         diversions = [
+            *SPAWNING,
             Diversion(shell, "ask_exit", lambda capture: sys.exit()),
             private_ipython.tracebacks(shell),
             Diversion(shell.payload_manager, "write_payload", _show_payload),

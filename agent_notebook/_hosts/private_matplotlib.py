@@ -26,6 +26,19 @@ def own_figures(shell: Any) -> Iterator[None]:
                 backend.flush_figures()
 
 
+def figure_bundle(shell: Any, value: Any) -> dict[str, Any] | None:
+    """For a figure, or for axes or a seaborn grid, which stand for theirs. Without pyplot, IPython would draw none."""
+    module = sys.modules.get("matplotlib.figure")
+    if module is None or not type(value).__module__.startswith(("matplotlib.", "mpl_toolkits.", "seaborn.")):
+        return None
+    figure = value if isinstance(value, module.Figure) else getattr(value, "figure", None)
+    if not isinstance(figure, module.Figure):
+        return None
+    with _as_png(shell):
+        bundle: dict[str, Any] = shell.display_formatter.format(figure)[0]
+    return bundle
+
+
 @contextmanager
 def _put_aside(backend: Any) -> Iterator[None]:
     figures, pending = backend.Gcf.figs.copy(), vars(backend.show).copy()

@@ -2,6 +2,7 @@
 
 The patches are shared, and go by thread, because agents on several threads can run code at once while the user's own
 code goes on. Streams are patched rather than swapped, because logging handlers hold on to them.
+They stay for as long as a call, or a thread that one has started, is going.
 """
 
 from __future__ import annotations
@@ -15,11 +16,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
+from weakref import WeakSet
 
 from .capture import Capture
 
 _ABSENT = object()
-_captures: dict[int, list[Capture]] = {}
+_captures: dict[int, list[Capture | None]] = {}
+_calls: list[Capture] = []
+_holds: set[object] = set()
+_dispatchers: WeakSet[Callable[..., Any]] = WeakSet()
 _patches = ExitStack()
 _lock = threading.RLock()
 
@@ -36,31 +41,69 @@ class Diversion(NamedTuple):
 def redirected(
     capture: Capture, diversions: Iterable[Diversion] = (), speaks_for_main_thread: Callable[[], bool] = lambda: False
 ) -> Iterator[None]:
-    thread = threading.get_ident()
+    release = keep_patches()
     try:
         with _lock:
-            first = not _captures
-            _captures.setdefault(thread, []).append(capture)
-            if first:
+            _calls.append(capture)
+            if len(_calls) == 1:
                 _install(diversions, partial(_capture_here, speaks_for_main_thread))
+        with captured_by(capture):
+            yield
+    finally:
+        _calls.remove(capture)
+        release()
+
+
+@contextmanager
+def captured_by(capture: Capture | None) -> Iterator[None]:
+    """Who gets this thread's output, wherever the patches are in place. With None, it goes its usual way."""
+    thread = threading.get_ident()
+    stack = _captures.setdefault(thread, [])
+    stack.append(capture)
+    try:
         yield
     finally:
+        stack.pop()
+        if not stack:
+            del _captures[thread]
+
+
+def keep_patches() -> Callable[[], None]:
+    """Until the function that this returns is called."""
+
+    def release() -> None:
         with _lock:
-            _captures[thread].pop()
-            if not _captures[thread]:
-                del _captures[thread]
-            if not _captures:
+            _holds.discard(release)
+            if not _holds:
                 _patches.close()
+
+    with _lock:
+        _holds.add(release)
+    return release
+
+
+def renew_patches(speaks_for_main_thread: Callable[[], bool]) -> None:
+    """Call it after each cell, at whose end IPython 9 puts back the `write` that the streams had at its start."""
+    with _lock:
+        if _holds and not _calls:
+            _install((), partial(_capture_here, speaks_for_main_thread))
+
+
+def is_diverted(owner: Any, name: str) -> bool:
+    return getattr(owner, name, None) in _dispatchers
 
 
 def _install(diversions: Iterable[Diversion], capture_here: Callable[[], Capture | None]) -> None:
     def divert(owner: Any, name: str, instead: Callable[..., Any]) -> None:
+        if is_diverted(owner, name):
+            return
         original = getattr(owner, name)
 
         def dispatch(*arguments: Any, **keywords: Any) -> Any:
             capture = capture_here()
             return instead(capture, *arguments, **keywords) if capture else original(*arguments, **keywords)
 
+        _dispatchers.add(dispatch)
         _patches.enter_context(_replaced(owner, name, dispatch))
 
     for name in ("stdout", "stderr"):
@@ -68,10 +111,10 @@ def _install(diversions: Iterable[Diversion], capture_here: Callable[[], Capture
         if not hasattr(stream, "__dict__"):  # None, or an object that takes no patch
             stand_in = io.StringIO() if stream is None else _StandIn(lambda stream=stream: stream)  # type: ignore[misc]
             _patches.enter_context(_replaced(sys, name, stand_in))
-        divert(getattr(sys, name), "write", partial(Capture.write, stderr=name == "stderr"))
+        divert(getattr(sys, name), "write", partial(_write, stderr=name == "stderr"))
     for diversion in (Diversion(builtins, "input", _no_input), Diversion(getpass, "getpass", _no_input), *diversions):
         divert(*diversion)
-    if (stdin := sys.stdin) is not None:
+    if (stdin := sys.stdin) is not None and not isinstance(stdin, _StandIn):
         _patches.enter_context(_replaced(sys, "stdin", _StandIn(lambda: io.StringIO() if capture_here() else stdin)))
 
 
@@ -93,9 +136,14 @@ class _StandIn:
 
 def _capture_here(speaks_for_main_thread: Callable[[], bool]) -> Capture | None:
     thread = threading.get_ident()
-    if thread not in _captures and speaks_for_main_thread():
+    if speaks_for_main_thread() and None not in _captures.get(thread, []):
         thread = threading.main_thread().ident or 0
-    return next(reversed(_captures.get(thread, [])), None)
+    capture = next(reversed(_captures.get(thread, [])), None)
+    return capture if capture and capture.is_listening() else None
+
+
+def _write(capture: Capture, text: str, *, stderr: bool) -> int:
+    return capture.write(text, stderr=stderr)
 
 
 def _no_input(*_: object, **__: object) -> NoReturn:
@@ -109,7 +157,9 @@ def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
     try:
         yield
     finally:
-        if own is _ABSENT:
+        if vars(owner).get(name) is not value:
+            pass  # another patch lies over ours, which from now on passes everything through
+        elif own is _ABSENT:
             delattr(owner, name)
         else:
             setattr(owner, name, own)

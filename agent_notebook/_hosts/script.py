@@ -12,6 +12,7 @@ from .capture import Capture
 from .errands import Errand
 from .host import Host
 from .redirect import redirected
+from .spawned import SPAWNING
 
 
 class ScriptHost(Host):
@@ -30,7 +31,7 @@ class ScriptHost(Host):
         return {"text/plain": repr(value)}
 
     def capturing(self, capture: Capture) -> AbstractContextManager[object]:
-        return redirected(capture)
+        return redirected(capture, SPAWNING)
 
     def submit(self, errand: Errand) -> None:
         errands.enqueue(errand)

@@ -7,17 +7,20 @@ from __future__ import annotations
 
 import json
 import threading
+import time
 from collections.abc import Callable
-from weakref import WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from .._transcript import Call, Display, Json, Transcript, Update, walk_calls
 from . import painter
 from .protocols import Controls
 
-_BLANK: Json = {"data": {"text/plain": ""}, "metadata": {}}
+_BLANK: Json = {"data": {"text/plain": ""}}
+_STREAM_SECONDS = 0.2  # between messages of printed text, of which the server lets only so many through
 # Only what code has displayed in this process is ever here, so nothing from a record can reach a renderer.
 _by_key: WeakValueDictionary[str, Display] = WeakValueDictionary()
 _by_display_id: WeakValueDictionary[str, Display] = WeakValueDictionary()
+_late_outputs: WeakKeyDictionary[Transcript, _LateOutputs] = WeakKeyDictionary()
 
 
 def remembered(display: Display) -> Display:
@@ -38,17 +41,52 @@ def reply_for(key: str) -> Json:
     return {"display": key, "content": _content_of(display) if display and display.bundle else None}
 
 
+def send_to_cell(transcript: Transcript, kind: str, content: Json) -> bool:
+    """Add an output to the cell that shows this run, and say whether there is one."""
+    if late := _late_outputs.get(transcript):
+        late.add(kind, content)
+    return late is not None
+
+
+def has_cell(transcript: Transcript) -> bool:
+    return transcript in _late_outputs
+
+
 def _content_of(display: Display) -> Json:
-    """Its data and metadata. The page knows it again by the key in the metadata."""
-    content: Json = json.loads(display.bundle, parse_constant=lambda _nan: None)
-    content["metadata"]["agent_notebook_display"] = {"key": display.key, "version": display.version}
-    return content
+    """The page knows it again by the key in the metadata. VS Code loses outputs if an update changes any of that."""
+    data, metadata = (json.loads(text, parse_constant=lambda _nan: None) for text in (display.bundle, display.metadata))
+    return {"data": data, "metadata": metadata | {"agent_notebook_display": {"key": display.key}}}
 
 
 def _displays_in(transcript: Transcript) -> list[Display]:
     with transcript.lock:
         outputs = [output for call in walk_calls(transcript.blocks) for output in call.outputs]
+        outputs += (transcript.data and transcript.data.figures) or []
     return [output.display for output in outputs if output.display and output.display.bundle]
+
+
+class _LateOutputs:
+    """From threads and subprocesses that outlast their call."""
+
+    def __init__(self, send: Callable[[str, Json], None]) -> None:
+        self._send = send
+        self._lock = threading.Lock()
+        self._waiting: list[tuple[str, Json]] = []
+
+    def add(self, kind: str, content: Json) -> None:
+        with self._lock:
+            last_kind, last = self._waiting[-1] if self._waiting else ("", {})
+            if kind == last_kind == "stream" and content["name"] == last["name"]:
+                last["text"] += content["text"]
+            else:
+                self._waiting.append((kind, content))
+        painter.schedule(self._publish, time.monotonic() + _STREAM_SECONDS)
+
+    def _publish(self) -> None:
+        with self._lock:
+            waiting, self._waiting = self._waiting, []
+        for message in waiting:
+            self._send(*message)
 
 
 class CellDisplays:
@@ -57,8 +95,8 @@ class CellDisplays:
     def __init__(self, controls: Controls, send: Callable[[str, Json], None]) -> None:
         self._transcript, self._send = controls.transcript, send
         self._sending = threading.Lock()
-        self._shown: dict[str, tuple[str, Display]] = {}  # by key, with the display id of the output that holds it
-        self._blank: list[str] = []  # an output cannot be removed, so it is emptied and used again
+        self._shown: dict[str, Display | None] = {}  # by key. An output cannot be removed, so it is emptied
+        _late_outputs[self._transcript] = _LateOutputs(send)
         self._transcript.watch(self._note)
         painter.schedule(self._publish, 0)
         controls.at_end(self._publish)
@@ -71,29 +109,15 @@ class CellDisplays:
     def _publish(self) -> None:
         with self._sending:
             wanted = {display.key: display for display in _displays_in(self._transcript)}
-            for key in [key for key in self._shown if key not in wanted]:
-                place, gone = self._shown.pop(key)
-                self._put("update_display_data", place, _BLANK)
-                if not gone.display_id:
-                    self._blank.append(place)
-            for display in wanted.values():
-                self._show(display)
+            for key, shown in self._shown.items():
+                if shown and key not in wanted:
+                    self._shown[key] = None
+                    self._put("update_display_data", shown, _content_of(shown) | _BLANK)
+            for key, display in wanted.items():
+                if self._shown.get(key) is not display:
+                    kind = "update_display_data" if key in self._shown or display.is_update else "display_data"
+                    self._shown[key] = display
+                    self._put(kind, display, _content_of(display))
 
-    def _show(self, display: Display) -> None:
-        kind = "update_display_data"
-        if display.key in self._shown:
-            place, shown = self._shown[display.key]
-            if shown is display:
-                return
-        elif display.is_update:
-            place = display.display_id or display.key
-        elif self._blank and not display.display_id:
-            place = self._blank.pop(0)
-        else:
-            kind, place = "display_data", display.display_id or display.key
-            self._blank.clear()  # what comes later must stand below this
-        self._shown[display.key] = place, display
-        self._put(kind, place, _content_of(display))
-
-    def _put(self, kind: str, place: str, content: Json) -> None:
-        self._send(kind, {**content, "transient": {"display_id": place}})
+    def _put(self, kind: str, display: Display, content: Json) -> None:
+        self._send(kind, {**content, "transient": {"display_id": display.display_id or display.key}})

@@ -28,9 +28,11 @@ class StoredOutput(BaseModel):
     html: str | None = None
     image: StoredImage | None = None
     stderr: bool = False
+    spawned: bool = False
 
     def restored(self) -> Output:
-        return Output(self.text, self.html, self.image.restored() if self.image else None, self.stderr)
+        image = self.image.restored() if self.image else None
+        return Output(self.text, self.html, image, self.stderr, spawned=self.spawned)
 
 
 class StoredText(BaseModel):
@@ -118,6 +120,7 @@ class Record(BaseModel):
     made: list[str]
     plotter: str
     prints_to_fit: bool = False  # its frames were printed to fit the model's limit, not by the display options
+    compares_spawned: bool = False  # its outputs include what the code's threads and subprocesses printed
     blocks: list[StoredBlock]
     structured: Any
     entries: list[Json]

@@ -174,6 +174,7 @@ class Recording:
             made=sorted(made),
             plotter=plotter(),
             prints_to_fit=True,
+            compares_spawned=True,
             blocks=[*map(stored, blocks)],
             structured=structured,
             entries=portable(entries),

@@ -167,7 +167,7 @@ class RunView:
         calls = call_list.calls
         troubled = [call.status for call in calls if call.status in ("failed", "denied", "stopped", "incomplete")]
         counts = [plural(len(calls), "tool call"), *(f"{troubled.count(s)} {s}" for s in dict.fromkeys(troubled))]
-        figures = (output.image or output.display for call in calls for output in call.outputs)
+        figures = (output.is_figure for call in calls for output in call.outputs)
         scrolls = len(calls) > _LONG_LIST and not any(figures)
         kind = "anb-single" if len(calls) == 1 else "anb-many" if scrolls else ""
         self.page.put(call_list.key, call_list.parent, list_html(" · ".join(counts), kind))

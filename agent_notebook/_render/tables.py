@@ -10,6 +10,7 @@ from typing import Any
 
 from .._limits import TABLE_ROWS, cut, one_line
 from .._transcript import Column, Data, Json
+from .call_outputs import figure_html
 from .code import code_html
 from .grid import Grid, caption_html, shown_text
 from .page import Page
@@ -91,7 +92,9 @@ def object_text(value: Any) -> str:
 
 def _object_html(data: Data, state: str) -> str:
     if data.variable:
-        return f'<div class="anb-data">{code_html(data.value)}{caption_html(["Object", *origin_of(data)], "")}</div>'
+        looks = code_html(data.value) if data.figures is None else "".join(map(figure_html, data.figures))
+        notes = ["Object", *origin_of(data), *(["shown by its call above"] if data.figures == [] else [])]
+        return f'<div class="anb-data">{looks}{caption_html(notes, "")}</div>'
     text = object_text(data.value) if data.valid else "".join(data.parts[:_OBJECT_CHARS])[:_OBJECT_CHARS]
     kind = "anb-data anb-draft" if state else "anb-data"
     return f'<div class="{kind}">{code_html(text, "json")}{caption_html(["Structured answer"], state)}</div>'

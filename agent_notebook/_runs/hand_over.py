@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from .._hosts.host import Host
 from .._limits import TABLE_COLUMNS, TABLE_ROWS, cut
 from .._tables.computed import as_pandas, checked_table
 from .._tables.dtype_labels import dtype_label
@@ -16,6 +17,7 @@ from .._tables.normal_form import unused_name
 from .._tables.schema import InvalidAnswer, class_name, problem_lines
 from .._transcript import Data, Transcript
 from .assigned import assigned_by_code
+from .object_figures import figures_of
 from .request import Outcome, Request
 
 _REPR_CHARS = 2_000
@@ -38,7 +40,7 @@ def handed_over(name: str, request: Request, transcript: Transcript, *, ran_as_s
             return Outcome(None, None, shown, table)
         if not isinstance(value, schema.object_class):
             raise Mismatch(f"it is a {class_name(type(value))}, not a {class_name(schema.object_class)}")
-        return Outcome(value, None, _shown(name, value))
+        return Outcome(value, None, _shown(name, value, transcript, request.settings.host))
     except Mismatch as mismatch:
         found = [mismatch]
     except Mismatches as mismatches:
@@ -47,15 +49,16 @@ def handed_over(name: str, request: Request, transcript: Transcript, *, ran_as_s
     raise InvalidAnswer(message, problem_lines(f"The variable {name!r}: {each}" for each in found))
 
 
-def _shown(name: str, value: Any) -> Data:
+def _shown(name: str, value: Any, transcript: Transcript, host: Host) -> Data:
     """Only its looks are at stake, so an object that cannot be drawn is still the answer."""
-    text = class_name(type(value))
+    text, figures = class_name(type(value)), None
     with suppress(Exception):
         polars = [getattr(sys.modules.get("polars"), kind, ()) for kind in ("DataFrame", "Series")]
         if isinstance(value, (pd.DataFrame, pd.Series, *polars)):
             return _frame_shown(name, value)
         text = cut(repr(value), _REPR_CHARS)
-    return Data(None, valid=True, value=text, variable=name)
+        figures = figures_of(value, transcript, host)
+    return Data(None, valid=True, value=text, variable=name, figures=figures)
 
 
 def _frame_shown(name: str, value: Any) -> Data:

@@ -6,11 +6,11 @@ import hashlib
 import re
 from dataclasses import replace
 
+from .._hosts.printed import ADDRESS
 from .._limits import SHOWN_OUTPUTS
 from .._transcript import Call, Output
 from .set_order import with_sets_sorted
 
-_ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{6,}\b")
 _SHORT_CHARS = 200
 _TWO_HASHES = re.compile(r"(?<=an output with the hash )(\w{16}), or (\w{16}) with its sets sorted")
 
@@ -20,7 +20,7 @@ def kept(outputs: list[Output]) -> list[Output]:
 
     What the model got of it is in the call's result.
     """
-    listed = [at for at, output in enumerate(outputs) if not output.image]
+    listed = [at for at, output in enumerate(outputs) if not output.image and output.shown != ""]
     hidden = listed[SHOWN_OUTPUTS - 1 : -1] if len(listed) > SHOWN_OUTPUTS else []
     return [
         replace(output, text=_brief(output.text), html=None) if at in hidden else output
@@ -48,6 +48,7 @@ def _briefs(call: Call) -> tuple[list[str], list[str]]:
 
 
 def _texts(outputs: list[Output], *, failed: bool) -> list[str]:
+    outputs = [output for output in outputs if output.text and not output.spawned]
     texts = [output.text for output in outputs if not output.stderr]
     if failed:
         texts += [f"\nFailed: {output.text}" for output in outputs[-1:]]
@@ -69,4 +70,4 @@ def _hash(text: str) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    return [line for line in _ADDRESS.sub("0x…", text).splitlines() if line]
+    return [line for line in ADDRESS.sub("0x…", text).splitlines() if line]

@@ -223,4 +223,4 @@ def _difference(old: Call, new: Call) -> str:
 
 
 def _figures(outputs: list[Output]) -> list[str]:
-    return [output.image.base64 for output in outputs if output.image]
+    return [output.image.base64 for output in outputs if output.image and not output.spawned]

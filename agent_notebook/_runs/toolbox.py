@@ -14,6 +14,7 @@ from .._engine.contract import Halted
 from .._hosts import errands
 from .._hosts.execution import Execution
 from .._limits import RESULT_CHARS, RESULT_IMAGES, cut
+from .._live.displays import send_to_cell
 from .._render.safe import encodable, without_colours
 from .._tools.read_cells import extent_of
 from .._tools.tool import Decision, Screening, ToolResult
@@ -45,6 +46,7 @@ class Toolbox:
         self._halted = False
         self.after_call: Callable[[Call], None] | None = None
         self.prints_to_fit = True  # a record's code must print as it did when it was recorded
+        self.compares_spawned = True
 
     async def __aenter__(self) -> Toolbox:
         self._lifecycle.on_halt = self._halt
@@ -80,7 +82,7 @@ class Toolbox:
             await shared_loop.in_thread(self.after_call, call)
 
     async def run_code(self, call: Call, code: str) -> ToolResult:
-        execution = Execution(self._lifecycle.host, prints_to_fit=self.prints_to_fit)
+        execution = self._execution(prints_to_fit=self.prints_to_fit)
         namespace = self._settings.namespace
         assert namespace is not None
         before = partial(self._tracker.before_code, call, namespace=namespace)
@@ -95,7 +97,7 @@ class Toolbox:
     async def run_function(
         self, call: Call, function: Callable[[], Any], as_text: Callable[[Any], str | None]
     ) -> ToolResult:
-        execution = Execution(self._lifecycle.host)
+        execution = self._execution(prints_to_fit=False)
         return await self._carry_out(call, execution, lambda: execution.run_function(function, as_text), None)
 
     async def name_cells(self, call: Call) -> str:
@@ -114,6 +116,10 @@ class Toolbox:
 
     async def propose_cell(self, code: str) -> bool:
         return await self._lifecycle.propose_cell(code)
+
+    def _execution(self, *, prints_to_fit: bool) -> Execution:
+        to_cell = partial(send_to_cell, self._transcript)
+        return Execution(self._lifecycle.host, prints_to_fit=prints_to_fit, to_cell=to_cell)
 
     def _halt(self) -> None:
         """Withdraw any question, interrupt any code, and start no more."""
@@ -166,7 +172,8 @@ class Toolbox:
             raise
         finally:
             outputs = execution.capture.outputs() + notes
-            self._transcript.show_outputs(call, kept(outputs))
+            unordered = execution.capture.unordered() if self.compares_spawned else []
+            self._transcript.show_outputs(call, kept(unordered + outputs))
         failed = execution.capture.failed or running.cancelled() or bool(running.exception())
         return replace(_for_model(outputs, failed=failed), changes=tuple(call.changes))
 
@@ -177,7 +184,7 @@ class Toolbox:
 
 def _for_model(outputs: list[Output], *, failed: bool) -> ToolResult:
     images = [output.image for output in outputs if output.image]
-    texts = [str(output.display or output.text).removesuffix("\n") for output in outputs]
+    texts = [output.words.removesuffix("\n") for output in outputs]
     if len(images) > RESULT_IMAGES:
         texts.append(f"[… {len(images) - RESULT_IMAGES} images cut …]")
     text = cut(encodable(without_colours("\n".join(texts))), RESULT_CHARS)

@@ -29,7 +29,7 @@ class TurnRecorder:
         outcome = await self._replayed()
         if outcome is None:
             self.recording.begin()
-            self.toolbox.prints_to_fit = True
+            self.toolbox.prints_to_fit = self.toolbox.compares_spawned = True
             self.toolbox.after_call = self.recording.note_read
         return outcome
 
@@ -61,6 +61,7 @@ class TurnRecorder:
             return ""
 
         self.toolbox.prints_to_fit = found.record.prints_to_fit
+        self.toolbox.compares_spawned = found.record.compares_spawned
         if not await replay.play(None if variable is None else fault_in_variable):
             if replay.unrestored:
                 self.recording.forgo(f"it began with a replay's changes to {replay.unrestored}")

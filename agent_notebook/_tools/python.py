@@ -9,8 +9,8 @@ TAKES_CODE = {"type": "object", "properties": {"code": {"type": "string"}}, "req
 _DESCRIPTION = (
     "Run Python in the user's live namespace: their variables are there, and yours stay. You get back what is "
     "printed and the last expression. Top-level await works, and in IPython so do magics. In a notebook, figures "
-    "come back as images, and the user sees them too. Prefer this to a shell for data. "
-    "Do not change their variables unless asked."
+    "come back as images, and the user sees them too, as they do a frame that you display(). "
+    "Prefer this to a shell for data. Do not change their variables unless asked."
 )
 
 

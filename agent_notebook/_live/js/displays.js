@@ -15,7 +15,7 @@ function displayInCell(model, key) {
     const { outputs } = cell;
     const all = outputs ? outputsOf(cell) : [];
     const index = all.findIndex((output) => displayKeyOf(output) === key);
-    if (index >= 0 && all.some(isThisView)) return { outputs, index, ...all[index].metadata[DISPLAY_MARK] };
+    if (index >= 0 && all.some(isThisView)) return { outputs, index };
   }
 }
 
@@ -52,10 +52,16 @@ class RowDisplay {
 
   ask(patience = DISPLAY_RETRY_MS) {
     clearTimeout(this.timer);
-    if (displayInCell(this.model, this.key)?.version >= Number(this.figure.dataset.version)) return;
+    if (displayInCell(this.model, this.key) && !this.mayHaveMissedUpdate()) return;
     if (this.model.comm_live === false) return;
     this.model.send({ action: "display", key: this.key });
     this.timer = setTimeout(() => this.ask(patience * 2), patience);
+  }
+
+  // A cell's updates reach only the page that ran it.
+  mayHaveMissedUpdate() {
+    const ranHere = this.model.get("_home").session === this.model.widget_manager.kernel?.clientId;
+    return !ranHere && this.figure.dataset.version !== "0";
   }
 
   takeOver(fresh) {
@@ -76,9 +82,8 @@ class RowDisplay {
     if (!content) return;
     const inCell = displayInCell(this.model, this.key);
     if (inCell) {
-      // A page that was reloaded misses the kernel's updates.
-      const isNewer = content.metadata[DISPLAY_MARK].version > inCell.version;
-      if (isNewer) inCell.outputs.set(inCell.index, { output_type: "display_data", ...content });
+      const differs = JSON.stringify(inCell.outputs.get(inCell.index).data) !== JSON.stringify(content.data);
+      if (differs && this.mayHaveMissedUpdate()) inCell.outputs.set(inCell.index, { output_type: "display_data", ...content });
       return;
     }
     const text = JSON.stringify(content);
@@ -121,7 +126,12 @@ class RowDisplay {
 }
 
 ENHANCERS.push((element, model) => {
-  if (!model.widget_manager?.rendermime || !element.matches(".anb-call")) return;
+  if (!element.matches(".anb-call, .anb-data")) return;
+  if (!model.widget_manager?.rendermime) {
+    // As in VS Code. The kernel then makes ordinary outputs of them.
+    if (element.querySelector(":scope > figure[data-display]")) model.send({ action: "cannot-draw" });
+    return;
+  }
   for (const display of rowDisplays) if (!display.figure.closest(".anb-live")) display.close();
   for (const figure of element.querySelectorAll(":scope > figure[data-display]")) {
     if (!figure.takeOver) new RowDisplay(figure, model);
