@@ -7,7 +7,7 @@ the rest as plain text, so no shape is slow and no text is dropped.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,7 +38,7 @@ _CJK = re.compile(
     "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\ufe30-\ufe4f\uff00-\uffef\U00020000-\U0003ffff]"
 )
 Tokens = Sequence[Token]
-Env = dict[str, Any]
+Env = MutableMapping[str, Any]
 
 
 @dataclass(frozen=True)

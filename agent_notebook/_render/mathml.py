@@ -30,7 +30,6 @@ _ATTRIBUTES = {
     "columnalign": "left|right",
     "form": "prefix|infix|postfix",
     "mathvariant": "normal",
-    "notation": "box|updiagonalstrike|downdiagonalstrike",
     "scriptlevel": "[012]",
 }
 # What latex2mathml does not know, or browsers draw badly. It would also number each `align` from 1.
@@ -54,6 +53,7 @@ _REWRITES: dict[str, str | Callable[[re.Match[str]], str]] = {
 }
 _ENTITY = re.compile(r"&#x[0-9A-Fa-f]{1,6};")
 _FUNCTION = re.compile(r"[A-Za-z]{2,}")
+_WITH_LIMITS = {"lim", "max", "min", "sup", "inf"}
 _LETTERLIKE = {"FRAKTUR": "BLACK-LETTER"}
 _SIGNS = {"-": "−", "*": "∗", "~": "∼"}
 _OPERATORS = {*"±∓~:;⟹⟸⟺⟶⟵⟼⩽⩾"}  # latex2mathml takes these for letters, which get no space around them
@@ -78,7 +78,8 @@ def to_mathml(tex: str, display: bool) -> str | None:
 
 def _written(element: Element) -> str:
     tag = element.tag
-    if tag not in _ELEMENTS or len(element) != _CHILD_COUNTS.get(tag, len(element)):
+    is_struck_out = element.get("notation", "box") != "box"
+    if tag not in _ELEMENTS or is_struck_out or len(element) != _CHILD_COUNTS.get(tag, len(element)):
         raise ValueError(f"A browser cannot draw this <{tag}>.")
     given = element.attrib
     kept = {name: given[name] for name in given if re.fullmatch(_ATTRIBUTES.get(name, "(?!)"), given[name])}
@@ -86,6 +87,9 @@ def _written(element: Element) -> str:
         kept["width"] = "2em"  # browsers do not break a formula, and the two lines must not read as a product
     if tag == "mtable" and element.find("mtr/mtd[@columnalign='right']") is not None and "displaystyle" in kept:
         kept["class"] = "anb-aligned"
+    if tag == "msub" and element[0].tag == "mo" and element[0].text in _WITH_LIMITS:
+        tag = "munder"
+        element[0].set("movablelimits", "true")  # beside it in a line of text, and under it in a display
     text = _text_of(element)
     if tag in ("mi", "mo") and _FUNCTION.fullmatch(text):  # "sin x" and not "sinx"
         tag, kept = "mo", {**kept, "lspace": "0.1em", "rspace": "0.17em"}

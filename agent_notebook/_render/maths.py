@@ -168,7 +168,8 @@ def _spread_environment(
     state: StateBlock, begin: re.Match[str], start: int, end: int
 ) -> tuple[str, str, str, int] | None:
     """As `_spread_formula`, for a line that starts with an environment and no delimiter."""
-    closer, lines = f"\\end{{{begin['name']}}}", []
+    closer = f"\\end{{{begin['name']}}}"
+    lines: list[str] = []
     for line in range(start, end):
         text = line_text(state, line)
         is_outside = bool(text) and state.sCount[line] < min(state.blkIndent, state.sCount[start])

@@ -20,6 +20,7 @@ def thinks_about_each_prompt(model):
 
 
 def thoughts(request):
+    """Reasoning comes with no text, and a note with its own."""
     replies = [message["content"] for message in request.body["messages"] if message["role"] == "assistant"]
     return [block["thinking"] for reply in replies for block in reply if block["type"] == "thinking"]
 
@@ -42,7 +43,7 @@ def test_a_new_process_carries_on_with_the_same_start(agent, model, change):
     Path("a.txt").write_text("words")
     model.script([thinking("look"), text("Looking."), tool("Read", file_path="a.txt"), tool("Glob", pattern="*")])
     agent.run("a"), agent.run("b", **change)
-    assert thoughts(model.requests[-1]) == ["look", "a"]
+    assert thoughts(model.requests[-1]) == ["", "a"]
     assert reads_all_of(model.requests[-1], model.requests[-2])
 
 
@@ -102,7 +103,7 @@ def test_a_live_turn_after_a_replay(make_agent, model, monkeypatch):
     with make_agent(cache="auto") as agent:
         agent.run("a"), agent.run("b")
     original, here = model.requests[-1], replay_and_ask("here")
-    assert thoughts(here) == ["look", "a", "b"]
+    assert thoughts(here) == ["", "a", "b"]
     assert reads_all_of(here, original)
 
     for log in Path(os.environ["JUPYTER_DATA_DIR"], "agent_notebook", "logs").iterdir():

@@ -31,7 +31,7 @@ def drawn(tex):
         (r"\begin{cases}1&\text{if}\end{cases}", "mtable", "{1if"),
         (r"\mathbb{R}^n \mathcal{N} \mathbb{1}", "msup", "ℝn𝒩𝟙"),
         (r"\text{a\_b\%<b>&lt;}", "mtext", "a_b%<b>&lt;"),
-        (r"\arg\min_x 1{,}000", "mo", "argminx1,000"),
+        (r"\arg\min_x 1{,}000", "munder", "argminx1,000"),
         (r"\boxed{\lim_{n\to\infty}\underbrace{a}_{b}}", "menclose", "limn→∞a⏟b"),
     ],
 )
@@ -41,7 +41,7 @@ def test_tex_is_drawn_with_its_source_beside_it(tex, tag, ink):
     assert math.find(f".//{tag}") is not None
 
 
-@pytest.mark.parametrize("tex", [r"\unknown{x}", r"\frac{a}", "x^", "{a", r"\left( a"])
+@pytest.mark.parametrize("tex", [r"\unknown{x}", r"\frac{a}", "x^", r"\cancel{x}", "{a", r"\left( a"])
 def test_tex_that_cannot_be_drawn_shows_as_written(tex):
     assert whole(rf"\({tex}\)") == f"<p><span><code>{tex}</code></span></p>"
 
