@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +120,7 @@ class IPythonHost(Host):
         return info.cell_id or (self._cell_id() if info.store_history else None)
 
     def _before_cell(self, info: Any) -> None:
+        renew_patches(self._speaks_for_main_thread)
         self._note_start(info, private_ipython.starting_count(self.shell))
 
     def _note_start(self, info: Any, count: int) -> None:
@@ -141,7 +142,8 @@ class IPythonHost(Host):
         self._ran.take(self._request, "error", content)
 
     def _after_cell(self, result: Any) -> None:
-        renew_patches(self._speaks_for_main_thread)
+        with suppress(RuntimeError):  # a terminal has no loop, and renews them before the next cell
+            asyncio.get_running_loop().call_soon(renew_patches, self._speaks_for_main_thread)
         if result and not result.success and result.info.store_history and not self.has_page:
             self._note_error(result.error_before_exec or result.error_in_exec)
         if errands.running_owner() is None:

@@ -83,7 +83,7 @@ def keep_patches() -> Callable[[], None]:
 
 
 def renew_patches(speaks_for_main_thread: Callable[[], bool]) -> None:
-    """Call it after each cell, at whose end IPython 9 puts back the `write` that the streams had at its start."""
+    """For between cells. At the end of each, IPython 9 puts back the `write` that the streams had at its start."""
     with _lock:
         if _holds and not _calls:
             _install((), partial(_capture_here, speaks_for_main_thread))
