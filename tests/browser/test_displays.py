@@ -3,7 +3,7 @@
 import nbformat
 from playwright.sync_api import expect
 
-from agent_notebook.testing import text, tool
+from agent_notebook.testing import structured, text, tool
 
 SHOW = """
 import altair as alt, ipywidgets, plotly.graph_objects as go
@@ -66,6 +66,32 @@ def test_a_background_run_displays_in_its_own_cell(open_notebook, page, model, g
     expect(notebook.output(2).locator(".jp-OutputArea-child")).to_have_count(1)
     reopen_without_kernel(notebook)
     assert_drawn_once(output)
+
+
+def test_tables_and_a_handed_over_chart_are_in_view_and_the_row_says_where(open_notebook, page, model):
+    code = """frame = pd.DataFrame({'n': [1, 5, 9], 'bar': [3, 1, 2], 'note': ['low', None, '<NA>']})
+display(frame, frame.style.background_gradient(subset='n').bar('bar').highlight_null('gold'))
+from tqdm import tqdm
+for _ in tqdm(range(50), mininterval=0):
+    chart = go.Figure(go.Bar(y=[3, 1, 2]), {'title': 'Sales', 'height': 260})"""
+    model.script(tool("python", code=code), structured({"variable": "chart"}))
+    setup = "import pandas as pd, plotly.graph_objects as go"
+    notebook = open_notebook(setup, "%%agent --allow python --schema go.Figure\ngo", dark=True)
+    notebook.run_all()
+    output = notebook.output(2)
+
+    def assert_in_view():
+        expect(output.locator(".js-plotly-plot .bars .point")).to_have_count(3)
+        expect(output.locator("figcaption")).to_have_text("↓ Plotly figure “Sales” is shown below, after the answer")
+        for table in (0, 1):
+            expect(output.locator("table").nth(table)).to_be_visible()
+        cell = output.locator("td[style*=gold]")
+        expect(cell).to_have_css("background-color", "rgb(255, 215, 0)")
+        expect(cell).to_have_css("color", "rgb(17, 17, 17)")
+
+    assert_in_view()
+    reopen_without_kernel(notebook)
+    assert_in_view()
 
 
 def test_a_conversation_draws_in_the_row_and_saves_it(open_notebook, page, model):

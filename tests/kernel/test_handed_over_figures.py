@@ -16,15 +16,23 @@ KINDS = [
 ]
 
 
+def assert_shown_once(kernel, number, ending):
+    schema, code, sign = KINDS[number]
+    cell = kernel.ok(f"%%agent --new --allow python --schema {schema}\nchart {number} {len(ending)}")
+    drawn = cell.html + " ".join(kind for bundle in cell.outputs for kind in bundle)
+    assert drawn.count(sign) == 1, (code, ending)
+    assert "computed in Python as made" in cell.words
+    kernel.ok("del made")
+
+
 def test_it_is_shown_once_whether_or_not_the_code_showed_it_and_on_replay(kernel, model):
     kernel.ok(SETUP)
-    for number, (schema, code, sign) in enumerate(KINDS):
-        for ending in ("", "\ndisplay(made)"):
+    for ending in ("", "\ndisplay(made)"):
+        for number, (_, code, _) in enumerate(KINDS):
             model.script(tool("python", code=f"made = {code}{ending}"), structured({"variable": "made"}))
-            source = f"%%agent --new --allow python --schema {schema}\nchart {number} {len(ending)}"
-            for is_replay in (False, True) if not ending else (False,):
-                asked, cell = len(model.requests), kernel.ok(source, source)
-                assert (len(model.requests) == asked) == is_replay
-                drawn = cell.html + " ".join(kind for bundle in cell.outputs for kind in bundle)
-                assert drawn.count(sign) == 1, (code, ending, is_replay)
-                assert "computed in Python as made" in cell.words
+            assert_shown_once(kernel, number, ending)
+    asked = len(model.requests)
+    kernel.ok("%reload_ext agent_notebook")
+    for number in range(len(KINDS)):
+        assert_shown_once(kernel, number, "")
+    assert len(model.requests) == asked
