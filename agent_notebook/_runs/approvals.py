@@ -63,7 +63,9 @@ class Approvals:
         async def relay(question: Question) -> Answer:
             answer = await self._ask(call, question, f"The agent asked {one_line(question.title, 100)!r}")
             said = f"You answered: {answer.words}" if answer.words else "You did not answer."
-            self._lifecycle.transcript.add(Remark(f"{question.title} {said}"))
+            transcript = self._lifecycle.transcript
+            is_just_above = transcript.blocks[-1:] == [call] and question.title == tool.gist(call.input)
+            transcript.add(Remark(said if is_just_above else f"{question.title} {said}"))
             return answer
 
         async with self._one_at_a_time:

@@ -86,7 +86,7 @@ def test_approvals_stop_and_reload(open_notebook, page, model, gate, app):
     model.script([text("Before the reload."), tool("Bash", command="echo hi")], text("After it.").held(gate))
     notebook = open_notebook("%%agent\none", "yes * 2", "%%agent\ntwo", "%%agent\nthree", "_run", app=app)
     notebook.run_all()
-    notebook.output(1).get_by_label("Reason for denying").press_sequentially("a bad idea")
+    notebook.output(1).get_by_label("Note for the agent").press_sequentially("a bad idea")
     page.keyboard.press("Enter")
     expect(notebook.output(1).locator(".anb-question")).to_contain_text("yes = 111")
     button(notebook.output(1), "Always allow python").click()

@@ -106,7 +106,7 @@ def test_where_no_widget_answers_input_asks(start_kernel, model):
     kernel = start_kernel(stdin=True)
     model.script([tool("python", code="a = 1\nb = 2"), tool("python", code="c = 3")], "Fine.")
     cell = kernel.submit("%%agent\ngo", "cell")
-    for typed in ("", " Yes ", "n not that one"):
+    for typed in ("maybe", " Yes ", "n not that one"):
         kernel.type(typed)
     assert "a = 1\nb = 2" in kernel.finish(cell).stdout
     assert kernel.value("b, 'c' in globals()") == [2, False]

@@ -29,7 +29,7 @@ def test_always_allow_covers_what_its_card_said(start_kernel, model):
     search = tool("Grep", pattern="KEY", path="../data", output_mode="content")
     answered("Always allow Read outside the folder", "always", *reads[:2])
     answered("It may hold secrets", "deny", reads[2])
-    answered("Always allow Grep outside the folder", "always", search, search)
+    answered("Always allow Search outside the folder", "always", search, search)
     assert [("KEY=plain" in str(result)) for result in model.requests[-1].results] == [True, True]
     assert not any("MARKER" in request.text for request in model.requests)
     answered("Always allow Read of this file", "always", reads[2], tool("Read", file_path="./.env"))
