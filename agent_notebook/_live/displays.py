@@ -9,7 +9,7 @@ import json
 import threading
 import time
 from collections.abc import Callable
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from .._transcript import Call, Display, Json, Transcript, Update, walk_calls
 from . import painter
@@ -21,6 +21,7 @@ _STREAM_SECONDS = 0.2  # between messages of printed text, of which the server l
 _by_key: WeakValueDictionary[str, Display] = WeakValueDictionary()
 _by_display_id: WeakValueDictionary[str, Display] = WeakValueDictionary()
 _late_outputs: WeakKeyDictionary[Transcript, _LateOutputs] = WeakKeyDictionary()
+_shown_in_a_cell: WeakSet[Transcript] = WeakSet()
 
 
 def remembered(display: Display) -> Display:
@@ -48,8 +49,15 @@ def send_to_cell(transcript: Transcript, kind: str, content: Json) -> bool:
     return late is not None
 
 
-def has_cell(transcript: Transcript) -> bool:
-    return transcript in _late_outputs
+def send_late_outputs(transcript: Transcript, send: Callable[[str, Json], None]) -> None:
+    """Name the cell for `send_to_cell`."""
+    _late_outputs[transcript] = _LateOutputs(send)
+
+
+def show_in_cell_once(controls: Controls, send: Callable[[str, Json], None]) -> None:
+    """For a view that cannot draw displays. Nothing happens if some cell has them already."""
+    if controls.transcript not in _shown_in_a_cell:
+        CellDisplays(controls, send)
 
 
 def _content_of(display: Display) -> Json:
@@ -96,7 +104,8 @@ class CellDisplays:
         self._transcript, self._send = controls.transcript, send
         self._sending = threading.Lock()
         self._shown: dict[str, Display | None] = {}  # by key. An output cannot be removed, so it is emptied
-        _late_outputs[self._transcript] = _LateOutputs(send)
+        _shown_in_a_cell.add(self._transcript)
+        send_late_outputs(self._transcript, send)
         self._transcript.watch(self._note)
         painter.schedule(self._publish, 0)
         controls.at_end(self._publish)

@@ -9,7 +9,10 @@ from dataclasses import replace
 
 from .._errors import BadInput
 from .._hosts import errands
+from .._hosts.cell_sender import sender_until_run_again
 from .._limits import plural
+from .._live import painter
+from .._live.displays import send_late_outputs, show_in_cell_once
 from .._live.panels import RunPanel
 from .._render.page import Page
 from .._render.parts import button_html, dollars, footer_html, notice_html, prompt_html
@@ -27,6 +30,7 @@ class ChatPanel:
         self._notices: list[Notice] = []
         self._waiting: list[tuple[errands.Errand, str]] = []
         self.anchor = runner.host.anchor()  # the cell that shows it
+        self._send_to_cell = sender_until_run_again(runner.host)
         self.last_error = LastError(runner.host)
         self.last_error.skip_this_cell()
 
@@ -68,6 +72,8 @@ class ChatPanel:
             self._between_cells(self.retry, "")
         elif message.get("action") == "undo":
             self._between_cells(lambda: self._show(*self._runner.undo(1)), "")
+        elif message.get("action") == "cannot-draw":
+            painter.schedule(self._show_displays_in_cell, 0)
         elif message.get("action") == "stop" and (queued := self._queued_run(str(message.get("key")))):
             lifecycle_of(queued).stop()
         else:
@@ -89,7 +95,14 @@ class ChatPanel:
 
     def _anchored(self, run: Run) -> Run:
         lifecycle_of(run).anchor = self.anchor
+        if self._send_to_cell:
+            send_late_outputs(lifecycle_of(run).transcript, self._send_to_cell)
         return run
+
+    def _show_displays_in_cell(self) -> None:
+        for run, turn in self._runner.runs.copy().items():
+            if self._send_to_cell and not turn.set_aside:
+                show_in_cell_once(lifecycle_of(run), self._send_to_cell)
 
     def _panel_of(self, run: Run) -> RunPanel:
         return RunPanel(lifecycle_of(run), self._runner.host)
