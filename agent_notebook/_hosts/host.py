@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
+from .._live.front_end import FrontEnd
 from .._live.protocols import Controls
 from .._transcript import Json, Notice
 from . import errands
@@ -29,6 +30,7 @@ class Host(ABC):
     clicks_arrive_while_busy = False
 
     def __init__(self) -> None:
+        self.front_end = FrontEnd()
         self._writers: WeakSet[TerminalWriter] = WeakSet()
 
     # Variables and cells

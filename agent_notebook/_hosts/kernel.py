@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._limits import RESULT_CHARS, SHOWN_HTML_CHARS
 from .._live.displays import CellDisplays
-from .._live.protocols import Controls, Screen
+from .._live.protocols import Controls
 from .._transcript import Json, Notice
 from . import errands, private_ipykernel, private_ipython
 from .capture import Capture
@@ -39,7 +39,6 @@ class KernelHost(IPythonHost):
         super().__init__(shell)
         overhear_kernel(self._kernel.session, self._ran.take)
         self.clicks_arrive_while_busy = private_ipykernel.reads_on_another_thread(self._kernel)
-        self._live_outputs: dict[Screen, tuple[str, Controls]] = {}  # with the id of the cell that holds each
         self._when_run_again: dict[str, list[Callable[[], None]]] = {}  # by the id of a cell
 
     @contextmanager
@@ -63,13 +62,8 @@ class KernelHost(IPythonHost):
         try:
             from .._live.output import show_live
 
-            cell = self.current_cell()
-            cell_id = cell.id if cell else None
-            screen = show_live(controls, self, expects_page=bool(cell_id) and self.someone_can_type())
+            show_live(controls, self)
             self._show_displays(controls)
-            if cell_id:
-                self._live_outputs[screen] = cell_id, controls
-                controls.at_end(lambda: self._live_outputs.pop(screen, None))
         except BaseException:
             controls.stop()
             raise
@@ -108,7 +102,7 @@ class KernelHost(IPythonHost):
         return cell_id
 
     def was_reopened(self, anchor: str) -> bool:
-        return anchor in self._sessions and bool(self._notebooks.successors(self._sessions[anchor]))
+        return anchor in self._sessions and bool(self.front_end.successors(self._sessions[anchor]))
 
     def insert_cell(self, code: str, anchor: str, past: list[str]) -> str | None:
         new = str(uuid.uuid4())
@@ -128,7 +122,7 @@ class KernelHost(IPythonHost):
             self.listen(comm_id, handler)
             return not self.clicks_arrive_while_busy and private_ipykernel.listen_on_control(self._kernel)
 
-        return OpenNotebooks(listen, lambda: self.read_clicks() if on_main_thread() else None)
+        return OpenNotebooks(self.front_end, listen, lambda: self.read_clicks() if on_main_thread() else None)
 
     def _ask_page(self, cell_id: str | None, request: Json) -> Any:
         session = self._sessions.get(cell_id)
@@ -136,7 +130,7 @@ class KernelHost(IPythonHost):
 
     def _note_start(self, info: Any, count: int) -> None:
         super()._note_start(info, count)
-        # Only JupyterLab and its kin give this id, and nbclient allows no input.
+        # A page can be asked only about a cell that it has named. Under nbclient, which allows no input, there is none.
         if (cell_id := self._metadata().get("cellId")) and self.someone_can_type():
             self._sessions[cell_id] = self._sessions[None] = self._kernel.get_parent()["header"]["session"]
         elif info.store_history:
@@ -152,7 +146,14 @@ class KernelHost(IPythonHost):
     def _show_displays(self, controls: Controls) -> None:
         # Under %%capture, or for a run that agent code has started, this cell does not hold the run's own output.
         if hasattr(self.shell.display_pub, "register_hook") and errands.running_owner() is None:
-            CellDisplays(controls, private_ipykernel.sender_to_this_cell(self.shell.display_pub))
+            CellDisplays(controls, self._sender_until_run_again())
+
+    def _sender_until_run_again(self) -> Callable[[str, Json], None]:
+        """In VS Code, output for a cell's earlier execution would land among the new."""
+        send = private_ipykernel.sender_to_this_cell(self.shell.display_pub)
+        cleared: list[str] = []
+        self.output_home(cleared.append)
+        return lambda kind, content: None if cleared else send(kind, content)
 
     def _diversions(self) -> list[Diversion]:
         from ipywidgets import Output
@@ -183,9 +184,6 @@ class KernelHost(IPythonHost):
         running = self._id_of(info) or ""
         for tell_cleared in self._when_run_again.pop(running, ()):
             tell_cleared()
-        for screen, (cell_id, controls) in self._live_outputs.copy().items():
-            if cell_id == running:
-                controls.remove_screen(screen)
 
     def _run_waiting_errands(self) -> None:
         pass  # the kernel's loop does, once the cell's reply has gone

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._transcript import Json
+from .private_ipywidgets import widget_state
 
 # By comm id. A handler may be called on any thread, so it must be quick and must not print or display.
 _HANDLERS: dict[str, Callable[[Json], None]] = {}
@@ -79,7 +80,7 @@ class _Tap:
         senders, parts = session.feed_identities(frames, copy=False)
         # This checks the signature without marking the message as seen, which would make the kernel refuse it.
         message = session.deserialize(parts, content=False, copy=False)
-        if message["msg_type"] not in ("comm_msg", "comm_open", "kernel_info_request"):
+        if message["msg_type"] not in ("comm_msg", "comm_open", "kernel_info_request", "comm_info_request"):
             return False
         content = message["content"] = session.unpack(message["content"])
         handler = _HANDLERS.get(content.get("comm_id"))
@@ -93,6 +94,14 @@ class _Tap:
         if message["msg_type"] == "kernel_info_request":
             reply = {"status": "ok", **kernel.kernel_info}
             kernel.session.send(kernel.shell_stream, "kernel_info_reply", reply, message, senders)
+        elif message["msg_type"] == "comm_info_request":
+            # A page that has waited too long for the control comm asks for the widgets one by one.
+            targets = {name: comm.target_name for name, comm in kernel.comm_manager.comms.copy().items()}
+            comms = {name: {"target_name": to} for name, to in targets.items() if content.get("target_name", to) == to}
+            reply = {"status": "ok", "comms": comms}
+            kernel.session.send(kernel.shell_stream, "comm_info_reply", reply, message, senders)
+        elif content.get("data", {}).get("method") == "request_state":
+            self._send_state(content["comm_id"], message)
         elif content.get("target_name") == "jupyter.widget.control":
             self._control_comms.add(content["comm_id"])
             kernel.comm_manager.comm_open(kernel.shell_stream, senders, message)
@@ -102,6 +111,12 @@ class _Tap:
         else:
             return False
         return True
+
+    def _send_state(self, comm_id: str, request: Json) -> None:
+        """The page knows the reply by its parent, and the widget itself would name the blocked cell as that."""
+        state, paths, buffers = widget_state(self._kernel.comm_manager.get_comm(comm_id))
+        content = {"comm_id": comm_id, "data": {"method": "update", "state": state, "buffer_paths": paths}}
+        self._kernel.session.send(self._kernel.iopub_socket, "comm_msg", content, request, buffers=buffers)
 
 
 def sender_to_this_cell(publisher: Any) -> Callable[[str, Json], None]:

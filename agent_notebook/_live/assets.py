@@ -10,11 +10,12 @@ import ipywidgets
 import traitlets
 
 from .._render.grid import grid_script
-from .._render.parts import KEEPS_KEYS
-from .._render.saved import stylesheet
+from .._render.saved import BARE_FORM, frame_for
+from .._render.stylesheet import stylesheet
 
 _HERE = Path(__file__).parent
-_KEEPS_KEYS_JS = f"const KEEPS_KEYS = {json.dumps(KEEPS_KEYS)};\n"  # for the outputs that the page saves
+# For what the page saves in mid-run. A finished run brings a frame of its own.
+_SAVING_JS = f"const ANY_FRAME = {json.dumps(frame_for(None)._asdict())}, BARE_FORM = {json.dumps(BARE_FORM)};\n"
 
 
 def _joined(pattern: str) -> str:
@@ -28,9 +29,8 @@ def _joined(pattern: str) -> str:
 class Assets(ipywidgets.Widget):  # type: ignore[misc]
     _current: ClassVar[Assets | None] = None
 
-    code = traitlets.Unicode(_KEEPS_KEYS_JS + grid_script() + _joined("js/*.js")).tag(sync=True)
-    saved_css = traitlets.Unicode(stylesheet()).tag(sync=True)
-    live_css = traitlets.Unicode(_joined("*.css")).tag(sync=True)
+    code = traitlets.Unicode(_SAVING_JS + grid_script() + _joined("js/*.js")).tag(sync=True)
+    css = traitlets.Unicode(stylesheet() + _joined("*.css")).tag(sync=True)
 
     @classmethod
     def shared(cls) -> Assets:

@@ -3,11 +3,11 @@
 async function load(manager, id) {
   const assets = await manager.get_model(id);
   const style = document.getElementById("anb-style") ?? document.head.appendChild(document.createElement("style"));
-  Object.assign(style, { id: "anb-style", textContent: assets.get("saved_css") + assets.get("live_css") });
+  Object.assign(style, { id: "anb-style", textContent: assets.get("css") });
   const url = URL.createObjectURL(new Blob([assets.get("code")], { type: "text/javascript" }));
   const { LiveWidget } = await import(url);
   URL.revokeObjectURL(url);
-  return (model) => new LiveWidget(model, assets.get("saved_css"));
+  return (model) => new LiveWidget(model);
 }
 
 export default () => {

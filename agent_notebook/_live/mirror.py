@@ -5,10 +5,9 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from typing import ClassVar
 
 from .._render.page import Page
-from .._render.saved import with_style
+from .._render.saved import frame_for, saved_html
 from .._transcript import Json
 from . import painter
 from .displays import reply_for
@@ -20,16 +19,14 @@ _CLOCK_SECONDS = 1.0
 
 
 class Mirror:
-    any_is_live: ClassVar[bool] = False
-
     def __init__(self, panel: Panel, controls: Controls | None) -> None:
         """`controls` are of what the panel shows, if that is one thing with an end."""
-        self.is_live = False
+        self.is_live = self.is_lost = False
         self._panel, self._controls = panel, controls
         self._drawing = threading.RLock()
         self._open: tuple[Page, Callable[[], bool]] | None = None
         self._send: Callable[[Json], None] | None = None
-        self._wants_text: Callable[[], bool] = lambda: False
+        self._page_saves: Callable[[], bool] = lambda: False
         self._number = 0
         self._next_batch = 0.0
         self._snapshot_wanted = False
@@ -39,10 +36,10 @@ class Mirror:
         self._began = time.monotonic()
 
     def connect(
-        self, send: Callable[[Json], None], *, can_hear: Callable[[], bool], wants_text: Callable[[], bool]
+        self, send: Callable[[Json], None], *, can_hear: Callable[[], bool], page_saves: Callable[[], bool]
     ) -> None:
-        """`wants_text` says whether a last batch should bring the plain text, for a page that does the saving."""
-        self._wants_text = wants_text
+        """`page_saves` says whether the page writes the saved form, and so needs its other parts in a last batch."""
+        self._page_saves = page_saves
         self._send, self._can_hear = send, can_hear
         if self._controls:
             self._controls.add_screen(self)
@@ -50,6 +47,10 @@ class Mirror:
 
     def changed(self, urgent: bool = False) -> None:
         painter.schedule(self._paint, 0 if urgent else self._next_batch)
+
+    def lose(self) -> None:
+        """No page shows it any more."""
+        self.is_live, self.is_lost = False, True
 
     def flush(self) -> None:
         """Send what has changed now, so that the page has it before the cell ends."""
@@ -93,23 +94,25 @@ class Mirror:
             self._number += 1
             patches = page.snapshot() if whole else patches
             batch = {"n": self._number, "whole": whole, "ended": ended, "patches": patches}
-            if ended and self._wants_text():
-                batch["text"] = self._panel.text()
+            if ended and self._page_saves():
+                batch["saved"] = {"text": self._panel.text(), **frame_for(page.html(self._toggled))._asdict()}
             self._send(batch)
 
     def _send_display(self, key: str) -> None:
         if self._send:
             self._send(reply_for(key))
 
-    def static_bundle(self, key: str = "") -> Json:
+    def static_bundle(self, key: str = "", after: str = "") -> Json:
         with self._drawing:
             page, _ = self._refresh()
-            return {"text/html": with_style(page.html(self._toggled, key)), "text/plain": self._panel.text()}
+            return {"text/html": saved_html(page.html(self._toggled, key) + after), "text/plain": self._panel.text()}
 
     def receive(self, message: Json) -> None:
         action = message.get("action")
-        self.is_live = Mirror.any_is_live = True
-        if action == "catch-up":
+        self.is_live, self.is_lost = True, False
+        if action == "hidden":
+            self.lose()
+        elif action == "catch-up":
             if message.get("n") != self._number:
                 self._snapshot_wanted = True
                 self.changed(urgent=True)
@@ -117,5 +120,5 @@ class Mirror:
             painter.schedule(lambda: self._send_display(str(message.get("key"))), time.monotonic())
         elif action == "toggle":
             self._toggled ^= {message["key"]}
-        elif action != "hello":
+        elif action != "shown":
             self._panel.act(message)

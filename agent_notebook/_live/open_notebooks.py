@@ -1,8 +1,4 @@
-"""Requests to the notebooks that are open on this kernel, through a widget with no view (open_notebooks.js).
-
-A notebook is known by its session, which every message that it sends to the kernel names. A reload gives it a new
-session and the same path. Cell ids cannot tell notebooks apart, since a copy has the same ones.
-"""
+"""Requests to the notebooks that are open on this kernel, through a widget with no view (open_notebooks.js)."""
 
 from __future__ import annotations
 
@@ -19,6 +15,7 @@ import anywidget
 import traitlets
 
 from .._transcript import Json
+from .front_end import FrontEnd
 
 _CALL_SECONDS = 10  # for a page to say that it is there; one that did not is not waited for again
 _RELOADED_SECONDS = 2  # the same, once its notebook has answered from another page
@@ -41,15 +38,15 @@ class _Reply:
 class OpenNotebooks:
     """Any thread may ask, and is blocked meanwhile."""
 
-    def __init__(self, listen: Callable[[str, Callable[[Json], None]], bool], read: Callable[[], None]) -> None:
+    def __init__(
+        self, front_end: FrontEnd, listen: Callable[[str, Callable[[Json], None]], bool], read: Callable[[], None]
+    ) -> None:
         """`listen` says whether the page must use the control channel. `read` is called often during a wait."""
-        self._listen, self._read = listen, read
+        self._front_end, self._listen, self._read = front_end, listen, read
         self._carrier: _Carrier | None = None
         self._opening = threading.Lock()
-        self._paths: dict[str, str] = {}  # by session, the oldest first
         self._heard: dict[str, float] = {}
         self._silent: set[str] = set()
-        self._page_lacks_document = False
         self._replies: dict[str, _Reply] = {}
 
     def connect(self) -> _Carrier:
@@ -60,12 +57,6 @@ class OpenNotebooks:
                 self._carrier = _Carrier(model_id=comm_id, _control_id=comm_id if by_control else "")
                 self._carrier.on_msg(lambda _widget, message, _buffers: self._receive(message))
             return self._carrier
-
-    def successors(self, session: str) -> list[str]:
-        """The pages that opened the same notebook later, the newest first."""
-        paths = self._paths.copy()
-        later = list(paths)[list(paths).index(session) + 1 :] if session in paths else []
-        return [other for other in reversed(later) if paths[other] == paths[session]]
 
     def ask(self, session: str, request: Json) -> Any:
         """The reply of that session's notebook, or None. Only a page that has just answered a call is asked."""
@@ -88,12 +79,12 @@ class OpenNotebooks:
             if (now := time.monotonic()) >= next_call:  # a page that is still loading misses a call
                 self.connect().send({"action": "call"})
                 next_call = now + _CALL_AGAIN_SECONDS
-            pages = [session, *self.successors(session)]
+            pages = [session, *self._front_end.successors(session)]
             here = next((page for page in pages if self._heard.get(page, 0) >= began), None)
             if here and (here == session or session in self._silent or now - began > _RELOADED_SECONDS):
                 self._silent.update(pages[: pages.index(here)])
                 return here
-            hopeless = self._silent.issuperset(pages) or (self._page_lacks_document and not self._paths)
+            hopeless = self._silent.issuperset(pages) or self._front_end.has_no_document
             if hopeless or now - began > _CALL_SECONDS:
                 self._silent.update(pages)
                 return None
@@ -104,12 +95,11 @@ class OpenNotebooks:
         self._read()
 
     def _receive(self, message: Json) -> None:
+        self._front_end.hear(message)
         if message.get("action") == "reply":
             if reply := self._replies.get(message["to"]):
                 reply.parts.append(message["part"])
                 reply.is_whole = message["last"]
         elif session := message.get("session"):
-            self._paths[session], self._heard[session] = message["path"], time.monotonic()
+            self._heard[session] = time.monotonic()
             self._silent.discard(session)
-        else:
-            self._page_lacks_document = True

@@ -6,10 +6,9 @@ import uuid
 from collections.abc import Callable
 from functools import partial
 
-from IPython.display import DisplayHandle
-
 from .._transcript import Json
 from . import painter
+from .cell_output import CellOutput
 from .protocols import PageLink
 
 _VIEW = "application/vnd.jupyter.widget-view+json"
@@ -27,19 +26,23 @@ class Place:
     def connect(self, set_trait: Callable[[str, object], None]) -> None:
         self._publish = set_trait
 
-    def show_view(self, handle: DisplayHandle, text: str) -> None:
+    def show(self, text: str, last_word: Json | None = None, cleared: Callable[[], None] = lambda: None) -> CellOutput:
+        """Put the view in the running cell, or else its `last_word`. `cleared` is called when that cell runs again."""
+
+        def leave(execution: str) -> None:
+            self._leave(execution)
+            cleared()
+
         self.is_kept = False
-        home = self._link.output_home(self._leave)
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.id}
-        handle.display({_VIEW: view, "text/plain": text}, metadata=self.metadata(home), raw=True)
-        self._set_home(home)  # only now, since a page takes a home with no output for one that was cleared
+        output = CellOutput(self._link, self.id, leave)
+        view = {_VIEW: {"version_major": 2, "version_minor": 0, "model_id": self.id}, "text/plain": text}
+        output.show(last_word or view)
+        self._set_home(output.home)  # only now, since a page takes a home with no output for one that was cleared
+        return output
 
-    def show_last_word(self, handle: DisplayHandle, bundle: Json) -> None:
-        """Put static output in the place of the view."""
-        handle.update(bundle, metadata=self.metadata(self._home, revision=self._revision), raw=True)
-
-    def metadata(self, home: Json, **more: object) -> Json:
-        return {"agent_notebook": {"id": self.id, "execution": home.get("execution", ""), **more}}
+    def last_word(self, bundle: Json) -> Json:
+        """Static output, marked so that a page does not put the view back in its place."""
+        return bundle | {"text/html": f"{bundle['text/html']}<!--revision {self._revision}-->"}
 
     def note_revision(self) -> None:
         self._revision += 1

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from typing import Protocol
 
 from .._transcript import Answer, Json, Transcript
+from .front_end import FrontEnd
 
 
 class Screen(Protocol):
-    """A view that can show a run's questions. It is live once a page has answered for it."""
+    """A view that can show a run's questions. It is live while a page shows it, and lost once that has ended."""
 
     is_live: bool
+    is_lost: bool
 
 
 class Controls(Protocol):
@@ -32,13 +34,12 @@ class Controls(Protocol):
 
     def add_screen(self, screen: Screen) -> None: ...
 
-    def remove_screen(self, screen: Screen) -> None: ...
-
 
 class PageLink(Protocol):
     """How the page's messages reach this process."""
 
     clicks_arrive_while_busy: bool
+    front_end: FrontEnd
 
     def listen(self, comm_id: str, handler: Callable[[Json], None] | None) -> bool: ...
 
@@ -47,3 +48,5 @@ class PageLink(Protocol):
     def note_cell_order(self, cell_ids: list[str]) -> None: ...
 
     def can_receive_clicks(self) -> bool: ...
+
+    def someone_can_type(self) -> bool: ...

@@ -29,21 +29,23 @@ class LiveWidget(anywidget.AnyWidget):
 
     def __init__(self, mirror: Mirror, place: Place, link: PageLink, **traits: Any) -> None:
         self._mirror, self._place, self._link = mirror, place, link
-        # A quick page says hello before the constructor returns.
+        # A quick page answers before the constructor returns.
         hears = link.listen(place.id, self._receive)
         super().__init__(model_id=place.id, _id=place.id, _assets=Assets.shared(), **traits)
         self.on_msg(lambda _widget, message, _buffers: self._receive(message))
         place.connect(self.set_trait)
         mirror.connect(
-            self.send, can_hear=lambda: hears and link.can_receive_clicks(), wants_text=lambda: place.is_kept
+            self.send, can_hear=lambda: hears and link.can_receive_clicks(), page_saves=lambda: place.is_kept
         )
 
     def close(self) -> None:
         if "_mirror" in vars(self) and self.comm is not None:  # ipywidgets also closes what failed to be made
             self._link.listen(self.model_id, None)
-            self._mirror.is_live = self._place.is_kept = False
+            self._place.is_kept = False
+            self._mirror.lose()
             super().close()
 
     def _receive(self, message: Json) -> None:
+        self._link.front_end.hear(message)
         if not self._place.receive(message):
             self._mirror.receive(message)

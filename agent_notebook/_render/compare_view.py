@@ -14,14 +14,6 @@ from .page import Page
 from .run_view import RunView
 from .safe import escape
 
-_STYLE = (
-    ".anb.anb .anb-verdict{font-size:1.08em;font-weight:600;margin:4px 0 6px}"
-    ".anb-title{font-size:13px;font-weight:600;margin-bottom:4px}"
-    ".anb.anb .anb-board :is(th,td){white-space:nowrap;vertical-align:middle;padding:4px 9px}"
-    ".anb.anb .anb-confusion :is(th,td){padding:4px 8px;border-bottom:0}"
-    ".anb.anb .anb-confusion th{font-weight:400;font-size:12px}"
-    ".anb.anb td[data-wrong]{background:rgba(229,72,77,.14)}"
-)
 _ANSWER = (
     '<div class=anb-answer style="display:inline-block;vertical-align:top;box-sizing:border-box;width:{:.1%};'
     'min-width:15em;margin:0 1% 10px 0;padding:8px 12px;border:1px solid rgba(128,128,128,.25);border-radius:6px">'
@@ -36,7 +28,7 @@ class CompareView:
         self._grid: Grid | None = None
         self._rows: list[tuple[list[Any], set[int]]] = []
         self._answers: dict[int, tuple[Transcript, RunView]] = {}
-        page.put(key, parent, f"<div><div data-slot></div><style>{_STYLE}</style></div>")
+        page.put(key, parent, "<div data-slot></div>")
         for part in ("answers", "verdict", "board", "charts", "title", "grid"):
             page.put(f"{key}{part}", key, "<div data-slot></div>")
         width = 1 / min(len(board.slots) or 1, 3) - 0.011

@@ -19,6 +19,8 @@ from .._transcript import Column, Excerpt, OrderedDtype
 from .page import Page
 from .safe import attribute, escape, visible
 
+# The tags and classes that grid.js adds, whose rules a saved table needs too.
+SCRIPT_MARKUP = frozenset({"anb-button", "anb-explored", "anb-grid-tools", "button", "input", "span", "tbody"})
 _PIECE_ROWS = 25  # a new row redraws only its own piece
 _FOLD_CHARS, _FOLD_LINES = 140, 3
 _GIST_CHARS = 90
@@ -43,7 +45,6 @@ class Grid:
         page.put(f"{key}s", key, _SCROLLER)
         page.put(f"{key}h", f"{key}s", "<thead></thead>")
         page.put(f"{key}c", key, "<p></p>")
-        page.put(f"{key}x", key, _assets_html())
 
     def start_over(self, columns: list[Column]) -> None:
         self.columns, self._rows, self._changed, self._first_left_out = columns, {}, True, TABLE_ROWS
@@ -115,20 +116,8 @@ def is_number(value: Any) -> bool:
 @cache
 def grid_script() -> str:
     """Defines `exploreGrid`, for the live view and for saved output."""
-    lines = map(str.strip, _asset("grid.js").splitlines())
+    lines = map(str.strip, Path(__file__).with_suffix(".js").read_text(encoding="utf-8").splitlines())
     return "".join(f"{line}\n" for line in lines if line and not line.startswith("//"))
-
-
-@cache
-def _assets_html() -> str:
-    """Each table carries these, so that an output with no table need not. The live view does not run the script."""
-    css = " ".join(re.sub(r"(?s)/\*.*?\*/", "", _asset("grid.css")).split())
-    start = "if (document.currentScript) exploreGrid(document.currentScript.closest('.anb-grid'));"
-    return f"<div hidden><style>{css}</style><script>(() => {{{grid_script()}{start}}})()</script></div>"
-
-
-def _asset(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
 def _alignment(column: Column) -> str:

@@ -8,15 +8,16 @@ from .safe import attribute, escape, image_html
 _LINE = "1px solid rgba(128,128,128,.25)"
 # MathJax would take "$5 and $6" for a formula. Real formulas opt back in.
 ROOT = '<div class="anb tex2jax_ignore mathjax_ignore" role="group" aria-label="{}" data-slot></div>'
-# For saved output, what _live/js/keys.js does: Jupyter takes no key in our controls as a shortcut, apart from saving,
-# and Escape leaves for the cell. `onfocusin` is no standard attribute, so a click or Tab marks the control too.
-_MARK_FOCUS = "this.querySelector(':focus')?.setAttribute('data-lm-suppress-shortcuts',true)"
+# For saved output, what _live/js/keys.js does: the notebook takes no key in our controls as a shortcut, apart from
+# those that are the host's own. `onfocusin` is no standard attribute, so a click or Tab marks the control too.
+_MARK_FOCUS = "this.querySelector(':focus')?.setAttribute('data-lm-suppress-shortcuts',1)"
 _ON_KEY = (
-    "let e=event;if(e.defaultPrevented)return;"
-    "if((e.ctrlKey||e.metaKey)&&e.keyCode==83)return document.body.dispatchEvent(new KeyboardEvent('keydown',e));"
-    "if(e.key=='Escape')this.closest('.jp-Cell')?.focus({preventScroll:true});e.stopPropagation()"
+    "let e=event,c=this.closest('.jp-Cell'),m=e.ctrlKey||e.metaKey;"
+    "if(e.defaultPrevented||!c&&(/^(F\\d|Esc)/.test(e.key)||m&&/^[^acvxyz]$/i.test(e.key)))return;"
+    "if(m&&e.keyCode==83)return document.body.dispatchEvent(new KeyboardEvent('keydown',e));"
+    "if(e.key=='Escape')c.focus({preventScroll:true});e.stopPropagation()"
 )
-KEEPS_KEYS = f'onfocusin="{_MARK_FOCUS}" onclick="{_MARK_FOCUS}" onkeyup="{_MARK_FOCUS}" onkeydown="{_ON_KEY}"'
+KEEPS_KEYS = f'onfocusin=onkeyup() onclick=onkeyup() onkeyup="{_MARK_FOCUS}" onkeydown="{_ON_KEY}"'
 
 
 def fold_html(summary: str, body: str, *, kind: str = "", is_open: bool = False) -> str:

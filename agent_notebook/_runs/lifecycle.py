@@ -102,9 +102,6 @@ class Lifecycle(Generic[T]):
     def add_screen(self, screen: Screen) -> None:
         self.questioner.add_screen(screen)
 
-    def remove_screen(self, screen: Screen) -> None:
-        self.questioner.remove_screen(screen)
-
     def at_end(self, ending: Callable[[], object]) -> None:
         """Call `ending` after the transcript is finished and before any waiter wakes; at once if that is past."""
         with self._lock:

@@ -9,11 +9,13 @@ from .. import _shared_loop as shared_loop
 from .._hosts import errands
 from .._hosts.host import Host
 from .._live.protocols import Screen
-from .._transcript import Answer, Question, Transcript
+from .._transcript import Answer, Notice, Question, Transcript
 from .typed_question import ask_by_typing
 
 _HELLO_SECONDS = 4.0
 _POLL_SECONDS = 0.05
+_LOOK_SECONDS = 0.25
+_UNSEEN = "Stopped, since it had a question and its output was no longer on the page."
 
 
 class Questioner:
@@ -25,21 +27,24 @@ class Questioner:
         self.attended = attended
         self._transcript, self._host, self._owner, self._stop = transcript, host, owner, stop
         self._screens: list[Screen] = []
-        self._lost_a_screen = False
         self._pending: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
         self._patience = _HELLO_SECONDS if host.has_page else 0.0
 
     async def ask(self, asked: Question) -> Answer | None:
         """None where nobody can answer."""
         if await self._widget_is_live():
-            self._pending[asked.id] = asked, asyncio.Future()
+            answered: asyncio.Future[Answer] = asyncio.Future()
+            self._pending[asked.id] = asked, answered
             self._transcript.add(asked)
             try:
-                return await self._pending[asked.id][1]
+                while any(screen.is_live for screen in self._screens):
+                    if (await asyncio.wait([answered], timeout=_LOOK_SECONDS))[0]:
+                        return answered.result()
             finally:
                 del self._pending[asked.id]
                 self._transcript.remove(asked)
-        if self._lost_a_screen:
+        if any(screen.is_lost for screen in self._screens):  # a question that nobody can see would wait for ever
+            self._transcript.add(Notice(_UNSEEN))
             self._stop()
             await asyncio.Future()  # the stop cancels this
         if self.attended and errands.is_awaited(self._owner):
@@ -50,16 +55,6 @@ class Questioner:
 
     def add_screen(self, screen: Screen) -> None:
         self._screens.append(screen)
-
-    def remove_screen(self, screen: Screen) -> None:
-        """From any thread. A question that nobody can see any more would block the agent, so it stops the run."""
-
-        def remove() -> None:
-            self._screens, self._lost_a_screen = [kept for kept in self._screens if kept is not screen], True
-            if self._pending and not any(kept.is_live for kept in self._screens):
-                self._stop()
-
-        shared_loop.call_soon(remove)
 
     def answer(self, question_id: str, answer: Answer) -> None:
         """From any thread. An answer that is late, empty or not on offer is ignored."""

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from IPython.display import DisplayHandle
-
 from .._agent import Agent, runner_of
 from .._errors import BadInput
 from .._live import painter
+from .._live.cell_output import CellOutput
 from .._live.mirror import Mirror
 from .._live.output import RunOutput
 from .._live.panels import RunPanel
@@ -24,7 +23,7 @@ class AgentWidget(LiveWidget):
     """The live view of a `Run`; or, of an `Agent`, its conversation with a prompt box. It fits in any `Box`."""
 
     def __init__(self, subject: Run | Agent, **traits: Any) -> None:
-        self._copies: list[DisplayHandle] = []
+        self._copies: list[CellOutput] = []
         self._subject: Run | Agent
         self._panel: RunPanel | ChatPanel
         if isinstance(subject, Run):
@@ -103,7 +102,7 @@ class AgentWidget(LiveWidget):
         self._saved = self._mirror.static_bundle(self._saved_key())["text/html"]
         if not self._place.is_kept:
             for copy in self._copies:
-                copy.update(self._copy_bundle(), metadata=self._place.metadata({}, stand_in=True), raw=True)
+                copy.update(self._copy_bundle())
         self._mirror.changed()
 
     def _saved_key(self) -> str:
@@ -117,16 +116,12 @@ class AgentWidget(LiveWidget):
         if not self._host.has_page:
             print(self._panel.text())
         elif isinstance(self._subject, Run):
-            cell = self._host.current_cell()
-            expects_page = bool(cell and cell.id) and self._host.someone_can_type()
-            RunOutput(self._place, self._mirror, self._host, expects_page=expects_page).show(
-                lifecycle_of(self._subject)
-            )
+            RunOutput(lifecycle_of(self._subject), self._place, self._mirror, self._host)
         else:
             self._chat().last_error.skip_this_cell()
             self._chat().anchor = self._host.anchor() or self._chat().anchor
             # A conversation never ends, so it cannot be swapped. A static copy stands beside it, hidden while it lives.
             # A page that keeps the output takes the copy away.
-            self._copies.append(copy := DisplayHandle())
-            copy.display(self._copy_bundle(), metadata=self._place.metadata({}, stand_in=True), raw=True)
-            self._place.show_view(DisplayHandle(), "Run this cell to carry on the conversation.")
+            self._copies.append(copy := CellOutput(self._host, self._place.id))
+            copy.show(self._copy_bundle(), stand_in=True)
+            self._place.show("Run this cell to carry on the conversation.")

@@ -164,7 +164,7 @@ class Kernel:
             cell.error, cell.traceback = f"{content['ename']}: {content['evalue']}", content["traceback"]
         elif kind == "input_request":
             self.prompts.append(content["prompt"])
-        elif kind in ("display_data", "execute_result"):
+        elif kind in ("display_data", "execute_result") and "guard" not in content["metadata"].get("agent_notebook", ()):
             cell.outputs.append(content["data"])
             cell.widget = content["data"].get(WIDGET, {}).get("model_id", cell.widget)
             self.displays[content.get("transient", {}).get("display_id")] = content["data"]

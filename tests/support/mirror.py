@@ -4,8 +4,21 @@ import html
 import re
 
 
+def full_form(markup):
+    """Without the bare form of each saved output, which shows only in a sanitised export."""
+    kept, *rest = markup.split('<div class="mathjax_ignore tex2jax_ignore" style="display:none">')
+    for part in rest:
+        depth = 1
+        for tag in re.finditer("</?div[^>]*>", part):
+            if not (depth := depth + (-1 if tag[0][1] == "/" else 1)):
+                kept += part[tag.end() :]
+                break
+    return kept
+
+
 def words(markup):
     """The text that a reader would see."""
+    markup = full_form(markup)
     markup = re.sub(r"(?s)<style>.*?</style>|<script>.*?</script>|</?(span|code|b|i|em|strong|a)\b[^>]*>", "", markup)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 

@@ -5,21 +5,24 @@ const BLOCKED_EDITS = ["insertLineBreak", "historyUndo", "historyRedo"];
 
 const promptOf = (view) => view.querySelector(".anb-compose textarea");
 const isSave = (event) => (event.ctrlKey || event.metaKey) && !event.altKey && event.keyCode === 83;
+const isHostKey = ({ key, ctrlKey, metaKey }) => /^(F\d|Esc)/.test(key) || ((ctrlKey || metaKey) && /^[^acvxyz]$/i.test(key));
 
 // No key in `view` is a shortcut of the notebook, apart from saving. Escape leaves for the cell.
+// Outside JupyterLab, the host also gets Escape, the function keys and its own combinations, such as Ctrl+P.
 function keepKeys(view) {
   // Most shortcuts match the focused element itself, so the mark does nothing on an element around it.
   view.addEventListener("focusin", ({ target }) => (target.dataset.lmSuppressShortcuts = "true"));
   view.addEventListener("keydown", (event) => {
+    if (!view.closest(".jp-Cell") && isHostKey(event)) return;
     if (isSave(event)) {
       if (event.defaultPrevented) return;
-      // Jupyter ignores keys from in here, so it is given a copy. Other hosts see the key itself.
+      // Jupyter ignores keys from in here, so it is given a copy.
       if (!document.body.dispatchEvent(new KeyboardEvent("keydown", event))) event.preventDefault();
       return;
     }
     event.stopPropagation();
     if (event.defaultPrevented || event.isComposing) return;
-    if (event.key === "Escape") view.closest(".jp-Cell")?.focus({ preventScroll: true });
+    if (event.key === "Escape") view.closest(".jp-Cell").focus({ preventScroll: true });
     else if (!event.target.matches(TEXT_FIELD)) takeStrayKey(view, event);
   });
   // Within a cell, JupyterLab cancels these edits in any field, in favour of its own commands.

@@ -11,7 +11,7 @@ const KEEPERS = new WeakMap();
 // Null where a change to the shared model cannot be silent: an older JupyterLab, or one that shares it with others.
 function keeperOf(context) {
   const shared = context?.model?.sharedModel;
-  if (!shared?.cells || context.model.collaborative) return null;
+  if (!context?.path || !shared?.cells || context.model.collaborative) return null;
   if (!shared.cells.some((cell) => cell.appendStreamOutput)) return null; // it came with silent changes
   if (!KEEPERS.has(context)) KEEPERS.set(context, new OutputKeeper(context));
   return KEEPERS.get(context);
@@ -42,6 +42,7 @@ class OutputKeeper {
     this.due = true; // its own changes need no second look
     try {
       if (this.context.isDisposed) return;
+      for (const cell of this.cells()) dropGuard(cell);
       let places = this.places();
       for (const widget of this.widgets) {
         if (this.tidy(widget, places.get(widget.id) ?? [])) places = this.places();
@@ -85,10 +86,10 @@ class OutputKeeper {
     return standIns.length > 0;
   }
 
-  keep(widget, { cell, index, mark }, saving) {
+  keep(widget, { cell, index }, saving) {
     let earlier;
     if (!isLive(cell, index)) {
-      if (widget.gone || widget.isLastWord(mark)) return;
+      if (widget.gone || widget.isLastWord(cell.outputs.get(index))) return;
       earlier = cell.outputs.get(index).toJSON();
       putOutput(cell, index, widget.liveOutput());
     } else if (widget.closed) {
@@ -130,6 +131,13 @@ class OutputKeeper {
     sharedModel.insertCell(index, { cell_type: "code", source: home.source, ...(named ? {} : { id: home.cell }) });
     return list.get(index);
   }
+}
+
+// The empty output that VS Code needs (see _live/cell_output.py). JupyterLab finds an output that is to be updated by
+// its position, so one that has others below it stays.
+function dropGuard(cell) {
+  const last = cell.outputs.length - 1;
+  if (last >= 0 && markOf(cell.outputs.get(last))?.guard) discardOutput(cell, last);
 }
 
 function isLive(cell, index) {

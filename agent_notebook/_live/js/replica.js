@@ -6,7 +6,7 @@ const SILENCE_MS = 3000;
 class Replica {
   // `changed` is given each batch that was taken. Batches never reach it out of order.
   constructor(model, changed) {
-    Object.assign(this, { model, changed, following: false, pieces: null, number: null, ended: false, text: "" });
+    Object.assign(this, { model, changed, following: false, pieces: null, number: null, ended: false, saved: null });
   }
 
   follow() {
@@ -42,7 +42,7 @@ class Replica {
     }
     if (batch.whole) this.pieces = new Map([["", { html: "", children: new Set() }]]);
     for (const patch of batch.patches) this.apply(...patch);
-    Object.assign(this, { number: batch.n, ended: batch.ended, text: batch.text ?? "" });
+    Object.assign(this, { number: batch.n, ended: batch.ended, saved: batch.saved ?? null });
     clearTimeout(this.timer);
     if (!this.ended) this.timer = setTimeout(() => this.catchUp(SILENCE_MS), SILENCE_MS);
     this.changed(batch);

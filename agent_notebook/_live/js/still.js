@@ -37,3 +37,10 @@ function plainTextOf(html) {
   for (const code of template.content.querySelectorAll("script, style")) code.remove();
   return template.content.textContent.replace(/\n\s*\n/g, "\n").trim();
 }
+
+// What the kernel sends with a last batch, as far as the page can make it alone.
+function plainFrame(html) {
+  const text = plainTextOf(html);
+  const { outerHTML } = Object.assign(document.createElement("pre"), { textContent: text });
+  return { head: ANY_FRAME.head, tail: ANY_FRAME.tail + BARE_FORM.replace("{}", () => outerHTML), text };
+}

@@ -5,17 +5,19 @@ const KERNEL_GONE = ["starting", "restarting", "autorestarting", "terminating", 
 const NO_KERNEL_TEXT = "The kernel has stopped. Run this cell to start a new conversation.";
 
 export class LiveWidget {
-  constructor(model, savedCss) {
-    Object.assign(this, { model, savedCss, id: model.get("_id"), views: new Set(), liveOutputs: 0 });
+  constructor(model) {
+    Object.assign(this, { model, id: model.get("_id"), views: new Set(), liveOutputs: 0 });
     this.replica = new Replica(model, (batch) => this.show(batch));
-    this.context = model.widget_manager.context;
+    // VS Code has a dummy context, with an empty notebook, no path and signals that never fire.
+    this.context = model.widget_manager.context?.path ? model.widget_manager.context : undefined;
+    this.sight = new Sight(this);
+    this.drafts = new Map();
     this.keeper = keeperOf(this.context);
     model.on("msg:custom", (message) => message.patches && this.replica.receive(message));
     model.on("change:_home", () => this.keeper?.reviewSoon());
     model.on("change:_revision", () => this.keeper?.reviewSoon());
     this.watchKernel();
     this.keeper?.add(this);
-    model.send({ action: "hello" });
     tellCellOrder(this);
   }
 
@@ -26,6 +28,7 @@ export class LiveWidget {
     if (model.get("_chat_id")) el.append(promptBox(model));
     const view = { el, mirror: new Mirror(model, root) };
     listen(model, root);
+    keepDrafts(el, this.drafts);
     this.views.add(view);
     if (this.replica.pieces) view.mirror.receive(this.replica.snapshot());
     if (this.gone) this.retire(view);
@@ -39,6 +42,7 @@ export class LiveWidget {
 
   show(batch) {
     for (const { mirror } of this.views) mirror.receive(batch);
+    this.sight.watch();
     if (this.liveOutputs) {
       this.context.model.dirty = true; // or autosave would pass it by
       if (batch.ended || batch.whole) this.write();
@@ -60,6 +64,7 @@ export class LiveWidget {
     if (this.gone) return;
     if (this.views.size || this.liveOutputs) this.replica.follow();
     else this.replica.forget();
+    this.sight.watch();
   }
 
   // The kernel
@@ -81,6 +86,7 @@ export class LiveWidget {
     if (this.gone) return;
     this.gone = true;
     this.stopWatching?.();
+    this.sight.rest();
     const { replica } = this;
     replica.stop();
     if (replica.pieces && !this.isFinished()) {
@@ -117,9 +123,13 @@ export class LiveWidget {
     return this.model.get("_home");
   }
 
+  get session() {
+    return this.model.widget_manager.kernel?.clientId;
+  }
+
   // A cell's outputs reach only the page that ran it.
   missedItsOutput() {
-    const ranHere = this.home.session === this.model.widget_manager.kernel?.clientId;
+    const ranHere = this.home.session === this.session;
     return Boolean(this.home.cell) && !ranHere && !this.found && !this.gone;
   }
 
@@ -134,7 +144,7 @@ export class LiveWidget {
   }
 
   tellKept() {
-    if (!this.gone) this.model.send({ action: "kept", path: this.context.path });
+    if (!this.gone) this.model.send({ action: "kept", path: this.context.path, session: this.session });
   }
 
   write() {
@@ -142,8 +152,13 @@ export class LiveWidget {
     this.keeper.reviewSoon();
   }
 
-  isLastWord(mark) {
-    return mark.revision === this.model.get("_revision");
+  // As `Place.last_word` marks it.
+  get lastWordMark() {
+    return `<!--revision ${this.model.get("_revision")}-->`;
+  }
+
+  isLastWord(output) {
+    return String(output.data["text/html"]).endsWith(this.lastWordMark);
   }
 
   liveOutput() {
@@ -160,15 +175,12 @@ export class LiveWidget {
       withFoldOf(view?.mirror.pieces.get(key)?.element, finished ? html : stillHtml(html, SAVED_MID_RUN));
     const nothingYet = `<div class=anb>${(this.gone ? CUT_OFF : SAVED_MID_RUN).label}</div>`;
     const html = replica.pieces ? replica.html(edit) : nothingYet;
-    const data = {
-      "text/html": `<div ${KEEPS_KEYS}>${html}<style>${this.savedCss}</style></div>`,
-      "text/plain": replica.text || plainTextOf(html),
-    };
-    return this.output(data, finished ? { revision: this.model.get("_revision") } : {});
+    const { head, tail, text } = replica.saved ?? plainFrame(html);
+    return this.output({ "text/html": head + html + tail + (finished ? this.lastWordMark : ""), "text/plain": text });
   }
 
-  output(data, more = {}) {
-    const mark = { id: this.id, execution: this.home.execution ?? "", ...more };
+  output(data) {
+    const mark = { id: this.id, execution: this.home.execution ?? "" };
     return { output_type: "display_data", data, metadata: { agent_notebook: mark } };
   }
 }

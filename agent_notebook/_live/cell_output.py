@@ -1,0 +1,42 @@
+"""One output of the running cell that is updated later, in the only ways that are safe in VS Code.
+
+- VS Code clears a cell late when it is run again, and then forgets the cell's latest display id, which may already be
+  the new one. So an empty output follows ours, and it is that one whose id is forgotten.
+- An update with other metadata makes it rewrite all the cell's outputs from a stale list. So the metadata is constant.
+- An update after the cell has been run again brings the old output back. So none is sent.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from IPython.display import DisplayHandle
+
+from .._transcript import Json
+from .protocols import PageLink
+
+
+class CellOutput:
+    """`home` is the cell. `cleared` is given its `execution` when it is run again."""
+
+    def __init__(self, link: PageLink, widget_id: str, cleared: Callable[[str], None] = lambda execution: None) -> None:
+        self._link, self._cleared, self._handle, self._is_cleared = link, cleared, DisplayHandle(), False
+        self.home = link.output_home(self._note_cleared)
+        self._mark: Json = {"id": widget_id, "execution": self.home.get("execution", "")}
+
+    def show(self, bundle: Json, **marks: object) -> None:
+        self._mark |= marks
+        self._handle.display(bundle, metadata={"agent_notebook": self._mark}, raw=True)
+
+    def guard(self) -> None:
+        """Add the empty output, unless nobody is there or the page is known not to need updates."""
+        if self.home and self._link.someone_can_type() and not self._link.front_end.keeps_outputs(self.home["session"]):
+            DisplayHandle().display({"text/plain": ""}, metadata={"agent_notebook": {"guard": True}}, raw=True)
+
+    def update(self, bundle: Json) -> None:
+        if not self._is_cleared:
+            self._handle.update(bundle, metadata={"agent_notebook": self._mark}, raw=True)
+
+    def _note_cleared(self, execution: str) -> None:
+        self._is_cleared = True
+        self._cleared(execution)
