@@ -32,8 +32,9 @@ class ForkServer:
     def start(self, module, arguments, *, cwd, environ):
         if not self._process:
             command = [sys.executable, __file__, *self._imports]
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            self._process = subprocess.Popen(command, env=self._environ, cwd="/", text=True, **pipes)
+            options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": "/"}
+            # In a session of its own, it outlives a Ctrl+C for long enough to end its forks.
+            self._process = subprocess.Popen(command, env=self._environ, start_new_session=True, **options)
             atexit.register(self._process.communicate)
         print(json.dumps([module, arguments, os.fspath(cwd), dict(environ)]), file=self._process.stdin, flush=True)
         return Fork(int(self._process.stdout.readline()))
@@ -81,6 +82,9 @@ def _serve(imports):
     while line := sys.stdin.readline():
         if not os.fork():
             return json.loads(line)
+    for fork in psutil.Process().children():  # left by a test run that was killed
+        with suppress(psutil.NoSuchProcess):
+            fork.terminate()
     os._exit(0)
 
 
