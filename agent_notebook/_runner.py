@@ -280,15 +280,13 @@ class Runner:
 def wait_in_cell(run: Run, *, raises: bool = True) -> Run:
     """Wait for `run` as the work of the current cell, which lets it add a cell below."""
     lifecycle = lifecycle_of(run)
-    if lifecycle.host.current_cell():
-        lifecycle.proposals = []
+    lifecycle.holds_cell = lifecycle.host.current_cell() is not None
     if raises:
         lifecycle.transcript.expect_raise()
     try:
         return run.wait()
     finally:
-        for code in lifecycle.proposals or ():
-            lifecycle.host.add_cell(code)
+        lifecycle.holds_cell = False
 
 
 def _turn_in(cell: Cell | None, journal: Journal, *, fresh: bool, rewinds: bool) -> Turn:

@@ -13,6 +13,7 @@ from weakref import WeakSet
 
 from .._live.front_end import FrontEnd
 from .._live.protocols import Controls
+from .._tools.tool import NewCell
 from .._transcript import Json, Notice
 from . import errands
 from .capture import Capture
@@ -74,20 +75,20 @@ class Host(ABC):
         return None
 
     def was_reopened(self, anchor: str) -> bool:
-        """Whether the page that ran the cell may be gone, and would then miss what `add_cell` adds."""
+        """Whether the page that ran the cell may be gone, and would then miss what `promise_cell` adds."""
         return False
 
-    def insert_cell(self, code: str, anchor: str, past: list[str]) -> str | None:
-        """Have the page put `code` below `anchor` and the cells `past`. Gives the new id if it did. It may block."""
+    def insert_cell(self, code: str, anchor: str) -> NewCell | None:
+        """Have the page put `code` in a cell below `anchor`; None if it cannot. It may block."""
         return None
 
     def last_error(self) -> tuple[int, str]:
         """How many cells have ended, and the source and error of the last of them if it failed."""
         return 0, ""
 
-    def add_cell(self, code: str) -> None:
-        """Put `code` below the current cell, after whatever was put there during this execution."""
-        raise TypeError("this host has no cells")
+    def promise_cell(self, code: str) -> NewCell:
+        """From any thread: have `code` put below the current cell when that ends, if the front end can."""
+        return "not added"
 
     # Running code
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._live.protocols import Controls
+from .._tools.tool import NewCell
 from .._transcript import Json
 from . import errands, private_ipython
 from .capture import Capture
@@ -19,6 +20,7 @@ from .errands import Errand
 from .errors import error_text
 from .host import Host
 from .interrupts import on_main_thread
+from .next_inputs import NextInputs
 from .overhearing import overhear_terminal
 from .ran_cells import RanCells
 from .redirect import Diversion, redirected, renew_patches
@@ -32,7 +34,7 @@ class IPythonHost(Host):
         super().__init__()
         self.shell = shell
         self._history = CellHistory(shell, self._id_of)
-        self._added: list[str] = []
+        self._next_inputs = NextInputs(shell)
         shell.events.register("post_run_cell", self._after_cell)
         shell.events.register("pre_run_cell", self._before_cell)
         earlier = shell.history_manager.input_hist_raw[1:]
@@ -58,7 +60,8 @@ class IPythonHost(Host):
         return {name: value for name, value in list(namespace.items()) if name not in own or own[name] is not value}
 
     def current_cell(self) -> Cell | None:
-        return self._history.current(self._cell_id()) if self.cell_is_running() and on_main_thread() else None
+        in_cell = self._history.is_in_cell and self.cell_is_running() and on_main_thread()
+        return self._history.current(self._cell_id()) if in_cell else None
 
     def note_cell_order(self, cell_ids: list[str]) -> None:
         self._history.page_order = cell_ids
@@ -75,10 +78,8 @@ class IPythonHost(Host):
     def last_error(self) -> tuple[int, str]:
         return self._history.last_error()
 
-    def add_cell(self, code: str) -> None:
-        # A front end takes one new cell for each execution, and a second replaces the first.
-        self._added.append(code)
-        self.shell.set_next_input("\n\n".join(self._added))
+    def promise_cell(self, code: str) -> NewCell:
+        return self._next_inputs.promise(code)
 
     def to_python(self, code: str) -> tuple[str, str]:
         source = self.shell.transform_cell(code)
@@ -117,7 +118,7 @@ class IPythonHost(Host):
 
     def _id_of(self, info: Any) -> str | None:
         """IPython is not told of Colab's ids. What is kept out of the history is no cell, as inside %%capture."""
-        return info.cell_id or (self._cell_id() if info.store_history else None)
+        return (info.cell_id or self._cell_id()) if info.store_history else None
 
     def _before_cell(self, info: Any) -> None:
         renew_patches(self._speaks_for_main_thread)
@@ -125,6 +126,7 @@ class IPythonHost(Host):
 
     def _note_start(self, info: Any, count: int) -> None:
         if info.store_history:
+            self._next_inputs.begin(self._id_of(info))
             self._request = self._overhear(count)
             self._ran.begin(self._id_of(info), info.raw_cell, count, self._request)
 
@@ -147,7 +149,8 @@ class IPythonHost(Host):
         if result and not result.success and result.info.store_history and not self.has_page:
             self._note_error(result.error_before_exec or result.error_in_exec)
         if errands.running_owner() is None:
-            self._added = []
+            if not self._history.is_in_cell:
+                self._next_inputs.send(succeeded=bool(result and result.success))
             self._run_waiting_errands()
 
     def _run_waiting_errands(self) -> None:

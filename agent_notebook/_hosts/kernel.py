@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from .._limits import RESULT_CHARS, SHOWN_HTML_CHARS
 from .._live.displays import CellDisplays
 from .._live.protocols import Controls
+from .._tools.tool import NewCell
 from .._transcript import Json, Notice
 from . import errands, private_ipykernel, private_ipython
 from .capture import Capture
@@ -36,6 +37,7 @@ class KernelHost(IPythonHost):
     def __init__(self, shell: Any) -> None:
         self._kernel = shell.kernel
         self._sessions: dict[str | None, str] = {}  # of the page that last ran each cell; under None, the latest cell
+        self._inserted: list[str] = []  # the ids of proposed cells, which later ones follow
         super().__init__(shell)
         overhear_kernel(self._kernel.session, self._ran.take)
         self.clicks_arrive_while_busy = private_ipykernel.reads_on_another_thread(self._kernel)
@@ -104,9 +106,12 @@ class KernelHost(IPythonHost):
     def was_reopened(self, anchor: str) -> bool:
         return anchor in self._sessions and bool(self.front_end.successors(self._sessions[anchor]))
 
-    def insert_cell(self, code: str, anchor: str, past: list[str]) -> str | None:
+    def insert_cell(self, code: str, anchor: str) -> NewCell | None:
         new = str(uuid.uuid4())
-        return new if self._ask_page(anchor, {"action": "add", "id": new, "code": code, "past": past}) else None
+        if not (holder := self._ask_page(anchor, {"action": "add", "id": new, "code": code, "past": self._inserted})):
+            return None
+        self._inserted = [*self._inserted, holder]
+        return "added" if holder == new else "already there"
 
     def read_clicks(self) -> None:
         private_ipykernel.pump(self._kernel)

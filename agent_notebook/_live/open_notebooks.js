@@ -54,15 +54,21 @@ function readCells(context, { cell: id, limits }) {
   return cells;
 }
 
-// Through the model, so that the active cell and the caret stay where they are.
+// Returns the id of the cell that holds the code. A re-run finds it among the cells up to the next agent cell.
+// It goes through the model, so that the active cell and the caret stay where they are.
 function addCell(context, { cell: below, past, id, code }) {
   const { sharedModel, readOnly } = context.model;
   const ids = sharedModel.cells.map((cell) => cell.id);
   let index = ids.indexOf(below) + 1;
   if (!index || readOnly) return false;
+  for (const cell of sharedModel.cells.slice(index)) {
+    if (cell.cell_type !== "code") continue;
+    if (cell.getSource().trim() === code.trim()) return cell.id;
+    if (/^\s*%%?agent\b/.test(cell.getSource())) break;
+  }
   while (past.includes(ids[index])) index++;
   sharedModel.insertCell(index, { id, cell_type: "code", source: code, metadata: { trusted: true } });
-  return true;
+  return id;
 }
 
 // In ASCII, so that it can be split anywhere.

@@ -18,6 +18,7 @@ from .._hosts import errands
 from .._hosts.host import Host
 from .._hosts.interrupts import holding_interrupts
 from .._live.protocols import Screen
+from .._tools.tool import NewCell
 from .._transcript import Answer, Transcript
 from .questioner import Questioner
 
@@ -35,9 +36,8 @@ class Lifecycle(Generic[T]):
         self.questioner = Questioner(transcript, host, self, self.stop, attended=may_ask and host.someone_can_type())
         self.result: T | None = None
         self.error: AgentError | None = None
-        self.proposals: list[str] | None = None  # code for new cells; None unless a cell waits to add them
+        self.holds_cell = False  # a cell waits for it, and can add another when it ends
         self.anchor = host.anchor()  # the cell that proposed cells go below
-        self._inserted: list[str] = []
         self.on_halt: Callable[[], None] | None = None
         self.wants_batch_cancelled = asyncio.Event()
         self._done: Future[None] = Future()
@@ -140,16 +140,13 @@ class Lifecycle(Generic[T]):
         context.run(_serving.set, self)
         return context.run(asyncio.ensure_future, work)
 
-    async def propose_cell(self, code: str) -> bool:
-        """On the shared loop. Says whether the user gets the cell: as the waiting cell ends, or else from the page."""
-        if self.proposals is not None and not (self.anchor and self.host.was_reopened(self.anchor)):
-            self.proposals.append(code)
-            return True
-        if self.anchor is None:
-            return False
-        if new := await shared_loop.in_thread(self.host.insert_cell, code, self.anchor, self._inserted):
-            self._inserted.append(new)
-        return new is not None
+    async def propose_cell(self, code: str) -> NewCell:
+        """On the shared loop. The page adds the cell if it can; else the waiting cell does, as it ends."""
+        if self.anchor and (outcome := await shared_loop.in_thread(self.host.insert_cell, code, self.anchor)):
+            return outcome
+        if self.holds_cell and not (self.anchor and self.host.was_reopened(self.anchor)):
+            return self.host.promise_cell(code)
+        return "not added"
 
     async def perform_whole(self, function: Callable[[], object]) -> None:
         """On the shared loop: an errand that must not be left half done. A halt withdraws it if it has not begun."""

@@ -17,7 +17,7 @@ from .._limits import RESULT_CHARS, RESULT_IMAGES, cut
 from .._live.displays import send_to_cell
 from .._render.safe import encodable, without_colours
 from .._tools.read_cells import extent_of
-from .._tools.tool import Decision, Screening, ToolResult
+from .._tools.tool import Decision, NewCell, Screening, ToolResult
 from .._transcript import Call, Json, Notice, Output
 from .._undo.journal import Journal
 from .approvals import Approvals
@@ -114,8 +114,10 @@ class Toolbox:
     async def cells_for(self, arguments: Json) -> CellsRead:
         return await shared_loop.in_thread(self.cells.read, *extent_of(arguments), RESULT_CHARS)
 
-    async def propose_cell(self, code: str) -> bool:
-        return await self._lifecycle.propose_cell(code)
+    async def propose_cell(self, call: Call, code: str) -> NewCell:
+        outcome = await self._lifecycle.propose_cell(code)
+        self._transcript.note_call(call, "not added; copy it from here" if outcome == "not added" else outcome)
+        return outcome
 
     def _execution(self, *, prints_to_fit: bool) -> Execution:
         to_cell = partial(send_to_cell, self._transcript)

@@ -4,18 +4,27 @@ from __future__ import annotations
 
 from .._transcript import Call
 from .python import TAKES_CODE
-from .tool import Tool, ToolResult, ToolSpec, Workbench
+from .tool import NewCell, Tool, ToolResult, ToolSpec, Workbench
 
 _DESCRIPTION = (
     "Put code in a new cell below, without running it. Use it when the user wants code to keep or to run later."
 )
+_RESULTS: dict[NewCell, str] = {
+    "added": "The code is in a new cell below. It has not been run.",
+    "already there": "A cell below already holds this code, so none was added. It was not run.",
+    "added at the end": "The code will be in a new cell below, if this cell ends without an error. It was not run.",
+    "added before": "An earlier run of this cell proposed this code, so no cell was added. The user can copy it here.",
+    "not added": "No cell can be added for this code. The user sees it with your reply, and can copy it.",
+}
 
 
 class ProposeCell(Tool):
+    def prose(self, result: str) -> str | None:
+        """Its result is worded for the model. The row's note tells the user."""
+        return "" if result in _RESULTS.values() else None
+
     async def run(self, call: Call, bench: Workbench) -> ToolResult:
-        if await bench.propose_cell(call.input["code"]):
-            return ToolResult("The code will be in a new cell below. It has not been run.")
-        return ToolResult("No cell can be added now. The user sees the code in your reply, and can copy it.")
+        return ToolResult(_RESULTS[await bench.propose_cell(call, call.input["code"])])
 
 
 PROPOSE_CELL = ProposeCell(

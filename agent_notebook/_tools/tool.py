@@ -149,6 +149,9 @@ class Diff:
         return self.old_key, self.new_key
 
 
+NewCell = Literal["added", "already there", "added at the end", "added before", "not added"]
+
+
 class Workbench(Protocol):
     """What a tool may use of the run that it is part of."""
 
@@ -162,7 +165,7 @@ class Workbench(Protocol):
 
     async def read_cells(self, call: Call) -> ToolResult: ...
 
-    async def propose_cell(self, code: str) -> bool: ...
+    async def propose_cell(self, call: Call, code: str) -> NewCell: ...
 
 
 OnReplay = Literal[

@@ -63,7 +63,7 @@ def test_cells_are_read_from_the_page_and_added_to_it(open_notebook, page, model
     page.locator(".jp-Notebook .cm-content").last.click()
     page.keyboard.type("ab")
     gate.set()
-    until(lambda: sent(model).count("will be in a new cell") == 2)
+    until(lambda: sent(model).count("is in a new cell") == 2)
     page.keyboard.type("cd")
     assert "Edited after the reload." in sent(model)
     assert sources(page)[3:] == [background, "first()", "second()", BUSY, chat, "abcd"]

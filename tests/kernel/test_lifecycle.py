@@ -173,9 +173,8 @@ def test_a_rerun_remembers_earlier_cells_although_the_cli_cannot_write_its_log(s
 
 
 def proposed(cell):
-    [payload] = cell.payload
-    assert (payload["source"], payload["replace"]) == ("set_next_input", False)
-    return payload["text"].split()
+    assert {(payload["source"], payload["replace"]) for payload in cell.payload} == {("set_next_input", False)}
+    return [payload["text"] for payload in reversed(cell.payload)]
 
 
 @pytest.mark.parametrize(
@@ -185,7 +184,7 @@ def proposed(cell):
 )
 def test_the_proposals_of_two_runs_in_one_cell_both_arrive(kernel, model, source):
     model.script(tool("propose_cell", code="first()"), "One.", tool("propose_cell", code="second()"), "Two.")
-    assert proposed(kernel.ok(source, "cell")) == ["first()", "second()"]
+    assert proposed(kernel.ok(source, "vscode-notebook-cell:/a.ipynb#W1")) == ["first()", "second()"]
 
 
 def test_a_proposal_arrives_only_once(kernel, model):
