@@ -142,7 +142,8 @@ def _start_thread(spawned: Spawned, thread: threading.Thread) -> None:
     frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
     starter = next(frame for frame in frames if frame.f_globals.get("__package__") != __package__)
     is_service = thread.daemon and starter.f_globals.get("__name__", "__main__") != "__main__"
-    run, release = thread.run, (lambda: None) if is_service else keep_patches()
+    run = thread.run
+    release: Callable[[], None] = (lambda: None) if is_service else keep_patches()
 
     def followed() -> None:
         try:
@@ -195,7 +196,7 @@ def _system(capture: Capture, command: Any) -> int:
 
 
 def _fork(capture: Capture) -> int:
-    pipes = {1: os.pipe(), 2: os.pipe()}
+    pipes = {1: os.pipe(), 2: os.pipe()} if capture.spawned else {}
     with captured_by(None):
         pid = os.fork()
     for descriptor, (pipe, write_end) in pipes.items():
