@@ -201,7 +201,7 @@ def test_a_script_gets_streamed_plain_text(model, gate):
         assert script.stdout.read(3) == b"one"
         gate.set()
         out, errors = script.communicate()
-    assert out.decode().startswith(" two\n[Glob] *.x (done)\nEnd.\n[Done | scripted model, not Claude")
+    assert out.decode().startswith(" two\n[Listing] *.x (done)\nEnd.\n[Done | scripted model, not Claude")
     assert errors == b""
 
 

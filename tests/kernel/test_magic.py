@@ -15,13 +15,13 @@ def test_a_cell_streams_lists_calls_fills_a_table_and_binds_it(kernel, model, ga
     cell = kernel.submit('%%agent -o t --schema "n: int?, ok: bool?"\nMake a table')
     after = kernel.submit("print(t.dtypes.astype(str).tolist(), len(t))")
     kernel.see(cell, "1 row × 2 columns provisional")
-    kernel.see(cell, "Let me look. 1 tool call ✓ Glob *.csv done")
+    kernel.see(cell, "Let me look. 1 tool call ✓ Listing *.csv done")
     gate.set()
     assert kernel.finish(after).stdout == "['Int64', 'boolean'] 2\n"
     [saved] = cell.outputs
     assert WIDGET not in saved
     assert "2 rows × 2 columns · written by the model Done · scripted model, not Claude · turn 1" in cell.words
-    assert "Let me **look**.\n[Glob] *.csv (done)\nn     ok\n1     null" in saved["text/plain"]
+    assert "Let me **look**.\n[Listing] *.csv (done)\nn     ok\n1     null" in saved["text/plain"]
     kernel.until(lambda: kernel.live_html(cell) in cell.html)
     assert [batch["n"] for batch in kernel.widget_messages] == list(range(1, len(kernel.widget_messages) + 1))
 

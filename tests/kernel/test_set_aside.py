@@ -51,7 +51,7 @@ def test_a_subagent_shows_its_work_and_then_its_answer(kernel, model, gate, forw
     spawn = tool("Agent", description="Look", prompt="Find files", subagent_type="general-purpose")
     model.script(spawn, [text("Inner words."), tool("Glob", pattern="*.x")], text("Found **none**.").held(gate), "End.")
     cell = kernel.submit(f"_agent.run('go', tools='Agent,Glob'{'' if forwarded else ', forward_subagent_text=False'})")
-    kernel.see(cell, "Inner words. ✓ Glob *.x done" if forwarded else "Glob *.x done")
+    kernel.see(cell, "Inner words. ✓ Listing *.x done" if forwarded else "Listing *.x done")
     gate.set()
     assert kernel.finish(cell).html.count("Found <strong>none</strong>.") == 1
     assert not any(word in cell.words for word in ("hand-back", "agentId", "tools-used"))
