@@ -16,6 +16,7 @@ from .._transcript import Json, Notice
 from . import errands, private_ipykernel, private_ipython
 from .capture import Capture
 from .cell_outputs import IMAGE_CHARS
+from .cell_sender import sender_until_run_again
 from .document import Document
 from .errands import Errand
 from .interrupts import on_main_thread
@@ -149,16 +150,8 @@ class KernelHost(IPythonHost):
             self.show(controls, start=lambda: None)
 
     def _show_displays(self, controls: Controls) -> None:
-        # Under %%capture, or for a run that agent code has started, this cell does not hold the run's own output.
-        if hasattr(self.shell.display_pub, "register_hook") and errands.running_owner() is None:
-            CellDisplays(controls, self._sender_until_run_again())
-
-    def _sender_until_run_again(self) -> Callable[[str, Json], None]:
-        """In VS Code, output for a cell's earlier execution would land among the new."""
-        send = private_ipykernel.sender_to_this_cell(self.shell.display_pub)
-        cleared: list[str] = []
-        self.output_home(cleared.append)
-        return lambda kind, content: None if cleared else send(kind, content)
+        if send := sender_until_run_again(self):
+            CellDisplays(controls, send)
 
     def _diversions(self) -> list[Diversion]:
         from ipywidgets import Output

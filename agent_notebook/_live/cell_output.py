@@ -4,6 +4,7 @@
   the new one. So an empty output follows ours, and it is that one whose id is forgotten.
 - An update with other metadata makes it rewrite all the cell's outputs from a stale list. So the metadata is constant.
 - An update after the cell has been run again brings the old output back. So none is sent.
+- HTML that replaces a widget which is still being drawn is given no height. So a script has it measured again.
 """
 
 from __future__ import annotations
@@ -15,6 +16,11 @@ from IPython.display import DisplayHandle
 from .._transcript import Json
 from .protocols import PageLink
 
+_MEASURE_AGAIN = (
+    "<script>for(let i=0;i<9;i++)setTimeout(()=>document.querySelectorAll('.output_container .anb-saved').forEach("
+    "e=>e.closest('.output_container').offsetHeight||(e.style.paddingBottom=i%2?0:'1px')),100<<i)</script>"
+)
+
 
 class CellOutput:
     """`home` is the cell. `cleared` is given its `execution` when it is run again."""
@@ -22,6 +28,8 @@ class CellOutput:
     def __init__(self, link: PageLink, widget_id: str, cleared: Callable[[str], None] = lambda execution: None) -> None:
         self._link, self._cleared, self._handle, self._is_cleared = link, cleared, DisplayHandle(), False
         self.home = link.output_home(self._note_cleared)
+        # Not where nobody is there, nor for a page that is known to write the saved form itself.
+        self._may_be_vscode = link.someone_can_type() and not link.front_end.keeps_outputs(self.home.get("session", ""))
         self._mark: Json = {"id": widget_id, "execution": self.home.get("execution", "")}
 
     def show(self, bundle: Json, **marks: object) -> None:
@@ -29,11 +37,13 @@ class CellOutput:
         self._handle.display(bundle, metadata={"agent_notebook": self._mark}, raw=True)
 
     def guard(self) -> None:
-        """Add the empty output, unless nobody is there or the page is known not to need updates."""
-        if self.home and self._link.someone_can_type() and not self._link.front_end.keeps_outputs(self.home["session"]):
-            DisplayHandle().display({"text/plain": ""}, metadata={"agent_notebook": {"guard": True}}, raw=True)
+        """Add the empty output."""
+        if self._may_be_vscode:
+            DisplayHandle().display({"text/html": ""}, metadata={"agent_notebook": {"guard": True}}, raw=True)
 
     def update(self, bundle: Json) -> None:
+        if self._may_be_vscode:
+            bundle = bundle | {"text/html": bundle["text/html"].replace("<style>", _MEASURE_AGAIN + "<style>", 1)}
         if not self._is_cleared:
             self._handle.update(bundle, metadata={"agent_notebook": self._mark}, raw=True)
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from .._agent import Agent, runner_of
 from .._errors import BadInput
+from .._hosts.cell_sender import sender_until_run_again
 from .._live import painter
 from .._live.cell_output import CellOutput
+from .._live.displays import show_in_cell_once
 from .._live.mirror import Mirror
 from .._live.output import RunOutput
 from .._live.panels import RunPanel
@@ -29,6 +32,7 @@ class AgentWidget(LiveWidget):
         if isinstance(subject, Run):
             lifecycle = lifecycle_of(subject)
             self._subject, self._host, self._panel = subject, lifecycle.host, RunPanel(lifecycle, lifecycle.host)
+            self._send_to_cell = sender_until_run_again(self._host)
             super().__init__(Mirror(self._panel, lifecycle), Place(self._host), self._host, **traits)
             lifecycle.at_end(self._save)
             lifecycle.transcript.watch_revisions(lambda: painter.schedule(self._revise, 0))
@@ -76,6 +80,11 @@ class AgentWidget(LiveWidget):
             runner_of(subject).watchers.remove(self._follow)
             runner_of(subject).undo_watchers.remove(self._save)
         super().close()
+
+    def _receive(self, message: Json) -> None:
+        super()._receive(message)
+        if message.get("action") == "cannot-draw" and isinstance(self._subject, Run) and self._send_to_cell:
+            painter.schedule(partial(show_in_cell_once, lifecycle_of(self._subject), self._send_to_cell), 0)
 
     def _chat(self) -> ChatPanel:
         if not isinstance(self._panel, ChatPanel):

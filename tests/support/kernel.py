@@ -12,7 +12,7 @@ from jupyter_client import KernelManager
 from jupyter_client.provisioning import LocalProvisioner
 
 from .fork_server import ForkServer
-from .mirror import Mirror, words
+from .mirror import Mirror, full_form, words
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # Not pandas or matplotlib, since the product notices whether those are loaded; nor widgets, which need a kernel.
@@ -43,7 +43,7 @@ class Cell:
 
     @property
     def html(self):
-        return "".join(bundle.get("text/html", "") for bundle in self.outputs)
+        return full_form("".join(bundle.get("text/html", "") for bundle in self.outputs))
 
     @property
     def words(self):
@@ -164,7 +164,9 @@ class Kernel:
             cell.error, cell.traceback = f"{content['ename']}: {content['evalue']}", content["traceback"]
         elif kind == "input_request":
             self.prompts.append(content["prompt"])
-        elif kind in ("display_data", "execute_result") and "guard" not in content["metadata"].get("agent_notebook", ()):
+        elif kind in ("display_data", "execute_result") and "guard" not in content["metadata"].get(
+            "agent_notebook", ()
+        ):
             cell.outputs.append(content["data"])
             cell.widget = content["data"].get(WIDGET, {}).get("model_id", cell.widget)
             self.displays[content.get("transient", {}).get("display_id")] = content["data"]
