@@ -5,7 +5,7 @@ LAB := --notebook-dir=notebooks notebooks/1-quickstart.ipynb $(if $(filter 0,$(s
 # Tests wait for about half of their time, so two cores keep more than two workers busy.
 PYTEST := $(BIN)/python -m pytest --dist worksteal --durations=20
 
-.PHONY: demo lab test test-quick bytecode lint test-live bench compare-local
+.PHONY: demo lab test test-quick bytecode lint guides pictures test-live bench compare-local
 
 demo: $(VENV)/.demo  ## JupyterLab with a scripted model; needs no key
 	$(BIN)/python -m agent_notebook.testing $(LAB)
@@ -27,6 +27,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+guides: bytecode  ## writes each cell's real output into docs/guides; read the diff
+	WRITE_GUIDES=1 $(BIN)/python -m pytest tests/project/test_guides.py $(ARGS)
+
+pictures: bytecode  ## retakes the guides' pictures in JupyterLab; ARGS="-k work-safely" picks a guide
+	$(BIN)/python -m pytest tests/browser/take_pictures.py $(ARGS)
 
 test-live: $(VENV)/.dev  ## against the real service, with your credentials; it costs money
 	$(BIN)/python -m pytest --noconftest tests/live/check_service.py $(ARGS)

@@ -1,10 +1,13 @@
-"""Every Python example in the docs runs, and the tables that list names are complete."""
+"""Every Python example in the reference runs, the tables that list names are complete, and links lead somewhere."""
 
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
+from support.guides import GUIDES
 
 import agent_notebook
 from agent_notebook._magic.flags import COMPARE_FLAGS, FLAGS
@@ -12,7 +15,8 @@ from agent_notebook._magic.magics import AgentMagics
 from agent_notebook.testing import structured
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]}
+PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = {path.name: path for path in PATHS}
 
 
 def read(name):
@@ -43,7 +47,7 @@ def obliging(request):
     return structured(json.dumps(instance(asked[0], asked[0]))) if asked else "An answer."
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if examples(name)])
+@pytest.mark.parametrize("name", [name for name in PAGES if examples(name) and PAGES[name] not in GUIDES])
 def test_the_examples_run(start_kernel, model, name):
     model.respond = obliging
     kernel = start_kernel(load=False)
@@ -59,7 +63,26 @@ def test_every_public_name_is_documented():
     assert [name for name in agent_notebook.__all__ if f"`{name}" not in read("python.md")] == []
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_links_lead_somewhere(name):
-    targets = re.findall(r"\]\((?!https:|#)([^)#]+)", read(name))
-    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+def links(path):
+    """The file and the anchor of each link or picture on a page that stays inside the project."""
+    html = MarkdownIt().enable("table").render(path.read_text(encoding="utf-8"))
+    for target, anchor in re.findall(r'<(?:a href|img src)="(?!https?:)([^"#]*)#?([^"]*)"', html):
+        yield (path.parent / target).resolve() if target else path, anchor
+
+
+def anchors(path):
+    """As GitHub makes them from headings."""
+    tokens = MarkdownIt().parse(path.read_text(encoding="utf-8"))
+    headings = [text.content for tag, text in pairwise(tokens) if tag.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    assert [file for file, _ in links(path) if not file.exists()] == []
+    assert [f"{file.name}#{anchor}" for file, anchor in links(path) if anchor and anchor not in anchors(file)] == []
+
+
+def test_every_picture_is_used():
+    used = {file for path in PATHS for file, _ in links(path)}
+    assert [path.name for path in (ROOT / "docs/pictures").iterdir() if path.resolve() not in used] == []

@@ -1,0 +1,80 @@
+"""Reads a guide in docs/guides as the notebook that its reader would type.
+
+A `python` block is a cell, and a `text` block directly under it is all of that cell's output. A cell with the same
+source as an earlier one is that cell, run again. Comments directly above a cell say what else the reader does:
+
+    <!-- restart -->            restarts the kernel first
+    <!-- press: Allow -->       presses this button on the cell's next card; one comment for each card
+    <!-- press: Deny | why -->  types a note first
+
+A picture belongs to the nearest cell above it. One whose name ends in `-card` shows the cell's first card, waiting,
+and one whose name starts with `context-` has Context sent open.
+The demo's script answers, unless the guide names another, as in `<!-- model: support.some_module:respond -->`.
+"""
+
+import pkgutil
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+GUIDES = sorted((ROOT / "docs/guides").glob("*.md"))
+_CELL = re.compile(
+    r"(?P<comments>(?:^<!-- [^\n]* -->\n+)*)^```python\n(?P<source>.*?)\n```\n(?:\n```text\n(?P<shown>.*?)^```\n)?",
+    re.MULTILINE | re.DOTALL,
+)
+# A run's last line, such as "[Done | turn 1 | 0.4 s | 9 in, 5 out tokens | est. $0.01]".
+_FOOTER = re.compile(r"(?m)^\[.* \| .*\]$")
+_TIMES = re.compile(r"(?<=\| )(?:(?:\d+ min )?[\d.]+ m?s|recorded [\d :-]+)(?= \||\])")
+
+
+@dataclass
+class Step:
+    source: str
+    shown: str
+    restarts: bool
+    presses: list  # of (label, note)
+    pictures: list
+
+
+class Guide:
+    def __init__(self, path):
+        self.path, self.text = path, path.read_text(encoding="utf-8")
+        cells = list(_CELL.finditer(self.text))
+        ends = [cell.start() for cell in cells[1:]] + [len(self.text)]
+        self.steps = [self._step(cell, self.text[cell.end() : end]) for cell, end in zip(cells, ends, strict=True)]
+        self.sources = list(dict.fromkeys(step.source for step in self.steps))
+
+    def _step(self, cell, below):
+        assert "```text" not in below, f"A text block that is not directly under a cell is not checked:\n{below}"
+        return Step(
+            source=cell["source"],
+            shown=cell["shown"] or "",
+            restarts="<!-- restart -->" in cell["comments"],
+            presses=re.findall(r"<!-- press: (.+?)(?: \| (.+))? -->", cell["comments"]),
+            pictures=[self.path.parent / name for name in re.findall(r"\]\((\S+\.png)\)", below)],
+        )
+
+    def set_up(self, model):
+        """Gives the model its script, and the working folder the files that `make demo` has."""
+        script = re.search(r"<!-- model: (\S+) -->", self.text)
+        model.respond = pkgutil.resolve_name(script[1] if script else "agent_notebook.testing._demo:respond")
+        shutil.copytree(ROOT / "notebooks", ".", dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "*.ipynb"))
+
+    def write_outputs(self, outputs):
+        pairs = zip(self.steps, outputs, strict=True)
+
+        def with_output(cell):
+            step, output = next(pairs)
+            if steady(output) == steady(step.shown):
+                return cell[0]
+            block = f"\n```text\n{output}\n```\n" if output else ""
+            return f"{cell['comments']}```python\n{step.source}\n```\n{block}"
+
+        self.path.write_text(_CELL.sub(with_output, self.text), encoding="utf-8")
+
+
+def steady(output):
+    """The output without its footers' times. The scripted model's tokens and costs are the same in every run."""
+    return _FOOTER.sub(lambda footer: _TIMES.sub("…", footer[0]), output.strip("\n"))
