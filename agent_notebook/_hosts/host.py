@@ -12,7 +12,7 @@ from typing import Any
 from weakref import WeakSet
 
 from .._live.front_end import FrontEnd
-from .._live.protocols import Controls
+from .._live.protocols import CellSender, Controls
 from .._tools.tool import NewCell
 from .._transcript import Json, Notice
 from . import errands
@@ -155,6 +155,10 @@ class Host(ABC):
     def output_home(self, cleared: Callable[[str], None]) -> Json:
         """The cell that output goes to now, if any. `cleared` is given its `execution` when that cell runs again."""
         return {}
+
+    def cell_sender(self) -> CellSender | None:
+        """Sends output to the cell that is running now: later, from any thread, until that cell is run again."""
+        return None
 
     def read_clicks(self) -> None:
         """Called often on the main thread, while it waits."""

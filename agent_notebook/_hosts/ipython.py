@@ -34,7 +34,7 @@ class IPythonHost(Host):
         super().__init__()
         self.shell = shell
         self._history = CellHistory(shell, self._id_of)
-        self._next_inputs = NextInputs(shell)
+        self._next_inputs = NextInputs(shell, self.front_end)
         shell.events.register("post_run_cell", self._after_cell)
         shell.events.register("pre_run_cell", self._before_cell)
         earlier = shell.history_manager.input_hist_raw[1:]

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from .._limits import RESULT_CHARS, SHOWN_HTML_CHARS
 from .._live.displays import CellDisplays
-from .._live.protocols import Controls
+from .._live.protocols import CellSender, Controls
 from .._tools.tool import NewCell
 from .._transcript import Json, Notice
 from . import errands, private_ipykernel, private_ipython
 from .capture import Capture
 from .cell_outputs import IMAGE_CHARS
-from .cell_sender import sender_until_run_again
 from .document import Document
 from .errands import Errand
 from .interrupts import on_main_thread
@@ -93,6 +92,14 @@ class KernelHost(IPythonHost):
         self._when_run_again.setdefault(cell.id, []).append(lambda: cleared(execution))
         return {"cell": cell.id, "source": request["content"].get("code"), "execution": execution, "session": session}
 
+    def cell_sender(self) -> CellSender | None:
+        if not hasattr(self.shell.display_pub, "register_hook") or errands.running_owner() is not None:
+            return None  # under %%capture or in agent code, what is shown does not go to the cell
+        send = private_ipykernel.sender_to_this_cell(self.shell.display_pub)
+        cleared: list[str] = []  # in VS Code, output for a cell's earlier execution would land among the new
+        self.output_home(cleared.append)
+        return lambda kind, content: None if cleared else send(kind, content)
+
     def read_document(self, cell_id: str | None = None) -> Document:
         cells = self._ask_page(cell_id, {"action": "read", "limits": _OUTPUT_LIMITS})
         return super().read_document() if cells is None else Document(cells, is_open=True)
@@ -150,7 +157,7 @@ class KernelHost(IPythonHost):
             self.show(controls, start=lambda: None)
 
     def _show_displays(self, controls: Controls) -> None:
-        if send := sender_until_run_again(self):
+        if send := self.cell_sender():
             CellDisplays(controls, send)
 
     def _diversions(self) -> list[Diversion]:

@@ -32,14 +32,14 @@ class CellOutput:
         self._may_be_vscode = link.someone_can_type() and not link.front_end.keeps_outputs(self.home.get("session", ""))
         self._mark: Json = {"id": widget_id, "execution": self.home.get("execution", "")}
 
-    def show(self, bundle: Json, **marks: object) -> None:
+    def show(self, bundle: Json, *, is_updated: bool = True, **marks: object) -> None:
         self._mark |= marks
+        send = self._link.cell_sender() if is_updated and self._may_be_vscode else None
+        mark = {"agent_notebook": {"guard": True} | (self._mark if marks else {})}  # a stand-in's guard goes with it
+        place = {"display_id": DisplayHandle().display_id}
         self._handle.display(bundle, metadata={"agent_notebook": self._mark}, raw=True)
-
-    def guard(self) -> None:
-        """Add the empty output."""
-        if self._may_be_vscode:
-            DisplayHandle().display({"text/html": ""}, metadata={"agent_notebook": {"guard": True}}, raw=True)
+        if send:  # not `display`, which first waits for the streams: ours is at risk until this arrives
+            send("display_data", {"data": {"text/html": ""}, "metadata": mark, "transient": place})
 
     def update(self, bundle: Json) -> None:
         if self._may_be_vscode:

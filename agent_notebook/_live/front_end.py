@@ -14,6 +14,7 @@ class FrontEnd:
 
     def __init__(self) -> None:
         self.runs_widgets = False
+        self.takes_several_new_cells = False  # from the payloads of one execution
         self._paths: dict[str, str] = {}  # of the document that each page can reach, the oldest page first
         self._keepers: set[str] = set()
         self._some_page_has_no_document = False
@@ -24,6 +25,7 @@ class FrontEnd:
         if message.get("action") == "kept":
             self._keepers.add(message["session"])
         elif message.get("action") == "hello":
+            self.takes_several_new_cells = bool(message.get("vscode"))
             if message.get("session") and message.get("path"):
                 self._paths[message["session"]] = message["path"]
             else:

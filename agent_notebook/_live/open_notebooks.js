@@ -93,7 +93,9 @@ function sendOnControlChannel(kernel, commId, content) {
 function initialize({ model }) {
   const { context, kernel } = model.widget_manager ?? {};
   // VS Code has a dummy context, with an empty notebook and no path.
-  if (!context?.path || !context.model?.sharedModel?.cells || !kernel) return void model.send({ action: "hello" });
+  if (!context?.path || !context.model?.sharedModel?.cells || !kernel) {
+    return void model.send({ action: "hello", vscode: document.body.matches("[class*=vscode-]") });
+  }
   const session = kernel.clientId;
   const send = (content) =>
     model.get("_control_id") ? sendOnControlChannel(kernel, model.get("_control_id"), content) : model.send(content);

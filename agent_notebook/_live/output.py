@@ -18,7 +18,7 @@ from .place import Place
 from .protocols import Controls, PageLink
 from .widget import LiveWidget
 
-_LOST_HINT = "This page was reloaded during the run, so this output will not be saved."
+_LOST_HINT = "This page missed the end of the run, as after a reload, so this output will not be saved."
 _GET_IT_BACK = " To keep it, run _run in a cell (or the Run that your code got)."
 _HELLO_SECONDS = 5
 # With no widget, the page cannot tell the kernel which host it is. So the stylesheet picks the cause.
@@ -54,7 +54,6 @@ class RunOutput:
         self._patience, self._has_hint = _HELLO_SECONDS, False
         ended = controls.has_ended
         self._output = place.show("The agent is working…", self._last_word() if ended else None, cleared)
-        self._output.guard()
         self._expects_page = bool(self._output.home) and link.someone_can_type()
         if not ended:
             controls.at_end(self._end)

@@ -26,7 +26,14 @@ class Place:
     def connect(self, set_trait: Callable[[str, object], None]) -> None:
         self._publish = set_trait
 
-    def show(self, text: str, last_word: Json | None = None, cleared: Callable[[], None] = lambda: None) -> CellOutput:
+    def show(
+        self,
+        text: str,
+        last_word: Json | None = None,
+        cleared: Callable[[], None] = lambda: None,
+        *,
+        is_updated: bool = True,
+    ) -> CellOutput:
         """Put the view in the running cell, or else its `last_word`. `cleared` is called when that cell runs again."""
 
         def leave(execution: str) -> None:
@@ -36,7 +43,7 @@ class Place:
         self.is_kept = False
         output = CellOutput(self._link, self.id, leave)
         view = {_VIEW: {"version_major": 2, "version_minor": 0, "model_id": self.id}, "text/plain": text}
-        output.show(last_word or view)
+        output.show(last_word or view, is_updated=is_updated)
         self._set_home(output.home)  # only now, since a page takes a home with no output for one that was cleared
         return output
 

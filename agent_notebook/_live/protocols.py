@@ -8,6 +8,8 @@ from typing import Protocol
 from .._transcript import Answer, Json, Transcript
 from .front_end import FrontEnd
 
+CellSender = Callable[[str, Json], None]  # takes the type and content of an output message
+
 
 class Screen(Protocol):
     """A view that can show a run's questions. It is live while a page shows it, and lost once that has ended."""
@@ -44,6 +46,8 @@ class PageLink(Protocol):
     def listen(self, comm_id: str, handler: Callable[[Json], None] | None) -> bool: ...
 
     def output_home(self, cleared: Callable[[str], None]) -> Json: ...
+
+    def cell_sender(self) -> CellSender | None: ...
 
     def note_cell_order(self, cell_ids: list[str]) -> None: ...
 

@@ -149,7 +149,7 @@ class Diff:
         return self.old_key, self.new_key
 
 
-NewCell = Literal["added", "already there", "added at the end", "added before", "not added"]
+NewCell = Literal["added", "already there", "added as the cell ends", "added before", "not added"]
 
 
 class Workbench(Protocol):

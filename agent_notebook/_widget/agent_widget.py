@@ -7,7 +7,6 @@ from typing import Any
 
 from .._agent import Agent, runner_of
 from .._errors import BadInput
-from .._hosts.cell_sender import sender_until_run_again
 from .._live import painter
 from .._live.cell_output import CellOutput
 from .._live.displays import show_in_cell_once
@@ -32,7 +31,7 @@ class AgentWidget(LiveWidget):
         if isinstance(subject, Run):
             lifecycle = lifecycle_of(subject)
             self._subject, self._host, self._panel = subject, lifecycle.host, RunPanel(lifecycle, lifecycle.host)
-            self._send_to_cell = sender_until_run_again(self._host)
+            self._send_to_cell = self._host.cell_sender()
             super().__init__(Mirror(self._panel, lifecycle), Place(self._host), self._host, **traits)
             lifecycle.at_end(self._save)
             lifecycle.transcript.watch_revisions(lambda: painter.schedule(self._revise, 0))
@@ -133,4 +132,4 @@ class AgentWidget(LiveWidget):
             # A page that keeps the output takes the copy away.
             self._copies.append(copy := CellOutput(self._host, self._place.id))
             copy.show(self._copy_bundle(), stand_in=True)
-            self._place.show("Run this cell to carry on the conversation.")
+            self._place.show("Run this cell to carry on the conversation.", is_updated=False)

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from .._errors import BadInput
 from .._hosts import errands
-from .._hosts.cell_sender import sender_until_run_again
 from .._limits import plural
 from .._live import painter
 from .._live.displays import send_late_outputs, show_in_cell_once
@@ -30,7 +29,7 @@ class ChatPanel:
         self._notices: list[Notice] = []
         self._waiting: list[tuple[errands.Errand, str]] = []
         self.anchor = runner.host.anchor()  # the cell that shows it
-        self._send_to_cell = sender_until_run_again(runner.host)
+        self._send_to_cell = runner.host.cell_sender()
         self.last_error = LastError(runner.host)
         self.last_error.skip_this_cell()
 

@@ -140,7 +140,7 @@ def test_stop_on_a_queued_prompt_withdraws_only_that(kernel, model, gate):
 
 
 def test_without_the_document_each_proposal_is_a_whole_cell_or_is_said_not_to_be(start_kernel, model):
-    kernel, codes = start_kernel(), ["x = 1", "%%time\nslow()"]
+    kernel, codes = start_kernel(page="vscode"), ["x = 1", "%%time\nslow()"]
 
     def proposed(cell_id):
         model.script(*(tool("propose_cell", code=code) for code in codes), "There.")
@@ -152,7 +152,8 @@ def test_without_the_document_each_proposal_is_a_whole_cell_or_is_said_not_to_be
     # VS Code puts each directly below the running cell, so the last is sent first.
     assert proposed("vscode-notebook-cell:/a.ipynb#W1") == (codes[::-1], ["will be in"] * 2)
     assert proposed("vscode-notebook-cell:/a.ipynb#W1") == ([], ["earlier run"] * 2)
-    assert proposed("plain") == (codes[:1], ["will be in", "No cell can"])
+    kernel = start_kernel(page=True)
+    assert proposed("vscode-notebook-cell:/the-id-tells-nothing") == (codes[:1], ["will be in", "No cell can"])
 
 
 def test_the_error_outlasts_other_cells_and_requests_that_are_no_cells(start_kernel, model):

@@ -182,7 +182,8 @@ def proposed(cell):
     ["%agent one\n%agent two", "from agent_notebook import Agent\nfor _ in range(2): Agent().run('go')"],
     ids=["one agent", "two agents"],
 )
-def test_the_proposals_of_two_runs_in_one_cell_both_arrive(kernel, model, source):
+def test_the_proposals_of_two_runs_in_one_cell_both_arrive(start_kernel, model, source):
+    kernel = start_kernel(page="vscode")
     model.script(tool("propose_cell", code="first()"), "One.", tool("propose_cell", code="second()"), "Two.")
     assert proposed(kernel.ok(source, "vscode-notebook-cell:/a.ipynb#W1")) == ["first()", "second()"]
 

@@ -175,7 +175,7 @@ class Kernel:
             bundle.clear()
             bundle.update(content["data"])
         elif kind == "comm_open" and self.page and "_esm" in content["data"].get("state", ()):
-            self._send(content["comm_id"], {"action": "hello"})
+            self._send(content["comm_id"], {"action": "hello", "vscode": self.page == "vscode"})
         elif kind == "comm_msg" and content["data"].get("method") == "custom":
             if content["data"]["content"].get("action") == "call":  # for pages that can reach their notebook
                 return

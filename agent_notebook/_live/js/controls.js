@@ -108,7 +108,7 @@ function listen(model, root) {
   });
 }
 
-function promptBox(model) {
+function promptBox(model, hasKernel) {
   const box = parse(`<div class="anb anb-compose"><style></style>
     <textarea rows=1 aria-label=Prompt placeholder="Ask the agent. Enter sends; Shift+Enter adds a line."></textarea>
     <button type=button class="anb-button anb-primary">Send</button></div>`);
@@ -117,7 +117,7 @@ function promptBox(model) {
   style.textContent = `.${model.get("_chat_id")} { display: none; }`;
   const send = () => {
     field.focus();
-    if (!field.value.trim() || model.comm_live === false) return;
+    if (!field.value.trim() || !hasKernel()) return;
     model.send({ action: "ask", text: field.value });
     field.value = "";
   };

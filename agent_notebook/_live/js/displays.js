@@ -53,7 +53,6 @@ class RowDisplay {
   ask(patience = DISPLAY_RETRY_MS) {
     clearTimeout(this.timer);
     if (displayInCell(this.model, this.key) && !this.mayHaveMissedUpdate()) return;
-    if (this.model.comm_live === false) return;
     this.model.send({ action: "display", key: this.key });
     this.timer = setTimeout(() => this.ask(patience * 2), patience);
   }

@@ -4,6 +4,10 @@
 const LOOK_MS = 400;
 const GONE_MS = 2000; // longer than moving a cell takes
 const HAS_CARD = /<div class=anb-question/;
+const SIGN_HEIGHT = 24; // a little less than it is, so that it fits on a footer alone
+
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const isVsCode = () => document.body.matches(".vscode-light, .vscode-dark, .vscode-high-contrast");
 
 class Sight {
   constructor(widget) {
@@ -36,7 +40,7 @@ class Sight {
 
   look() {
     const { model, context, replica } = this.widget;
-    if (model.comm_live === false) return this.widget.loseKernel(); // all that VS Code shows of a restart
+    if (!this.widget.hasKernel()) return;
     if (context?.isDisposed) return this.rest(); // the notebook was closed, and its card returns when it is opened
     if (this.lastSeen !== null && !this.isOnPage() && performance.now() - this.lastSeen > GONE_MS) {
       this.toldHidden = true;
@@ -68,22 +72,43 @@ class Sight {
       model.widget_manager.rendermime.linkHandler?.handleLink(link, context.localPath, `#cell-id=${cell.id}`);
       link.click();
       link.remove();
-      await new Promise((resolve) => setTimeout(resolve, LOOK_MS));
+      await pause(LOOK_MS);
     }
     const [card] = this.cards();
     if (!card) return;
-    if (document.body.matches("[data-vscode-theme-kind]")) revealInVsCode(card);
+    if (isVsCode()) revealInVsCode(card);
     else card.scrollIntoView({ block: "center" });
     card.focus({ preventScroll: true });
   }
 }
 
-// Its notebook scrolls outside this page, and follows only a link to an anchor.
-function revealInVsCode(card) {
-  const top = card.getBoundingClientRect().top + scrollY - 120;
-  const place = parse(`<a id=anb-asking href="#anb-asking" style="position:absolute;top:${top}px"></a>`);
-  document.body.appendChild(place).click();
-  place.remove();
+// Its notebook scrolls outside this page, and follows only a link to an anchor. It can miss by as much as cells have
+// changed in height, so the second try allows for that.
+async function revealInVsCode(card) {
+  const scrollTo = (top) => {
+    const anchor = parse(`<a id=anb-asking href="#anb-asking" style="position:fixed;top:${top}px"></a>`);
+    document.body.appendChild(anchor).click();
+    anchor.remove();
+  };
+  const wanted = () => card.getBoundingClientRect().top - 120;
+  const first = wanted();
+  scrollTo(first);
+  await pause(LOOK_MS);
+  const { top } = await partOnScreen();
+  if (top > wanted() + 60 || top < wanted() - 200) scrollTo(first + wanted() - top);
+}
+
+// In VS Code this page is as long as the notebook.
+function partOnScreen() {
+  const page = document.body.appendChild(parse('<div style="position:fixed;inset:0;pointer-events:none"></div>'));
+  return new Promise((resolve) => {
+    const observer = new IntersectionObserver(([{ intersectionRect }]) => {
+      observer.disconnect();
+      page.remove();
+      resolve(intersectionRect);
+    });
+    observer.observe(page);
+  });
 }
 
 // One sign for the whole page. It leads to the card that has waited longest.
@@ -96,14 +121,24 @@ const summons = {
       this.layer = parse(`<div class=anb-summons role=alert><button type=button>
         <b>The agent is waiting for you.</b> Show its question</button></div>`);
       this.layer.firstChild.onclick = () => [...this.waiting][0]?.reveal();
-      // In VS Code this page is as long as the notebook, so the part of it that is on screen must be measured.
-      this.observer = new IntersectionObserver(([{ intersectionRect }]) => {
-        this.layer.firstChild.style.top = `${intersectionRect.bottom - 84}px`;
-      });
     }
     if (!this.layer.isConnected) document.body.append(this.layer);
-    this.observer.disconnect();
-    this.observer.observe(this.layer);
+    this.measuring ??= partOnScreen().then((part) => {
+      this.measuring = null;
+      this.place(part);
+    });
+  },
+
+  // VS Code draws its editors over this page. So there the sign stands on an output or on text, or else in the margin.
+  place({ top, bottom }) {
+    const boxes = isVsCode() ? [...document.querySelectorAll(".output_container, .preview")] : [this.layer];
+    const spots = boxes
+      .map((box) => box.getBoundingClientRect())
+      .map((box) => ({ least: Math.max(box.top, top), most: Math.min(box.bottom, bottom - 48) - SIGN_HEIGHT }))
+      .filter(({ least, most }) => least <= most);
+    const sign = this.layer.firstChild;
+    sign.classList.toggle("anb-in-margin", !spots.length);
+    sign.style.top = `${spots.length ? Math.max(...spots.map(({ most }) => most)) : top + 60}px`;
   },
 
   withdraw(sight) {

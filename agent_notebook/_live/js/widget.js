@@ -17,6 +17,7 @@ export class LiveWidget {
     model.on("change:_home", () => this.keeper?.reviewSoon());
     model.on("change:_revision", () => this.keeper?.reviewSoon());
     this.watchKernel();
+    model.widget_manager.get_model(this.id).then((whole) => (this.wholeModel = whole));
     this.keeper?.add(this);
     tellCellOrder(this);
   }
@@ -25,7 +26,7 @@ export class LiveWidget {
     el.classList.add("anb-live");
     const root = el.appendChild(parse("<div tabindex=-1></div>"));
     root.innerHTML = model.get("_saved");
-    if (model.get("_chat_id")) el.append(promptBox(model));
+    if (model.get("_chat_id")) el.append(promptBox(model, () => this.hasKernel()));
     const view = { el, mirror: new Mirror(model, root) };
     listen(model, root);
     keepDrafts(el, this.drafts);
@@ -80,6 +81,12 @@ export class LiveWidget {
     ];
     for (const [signal, slot] of slots) signal.connect(slot);
     this.stopWatching = () => slots.forEach(([signal, slot]) => signal.disconnect(slot));
+  }
+
+  // VS Code signals no restart. It disposes of its widget manager, or clears `comm_live`, which anywidget hides from us.
+  hasKernel() {
+    if (this.wholeModel?.comm_live === false || (!this.context && this.model.widget_manager.isDisposed)) this.loseKernel();
+    return !this.gone;
   }
 
   loseKernel() {
