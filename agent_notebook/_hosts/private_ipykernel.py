@@ -100,6 +100,8 @@ class _Tap:
             comms = {name: {"target_name": to} for name, to in targets.items() if content.get("target_name", to) == to}
             reply = {"status": "ok", "comms": comms}
             kernel.session.send(kernel.shell_stream, "comm_info_reply", reply, message, senders)
+            for state, parent in (("idle", message), ("busy", None)):  # a request is over only once it is idle
+                kernel.session.send(kernel.iopub_socket, "status", {"execution_state": state}, parent)
         elif content.get("data", {}).get("method") == "request_state":
             self._send_state(content["comm_id"], message)
         elif content.get("target_name") == "jupyter.widget.control":

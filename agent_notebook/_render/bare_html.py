@@ -9,7 +9,7 @@ from itertools import count
 
 from .maths import with_only_tex
 
-_TABLE_ROWS = 20
+_TABLE_ROWS, _ROW_CHARS = 20, 5_000
 _GRID_ROW = re.compile(r"(?s)<table|<tr data-n=.*?</tr>")
 _ALLOWED = ("b", "blockquote", "code", "em", "i", "li", "ol", "pre", "strong", "table", "td", "tr", "ul")
 _BLANK_LINE = "<div>\xa0</div>"
@@ -42,7 +42,7 @@ def _first_rows(markup: str) -> str:
             rows = count()
         elif (number := next(rows)) >= _TABLE_ROWS:
             return "<tr><td>…</td></tr>" * (number == _TABLE_ROWS)
-        return found[0]
+        return found[0] if len(found[0]) <= _ROW_CHARS else "<tr><td>[A row that is too long to show here]</td></tr>"
 
     return _GRID_ROW.sub(kept, markup)
 

@@ -218,7 +218,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._whole(404, HttpError(404, "Not found").body())
 
     def do_POST(self) -> None:
-        data = self.rfile.read(int(self.headers["content-length"] or 0))
+        data = self.rfile.read(length := int(self.headers["content-length"] or 0))
+        if len(data) < length:  # the client was stopped while it sent this
+            return None
         if self.path.startswith(BATCHES):
             return self._batches(data)
         path = self.path.partition("?")[0]

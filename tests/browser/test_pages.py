@@ -60,7 +60,7 @@ def test_open_rows_and_selected_text_survive_the_stream(open_notebook, page, mod
     notebook = open_notebook("%%agent\ngo")
     notebook.run_all()
     output = notebook.output(1)
-    output.locator("summary", has_text="Glob").focus()
+    output.locator("summary", has_text="Listing").focus()
     page.keyboard.press("Enter")
     expect(output.get_by_text("No files found")).to_be_visible()
     output.get_by_text("Select these").evaluate(
@@ -136,13 +136,13 @@ def test_a_conversation_in_one_cell_and_its_saved_copy(open_notebook, page, mode
     button(live, "Allow").click()
     expect(live).to_contain_text("First try.")
     button(live, "Retry the last turn").click()
-    expect(notebook.output(1).get_by_text("Second try.")).to_be_visible()
+    expect(notebook.output(1).locator(".anb").get_by_text("Second try.")).to_be_visible()
     expect(notebook.output(1)).not_to_contain_text("First try.")
     assert model.requests[-1].prompt == "add a cell dd"
     notebook.save()
     shutil.copy(notebook.path, "copy.ipynb")
     notebook.open("copy.ipynb")
-    expect(notebook.output(1).get_by_text("Second try.")).to_be_visible()
+    expect(notebook.output(1).locator(".anb").get_by_text("Second try.")).to_be_visible()
 
 
 def test_the_view_recovers_from_messages_that_the_server_drops(open_notebook, model, gate):

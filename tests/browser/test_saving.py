@@ -104,7 +104,7 @@ def test_a_conversation_is_saved_after_a_reload_and_a_shutdown(open_notebook, pa
     assert all(part in kept for part in ("First answer.", "Second answer.", "Third", "Cut off"))
     shutil.copy(notebook.path, "copy.ipynb")
     notebook.open("copy.ipynb")
-    expect(output.get_by_text("Second answer.")).to_be_visible()
+    expect(output.locator(".anb").get_by_text("Second answer.")).to_be_visible()
     expect(output).not_to_contain_text("widget")
 
 
@@ -162,7 +162,7 @@ def test_cells_that_are_moved_revised_or_off_screen(open_notebook, page, model, 
     expect(first).to_be_visible()
     notebook.command("notebook:move-cell-up")
     expect(button(first, "Stop")).to_be_visible()
-    first.locator("summary", has_text="Glob").click()
+    first.locator("summary", has_text="Listing").click()
     first.get_by_text("Select these").evaluate(
         "p => getSelection().setBaseAndExtent(p.firstChild, 7, p.firstChild, 12)"
     )

@@ -29,7 +29,7 @@ def show(page, markup):
 
 def sorted_by(page, name, number=1):
     page.get_by_role("button", name=name).click()
-    return page.locator(f"tbody td:nth-child({number})").all_text_contents()
+    return page.locator(f".anb tbody td:nth-child({number})").all_text_contents()
 
 
 def test_values_and_choices_sort_in_their_own_order(page, agent, model):

@@ -16,7 +16,7 @@ ROWS = [{"name": f"item {n}", "change": None if n == 5 else n - 20, "note": NOTE
 
 
 def column(where, number):
-    return where.locator(f"tbody td:nth-child({number})")
+    return where.locator(f".anb-grid tbody td:nth-child({number})")
 
 
 def copied(page, where, message):
@@ -79,7 +79,7 @@ def test_a_table_is_explored_live_and_reopened_and_is_readable_without_trust(ope
     expect(column(output, 1)).to_have_text([row["name"] for row in ROWS])
     expect(output.locator("button, input, style")).to_have_count(0)
     output.locator("td summary").click()
-    expect(output.get_by_text("The end.")).to_be_visible()
+    expect(output.locator(".anb").get_by_text("The end.")).to_be_visible()
 
 
 def test_an_export_sorts_by_type_and_says_what_a_copy_lacks(page):

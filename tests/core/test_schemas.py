@@ -13,6 +13,7 @@ import pydantic
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.mirror import full_form
 
 from agent_notebook._errors import BadInput, Failure
 from agent_notebook._tables.schema import InvalidAnswer, parse_schema
@@ -201,7 +202,7 @@ def test_a_json_schema_keeps_undeclared_keys_and_nested_objects():
 
 def test_a_table_displays_a_bounded_preview():
     markup = table("v: str", [{"v": "<b>"}] * 10_000)._repr_html_()
-    assert markup.count("&lt;b&gt;") == 1000
+    assert full_form(markup).count("&lt;b&gt;") == 1000
     assert "10,000 rows" in markup
 
 

@@ -106,7 +106,7 @@ def test_a_map_in_the_background_is_stopped_by_stop_close_and_its_cell(kernel, m
         assert kernel.value("labelled.agent_error.fillna('').tolist()") == partial
     kernel.see(cell := kernel.ok(source, "map"), "4 of 8 rows done")
     kernel.ok(source, "map")
-    kernel.until(lambda: "4 not run" in cell.words)
+    kernel.see(cell, "4 not run")
     assert kernel.value("labelled") is None
     gate.set()
     kernel.until(lambda: kernel.value("labelled is not None"))

@@ -58,7 +58,7 @@ class Kernel:
 
     def __init__(self, *, page=False, stdin=False, cwd=None, env=None, fresh=True):
         self.metadata_for = lambda cell_id: {"cellId": cell_id}
-        self.page, self.stdin = page, stdin or page
+        self.page, self.stdin = page, bool(stdin or page)
         self.cells, self.mirrors, self.displays = {}, {}, {}
         self.widget_messages, self.prompts = [], []
         self.manager = KernelManager()

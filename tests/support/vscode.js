@@ -90,7 +90,7 @@ const vscode = (window.vscode = {
     this.kernelId = (await (await fetch("/api/kernels", { method: "POST", headers })).json()).id;
     this.socket = new WebSocket(`ws://${location.host}/api/kernels/${this.kernelId}/channels?token=${token}&session_id=${this.kernelId}`);
     this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
-    await new Promise((resolve) => (this.socket.onopen = resolve));
+    await new Promise((onopen, onerror) => Object.assign(this.socket, { onopen, onerror }));
   },
 
   send(msg_type, content, metadata = {}, channel = "shell") {

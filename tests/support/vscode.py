@@ -18,9 +18,8 @@ _COLOURS = {"dark": {"ink": "#ccc", "paper": "#1f1f1f"}, "light": {"ink": "#3b3b
 class VsCode:
     def __init__(self, page, server, theme):
         self.page, self._token = page, f"t{server.token}"
-        body = _PAGE.format(theme=theme, **_COLOURS[theme])
-        page.route(f"{server.url}/vscode", lambda route: route.fulfill(body=body, content_type="text/html"))
-        page.goto(f"{server.url}/vscode")
+        page.goto(f"{server.url}/login")  # for the server's origin
+        page.set_content(_PAGE.format(theme=theme, **_COLOURS[theme]))
         page.add_script_tag(path=Path(__file__).with_suffix(".js"))
         self.restart()
 
