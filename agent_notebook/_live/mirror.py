@@ -27,7 +27,7 @@ class Mirror:
         self._open: tuple[Page, Callable[[], bool]] | None = None
         self._send: Callable[[Json], None] | None = None
         self._page_saves: Callable[[], bool] = lambda: False
-        self._number = 0
+        self._number, self._said_ended = 0, False
         self._next_batch = 0.0
         self._snapshot_wanted = False
         self._toggled: set[str] = set()
@@ -90,8 +90,9 @@ class Mirror:
         if (age := time.monotonic() - self._began) > self._offer_at and not self._can_hear():
             self._offer_at, self._snapshot_wanted = age * 2, True
         patches, whole, self._snapshot_wanted = page.take_patches(), self._snapshot_wanted, False
-        if self._send and (patches or whole):
-            self._number += 1
+        # The last patch may have been drawn a moment before the end was seen, and the page must still hear of that.
+        if self._send and (patches or whole or ended != self._said_ended):
+            self._number, self._said_ended = self._number + 1, ended
             patches = page.snapshot() if whole else patches
             batch = {"n": self._number, "whole": whole, "ended": ended, "patches": patches}
             if ended and self._page_saves():

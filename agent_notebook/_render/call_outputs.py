@@ -15,6 +15,7 @@ _RESULT_CHARS = 4_000
 _COLOURED = re.compile(r'<\w[^<>]* style="[^"]*(color|background)')
 # Whoever colours a table means it for a white page, as with a figure.
 _SHEET = ' style="width:fit-content;max-width:100%;background-color:#fff;color:#111"'
+_INK = '"background-color:#fff;color:#111"'
 
 
 def figures_html(call: Call) -> str:
@@ -60,6 +61,10 @@ def _listed(outputs: list[Output]) -> list[Output]:
 def _output_html(output: Output) -> str:
     markup = "" if output.display else output.html
     if markup and len(markup) <= SHOWN_HTML_CHARS and (cleaned := clean_html(markup).strip()):
-        return f"<div class=anb-scroll tabindex=0{_SHEET if _COLOURED.search(cleaned) else ''}>{cleaned}</div>"
+        if not _COLOURED.search(cleaned):
+            return f"<div class=anb-scroll tabindex=0>{cleaned}</div>"
+        # With no stylesheet of ours, the notebook's own would colour the table and its rows for a dark theme.
+        inked = cleaned.replace("<table>", f"<table style={_INK}>").replace("<tr>", f"<tr style={_INK}>")
+        return f"<div class=anb-scroll tabindex=0{_SHEET}>{inked}</div>"
     text = cut(as_in_terminal(output.words), _RESULT_CHARS).rstrip()
     return f'<pre class="anb-result{" anb-stderr" if output.stderr else ""}">{escape(text)}</pre>'

@@ -203,7 +203,7 @@ class GridExplorer {
   }
 
   arrange() {
-    const fold = (text) => text.normalize("NFC").toLowerCase();
+    const fold = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
     const words = fold(this.filter.value).split(/\s+/).filter(Boolean);
     const fits = (row, word) => (row.folded ??= fold([...new Set([...row.drawn, ...row.texts])].join("\n"))).includes(word);
     const kept = this.rows.filter((row) => words.every((word) => fits(row, word)));

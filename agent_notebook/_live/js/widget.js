@@ -47,6 +47,8 @@ export class LiveWidget {
     if (this.liveOutputs) {
       this.context.model.dirty = true; // or autosave would pass it by
       if (batch.ended || batch.whole) this.write();
+      // The kernel had not yet heard that this page does the saving.
+      if (batch.ended && !batch.saved && !batch.whole) this.model.send({ action: "catch-up", n: null });
     } else if (batch.ended && this.model.get("_lost_hint")) {
       setTimeout(() => this.showLostHint(), SWAP_MS);
     }
