@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._limits import plural
-from .._records.dependencies import asking_key, holds_secret, source_of
+from .._records.dependencies import asking_key, holds_secret, source_of, tuning_of
 from .._records.folder import SCRIPTED
 from .._records.row_log import Recorded, RowFacts, RowLog
 from .._runs.execute import Recorder
@@ -22,7 +22,7 @@ class RowRecords:
     def __init__(self, request: Request, job: Transcript, *apart: Any) -> None:
         self._settings, self._schema, self._job = request.settings, request.schema, job
         self.key = asking_key(request.settings, request.schema.source if request.schema else None, *apart)
-        self._log = RowLog(self._settings.cache_dir, self.key)
+        self._log = RowLog(self._settings.cache_dir, self.key, tuning_of(self._settings))
         self._source = source_of(self._settings.environ)
         self._saving = self._settings.cache in ("auto", "update", "refresh")
         self.to_ask = 0  # so that a refresh that ends early can be told from a whole one

@@ -26,6 +26,11 @@ from .._variables.outline import outline, user_variables
 from .._variables.whole import Whole
 from .folder import SCRIPTED, digest_of
 
+_TUNING_OPTIONS = ("thinking", "max_thinking_tokens", "betas")
+_TUNING_VARIABLES = (
+    *("MAX_THINKING_TOKENS", "CLAUDE_CODE_DISABLE_THINKING", "CLAUDE_CODE_DISABLE_ADAPTIVE_THINKING"),
+    *("CLAUDE_CODE_EFFORT_LEVEL", "CLAUDE_CODE_SUBAGENT_MODEL"),
+)
 _SHORTEST_SECRET = 8
 _API_KEY = re.compile(r"sk-ant-[\w-]{20}")
 
@@ -78,6 +83,10 @@ def input_hash(value: Any) -> str | None:
 
 
 def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:
+    return digest_of(*asking_parts(settings, schema).values(), *rest)
+
+
+def asking_parts(settings: Settings, schema: Json | None) -> Json:
     """Only what the user chose counts, so that a new release's defaults leave old records valid."""
     sdk = settings.sdk
     functions = [[f.spec.name, f.spec.description, fingerprint(f.function)] for f in settings.functions.values()]
@@ -97,7 +106,26 @@ def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:
         system = file_digest(settings.cwd / system["path"])
     if settings.append_system:
         system = [system, settings.append_system]
-    return digest_of(sdk.get("model"), sdk.get("effort"), system, sdk.get("resume"), tools, schema, *rest)
+    names = "the model", "the effort", "the system prompt", "the session to resume", "the tools", "the schema"
+    return dict(
+        zip(names, (sdk.get("model"), sdk.get("effort"), system, sdk.get("resume"), tools, schema), strict=True)
+    )
+
+
+def tuning_of(settings: Settings) -> dict[str, str]:
+    """More that shapes an answer. It is stored in a record and not in its key, since older records do not say it."""
+    alias = (settings.sdk.get("model") or settings.environ.get("ANTHROPIC_MODEL") or "default").strip().lower()
+    alias = {"default": "opus"}.get(alias, alias).partition("[")[0]
+    variables = (*_TUNING_VARIABLES, f"ANTHROPIC_DEFAULT_{alias.upper()}_MODEL")
+    chosen = {name: settings.sdk[name] for name in _TUNING_OPTIONS if settings.sdk.get(name) is not None}
+    chosen |= {name: value for name in variables if (value := settings.environ.get(name, "").strip())}
+    return {name: digest_of(json.dumps(value, sort_keys=True, default=str))[:12] for name, value in chosen.items()}
+
+
+def is_tuned_alike(then: dict[str, str] | None, now: dict[str, str], *, any_source: bool) -> bool:
+    """A record that does not say is taken to fit. With `any_source`, as for a colleague, so is another environment."""
+    names = _TUNING_OPTIONS if any_source else {*now, *(then or ())}
+    return then is None or all(then.get(name) == now.get(name) for name in names)
 
 
 def source_of(environ: Mapping[str, str]) -> str:

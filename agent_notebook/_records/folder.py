@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 SCRIPTED = "scripted"
-TURNS, ROWS, BATCHES = "turns", "rows", "batches"
-_OURS = (".gitignore", TURNS, ROWS, BATCHES)
+TURNS, ROWS, BATCHES, PROMPTS = "turns", "rows", "batches", "prompts"
+_OURS = (".gitignore", TURNS, ROWS, BATCHES, PROMPTS)
 _IGNORE = b"# Records hold prompts, data and answers. Delete this file to commit them.\n*\n"
 
 

@@ -20,6 +20,7 @@ from . import local_log, turn_files
 from .dependencies import Dependencies, holds_secret, names_in_code, source_of
 from .folder import SCRIPTED
 from .format import Record, StoredFile, StoredSearch, portable, stored
+from .last_asked import LastAsked
 from .searches import covers, folder_searched, search_digest
 
 
@@ -40,6 +41,7 @@ class Recording:
         self._began = time.time()
         self._first_block = 0
         self._forgone = self._former_key = ""
+        self._last_asked: LastAsked | None = None
         reasons = [
             f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if not held
         ]
@@ -50,6 +52,13 @@ class Recording:
     def also_look_under(self, former_key: str) -> None:
         """The key that an earlier release gave this turn. Nothing is saved under it."""
         self._former_key = former_key
+
+    def explain_misses_by(self, parts: Json, earlier_turns: str | None) -> None:
+        """`parts` are those of the key that come from the settings."""
+        given = {f"the input {name}": held for name, held in self._dependencies.inputs.items()}
+        rest = {"the error of the cell before": self._dependencies.error, "the turns before it": earlier_turns}
+        folder, prompt = self._settings.cache_dir, self._transcript.prompt
+        self._last_asked = LastAsked(folder, prompt, self._source, parts | given | rest)
 
     def find(self) -> turn_files.TurnFile | None:
         """The record to replay, if the cache mode wants one. A miss that could surprise is labelled."""
@@ -64,11 +73,15 @@ class Recording:
             candidates, problems = turn_files.find(folder, self._former_key, self._source, any_source=any_source)
         changes = [self._changed_variable(found.record) for found in candidates]
         if None in changes:
+            if self._last_asked and mode != "only":
+                self._last_asked.note()
             return candidates[changes.index(None)]
         if problems:
             return self.miss(problems[0], warning=True)
         if changes:
             return self.miss(f"The variable {changes[0]} is not what it was when this turn was recorded.")
+        if self._last_asked and (changed := self._last_asked.what_changed()):
+            return self.miss(changed)
         return self.miss("This turn has no record, or something in it changed.") if mode == "only" else None
 
     def note_resized(self, record: Record) -> None:
@@ -147,6 +160,8 @@ class Recording:
         except (OSError, ValueError) as error:
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__
             return self._transcript.add(Notice(f"This turn could not be recorded ({reason}).", warning=True))
+        if self._last_asked:
+            self._last_asked.note()
         local_log.keep(found, self._settings.cwd, entries, self._settings.environ)
         if self._transcript.code:
             found.trust()

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from .._transcript import Json
 from .checksum import sealed, verified
+from .dependencies import is_tuned_alike
 from .folder import ROWS, prepare, usable
 
 
@@ -34,8 +35,8 @@ class Recorded(NamedTuple):
 
 
 class RowLog:
-    def __init__(self, folder: Path, key: str) -> None:
-        self._folder, self._key = folder, key
+    def __init__(self, folder: Path, key: str, tuning: dict[str, str]) -> None:
+        self._folder, self._key, self._tuning = folder, key, tuning
         self._writer = f"{time.time_ns()}-{uuid.uuid4().hex[:6]}"  # sorts by age
         self._paths: dict[str, Path] = {}
 
@@ -52,16 +53,18 @@ class RowLog:
             for line in lines:
                 try:
                     entry = verified(line)
+                    if not is_tuned_alike(entry.get("tuning"), self._tuning, any_source=any_source):
+                        continue
                     rows[entry["row"]] = RecordedRow(entry["answer"], _facts_in(entry), age)
                     if entry.get("refresh_of", 0) > len(lines):
                         unfinished.add(age)
-                except (ValueError, LookupError, TypeError, RecursionError):
+                except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                     damaged += 1
         return Recorded(rows, damaged, unfinished)
 
     def append(self, source: str, row: str, answer: Any, facts: RowFacts, refresh_of: int = 0) -> None:
         """`refresh_of` is the number of rows that a refresh set out to ask for."""
-        fields = {"format": 2, "row": row, "answer": answer, **facts._asdict()}
+        fields = {"format": 2, "row": row, "answer": answer, "tuning": self._tuning, **facts._asdict()}
         if refresh_of:
             fields["refresh_of"] = refresh_of
         if source not in self._paths or not self._paths[source].exists():

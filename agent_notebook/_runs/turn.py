@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
-from .._records.dependencies import Dependencies, asking_key
+from .._records.dependencies import Dependencies, asking_key, asking_parts
 from .._records.folder import digest_of
 from .._transcript import Call, Remark, Text, walk_calls
 from .._variables.context import all_outlines, with_section, without_known
@@ -83,6 +83,8 @@ async def take_turn(
                 from .turn_recorder import TurnRecorder
 
                 recording = Recording(key, dependencies, settings, transcript, first=not earlier)
+                schema = request.schema.source if request.schema else None
+                recording.explain_misses_by(asking_parts(settings, schema), turn.follows)
                 if dependencies.paths:
                     by_path = dependencies.inputs | dependencies.paths
                     recording.also_look_under(_key(request, by_path, dependencies.error, turn))

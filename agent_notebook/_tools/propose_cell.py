@@ -12,7 +12,7 @@ _DESCRIPTION = (
 _RESULTS: dict[NewCell, str] = {
     "added": "The code is in a new cell below. It has not been run.",
     "already there": "A cell below already holds this code, so none was added. It was not run.",
-    "added as the cell ends": "The code will be in a new cell below, if this cell ends without an error. It was not run.",
+    "added as the cell ends": "The code will be in a new cell below, if this cell ends with no error. It was not run.",
     "added before": "An earlier run of this cell proposed this code, so no cell was added. The user can copy it here.",
     "not added": "No cell can be added for this code. The user sees it with your reply, and can copy it.",
 }

@@ -137,6 +137,10 @@ class _Hasher:
             return self._items(series.tolist())  # pandas' own hash takes 1 and "1" for the same
         if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.type is list:  # which pandas cannot hash
             return self._arrow(sys.modules["pyarrow"].array(part))
+        if isinstance(series.dtype, pd.ArrowDtype) and series.dtype.kind in "iu" and series.hasnans:
+            whole = series.dropna().to_numpy(series.dtype.numpy_dtype)
+            if (abs(whole.astype(float)) >= 2**53).any():  # beside a null pandas hashes floats, which lose digits
+                self._array(whole)
         self._spend(part.nbytes)
         self._array(pd.util.hash_pandas_object(series, index=False, categorize=False).to_numpy())
 
