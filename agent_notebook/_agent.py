@@ -24,7 +24,7 @@ class Agent:
         approve: Decides in the user's place whether a call that needs approval may run.
         namespace: The variables that the agent sees and runs code on. In IPython, the user's by default.
         context: Whether to send an outline of those variables, and the error of a cell that just failed.
-        cache: "auto", "update", "refresh", "only" or "off": whether finished turns are recorded and replayed.
+        cache: "auto", "update", "pinned", "refresh", "only" or "off": whether turns are recorded and replayed.
         cache_dir: Where the records are. By default `.agent_notebook`, beside the notebook.
         undo: Whether to keep copies of what the agent changes, so that it can be taken back.
     """

@@ -34,7 +34,7 @@ from ._transcript import Call, Json, Notice, Transcript
 
 _CODE_SECONDS = "AGENT_NOTEBOOK_CODE_SECONDS"
 _UNDO_MB = "AGENT_NOTEBOOK_UNDO_MB"
-CACHE_MODES = ("auto", "update", "refresh", "only", "off")
+CACHE_MODES = ("auto", "update", "pinned", "refresh", "only", "off")
 EFFORTS = ("low", "medium", "high", "xhigh", "max")
 # Checking any other name takes the SDK's slow import, which a replay should not pay for.
 _USUAL_OPTIONS = {

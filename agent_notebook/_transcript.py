@@ -232,6 +232,8 @@ class Summary:
     turn: int | None = None
     recorded_at: str | None = None  # set on a replay
     unchecked: int = 0
+    pinned_at: str | None = None  # when its code was recorded, if that gave other results today
+    not_repeated: int = 0  # of a pinned turn's calls
     stale: bool = False  # it is, or rests on, a record that was kept in spite of a difference
     set_aside: str = ""  # why the conversation no longer has this turn
     raises: bool = False  # a failure will also be raised, in the cell that shows this
@@ -492,6 +494,9 @@ class Transcript:
 
     def mark_replayed(self, recorded_at: str, unchecked: int) -> None:
         self._set(self.summary, recorded_at=recorded_at, unchecked=unchecked)
+
+    def mark_pinned(self, recorded_at: str, not_repeated: int) -> None:
+        self._set(self.summary, pinned_at=recorded_at, not_repeated=not_repeated)
 
     def mark_stale(self) -> None:
         self._set(self.summary, stale=True)

@@ -40,12 +40,14 @@ class Asking:
         self.budget_usd: float | None = given.sdk.get("max_budget_usd")
         self.shared_blocks = shared.blocks(given.cache)
         options = _for_rows(options, executor)
-        if shared.unhashable and given.cache != "only":
+        if given.cache == "pinned":  # a row that has tools could write new code, so it must have a record
+            options["cache"] = "only" if _has_tools(options) else "auto"
+        if shared.unhashable and options.get("cache") != "only" and given.cache != "only":
             options["cache"] = "off"
         # The request has the user's own options, which name its records. The engine also gets our system prompt.
         self.request = Request("", read_settings(options, host), schema, shared.context, needs_text=True)
         self._engine_options = options | {"system_prompt": options.get("system_prompt") or default_system_prompt}
-        self.has_tools = bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
+        self.has_tools = _has_tools(options)
         self._executor, self._host, self._schema = executor, host, schema.request if schema else None
 
     def engine(self, *, streams: bool = False) -> RowEngine:
@@ -57,6 +59,10 @@ class Asking:
 
     def setup(self) -> Setup:
         return read_settings(self._engine_options, self._host).setup(self._schema, remember=False)
+
+
+def _has_tools(options: Json) -> bool:
+    return bool(options["tools"] or options["functions"] or options.get("mcp_servers"))
 
 
 def _for_rows(options: Json, executor: Executor | None) -> Json:

@@ -67,6 +67,9 @@ def run_facts(summary: Summary) -> list[str]:
         unchecked = f"{plural(summary.unchecked, 'call')} not re-checked" if summary.unchecked else ""
         again = "to ask again, run it once more or use --cache refresh"
         return [*facts, f"recorded {when:%Y-%m-%d %H:%M}", "no cost", unchecked, again]
+    if summary.pinned_at:
+        facts += ["pinned", f"recorded {datetime.fromisoformat(summary.pinned_at).astimezone():%Y-%m-%d %H:%M}"]
+        facts.append(f"{plural(summary.not_repeated, 'call')} not repeated" if summary.not_repeated else "")
     facts.append(seconds(summary.duration))
     if sent := sum(summary.usage.get(name) or 0 for name in _INPUT_TOKENS):
         facts.append(f"{sent:,} in, {summary.usage.get('output_tokens') or 0:,} out tokens")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import difflib
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from .. import _shared_loop as shared_loop
+from .._engine.contract import Halted
 from .._errors import Failure
 from .._file_digest import TOO_LARGE, file_digest
 from .._limits import cut
@@ -17,17 +19,22 @@ from .._records.turn_files import TurnFile
 from .._settings import Settings
 from .._tools.catalog import tool_named
 from .._tools.python import PYTHON
-from .._transcript import Call, Choice, Notice, Output, Question, walk_calls
+from .._transcript import Answer, Call, Choice, Notice, Output, Question, Text, Transcript, walk_calls
 from .approvals import FROM_ELSEWHERE
 from .lifecycle import Lifecycle
 from .outputs import findings, kept, same_findings
 from .toolbox import Toolbox
 
-_UNCHECKED = "not re-checked"
+UNCHECKED = "not re-checked"
+_PIN = "To keep the code and have only the answer rewritten, use --cache pinned."
 
 
 class _AskAgain(Exception):
     pass
+
+
+class ChosePinning(Exception):
+    """At a difference, the user chose to go on with the recorded code and have the answer rewritten."""
 
 
 class Replay:
@@ -69,8 +76,10 @@ class Replay:
             self._found.trust()
         if self.kept and transcript.code:
             note = "The results above are the recorded ones. The code ran again, so its variables hold today's values."
+            if record.structured is not None and fault_in_answer is None:
+                note += " The typed answer is the recorded one, also where -o binds it."
             transcript.add(Notice(note, warning=True))
-        unchecked = sum(_UNCHECKED in call.note for call in walk_calls(transcript.blocks))
+        unchecked = sum(UNCHECKED in call.note for call in walk_calls(transcript.blocks))
         transcript.set_model(record.model)
         transcript.mark_replayed(record.recorded_at.isoformat(), unchecked)
         return True
@@ -87,7 +96,7 @@ class Replay:
             raise _AskAgain(what)
         if sameness != "same":
             self._transcript.add(
-                Notice(f"Of the cells above, what the kernel has not seen, such as Markdown, was {_UNCHECKED}.")
+                Notice(f"Of the cells above, what the kernel has not seen, such as Markdown, was {UNCHECKED}.")
             )
 
     async def _read_cells_again(self, call: StoredCall) -> bool:
@@ -110,7 +119,7 @@ class Replay:
                 await self._run_again(block, parent)
             else:
                 unchecked = not await self._check(block)
-                call = block.restored(_UNCHECKED if unchecked and block.status in ("done", "failed") else "")
+                call = block.restored(UNCHECKED if unchecked and block.status in ("done", "failed") else "")
                 self._transcript.add(call, parent)
                 await self._play(block.children, call)
 
@@ -139,25 +148,16 @@ class Replay:
     async def _run_again(self, recorded: StoredCall, parent: Call | None) -> None:
         call = Call(recorded.id, recorded.name, recorded.input, "waiting")
         self._transcript.add(call, parent)
-        if self._settings.namespace is None:
-            raise Failure("replay", "The record holds Python, and this agent has no namespace. Pass namespace=.")
-        if not self._trusted:
-            self._transcript.note_call(call, FROM_ELSEWHERE)
-            if not (await self._toolbox.permit(call)).allowed:
-                self._transcript.deny_call(call, None)
-                raise Failure("replay", "The recorded code was denied. To ask the model instead, use --cache refresh.")
-        result = await self._toolbox.run_tool(call)
-        self._transcript.end_call(call, "failed" if result.failed else "done", result.text)
-        self._transcript.note_call(call, "")
+        await run_recorded(call, self._trusted, self._settings, self._transcript, self._toolbox)
         old = recorded.restored()
         if diff := await shared_loop.in_thread(_difference, old, call):
             what = "Recorded Python now gives another result."
-        elif _figures(old.outputs) == _figures(call.outputs):
+        elif figures_in(old.outputs) == figures_in(call.outputs):
             return
         elif self._record.plotter == plotter():
             what = "Recorded Python now draws another figure."
         else:
-            self._transcript.note_call(call, f"figure {_UNCHECKED}")
+            self._transcript.note_call(call, f"figure {UNCHECKED}")
             if self._transcript.summary.stale:
                 self._transcript.show_outputs(call, old.outputs)
             return
@@ -182,18 +182,30 @@ class Replay:
         shown, answer = f"{detail}\n\n{self._already_ran() or 'Nothing has run yet.'}".strip(), None
         if self._settings.cache != "only":
             other = Choice("keep", "Keep the record") if can_keep else Choice("fail", "Leave it unanswered")
-            choices = [Choice("ask", "Ask again"), other]
+            choices = [Choice("ask", "Ask again"), other, *([Choice("pin", "Pin the code")] if can_keep else [])]
             has_code = any(call.name == PYTHON.name for call in self._record.blocks if isinstance(call, StoredCall))
             explained = f"{self._choices(can_keep)}\n\n{shown}" if has_code else shown
-            answer = await self._lifecycle.questioner.ask(Question(what, choices, detail=explained))
+            answer = await self._ask(Question(what, choices, detail=explained))
         if answer is None or (not can_keep and answer.values != ("ask",)):
             self._transcript.add(Notice(what, warning=True, detail=shown))
-            raise Failure("replay", f"{what} To ask the model again, use --cache refresh, or --cache update.")
+            raise Failure("replay", f"{what} To ask the model again, use --cache refresh, or --cache update. {_PIN}")
         if answer.values == ("ask",):
             raise _AskAgain(what)
+        if answer.values == ("pin",):
+            raise ChosePinning(what)
         self.kept = True
         self._transcript.mark_stale()
         self._transcript.add(Notice(f"{what} You kept the record, so this answer may be out of date.", True, detail))
+
+    async def _ask(self, question: Question) -> Answer | None:
+        try:
+            return await self._lifecycle.questioner.ask(question)
+        except (asyncio.CancelledError, Halted):  # Stop accepts none of the choices, so the replay is not to count
+            for block in [block for block in self._transcript.blocks if isinstance(block, Text)]:
+                self._transcript.remove(block)
+            for notice in await self._toolbox.take_back() if self._transcript.code else ():
+                self._transcript.add(notice)
+            raise
 
     def _choices(self, can_keep: bool) -> str:
         ask = "Ask again first restores the variables that the replay changed."
@@ -201,7 +213,8 @@ class Replay:
             ask = f"Ask again cannot restore {names}, so the replay's change may be made twice."
         if not can_keep:
             return ask
-        return f"{ask}\nKeep the record shows it as it was, and runs the rest of its code on today's data."
+        keep = "Keep the record shows it as it was, and runs the rest of its code on today's data."
+        return f"{ask}\n{keep}\nPin the code runs the rest too, and has the answer rewritten from today's results."
 
     def _beyond_undo(self) -> str:
         if self._transcript.code and not self._settings.undo:  # with no copies, a change in place may go unseen
@@ -214,6 +227,19 @@ class Replay:
         return f"This code has already run:\n{self._transcript.code}" if self._transcript.code else ""
 
 
+async def run_recorded(call: Call, trusted: bool, settings: Settings, transcript: Transcript, toolbox: Toolbox) -> None:
+    if settings.namespace is None:
+        raise Failure("replay", "The record holds Python, and this agent has no namespace. Pass namespace=.")
+    if not trusted:
+        transcript.note_call(call, FROM_ELSEWHERE)
+        if not (await toolbox.permit(call)).allowed:
+            transcript.deny_call(call, None)
+            raise Failure("replay", "The recorded code was denied. To ask the model instead, use --cache refresh.")
+    result = await toolbox.run_tool(call)
+    transcript.end_call(call, "failed" if result.failed else "done", result.text)
+    transcript.note_call(call, "")
+
+
 def _difference(old: Call, new: Call) -> str:
     if same_findings(old, new):
         return ""
@@ -222,5 +248,5 @@ def _difference(old: Call, new: Call) -> str:
     return "\n".join(difflib.unified_diff(then, now, "recorded", "now", lineterm="", n=2))
 
 
-def _figures(outputs: list[Output]) -> list[str]:
+def figures_in(outputs: list[Output]) -> list[str]:
     return [output.image.base64 for output in outputs if output.image and not output.spawned]

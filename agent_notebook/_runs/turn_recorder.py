@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import _shared_loop as shared_loop
+from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._records import local_log
+from .._records.dependencies import asking_key
+from .._records.pinned_records import PinnedRecords
 from .._records.recording import Recording
+from .._records.turn_files import TurnFile
+from .._transcript import Block
 from .conversation import Conversation, Turn
 from .execute import validated
 from .lifecycle import Lifecycle
-from .replay import Replay
+from .pinned import NEW_CODE, PinnedTurn
+from .replay import ChosePinning, Replay
 from .request import Outcome, Reply, Request
+from .rewriting import rewrite
 from .toolbox import Toolbox
 
 
@@ -25,8 +32,22 @@ class TurnRecorder:
     conversation: Conversation
     turn: Turn
 
+    @property
+    def earlier(self) -> list[Turn]:
+        return self.conversation.remembered(without_cells=self.turn.below)
+
+    @property
+    def pinned_records(self) -> PinnedRecords:
+        request, dependencies = self.request, self.recording._dependencies  # noqa: SLF001
+        schema = request.schema.source if request.schema else None
+        rest = request.prompt, sorted(dependencies.inputs), dependencies.error, self.turn.follows
+        return PinnedRecords(
+            self.recording.key, asking_key(request.settings, schema, *rest), dependencies, request.settings
+        )
+
     async def replay(self) -> Outcome | None:
-        outcome = await self._replayed()
+        is_pinned = self.request.settings.cache == "pinned" or self._follows_pinned
+        outcome = await (self._pinned_if_recorded() if is_pinned else self._replayed())
         if outcome is None:
             self.recording.begin()
             self.toolbox.prints_to_fit = self.toolbox.compares_spawned = True
@@ -35,6 +56,59 @@ class TurnRecorder:
 
     def save(self, reply: Reply) -> None:
         self.recording.save(self.turn.digest, self.turn.entries, reply.structured, saw_secrets=reply.saw_secrets)
+        self.pinned_records.note_key()
+
+    @property
+    def _follows_pinned(self) -> bool:
+        """Whether an earlier turn has other results than those which this turn's record was written after."""
+        return any(turn.transcript and turn.transcript.summary.pinned_at for turn in self.earlier)
+
+    async def _pinned_if_recorded(self) -> Outcome | None:
+        mode, cell = self.request.settings.cache, self.pinned_records.dependencies.cell
+        if mode == "only":
+            raise Failure("replay", "An earlier turn has new results, so this one cannot replay. Use --cache pinned.")
+        found, problems = await shared_loop.in_thread(self.pinned_records.find)
+        if found and (mode == "pinned" or not (mode == "refresh" or (cell and cell.repeated))):
+            return await self._pinned(found, [], [])
+        if mode == "pinned":
+            reason = problems[0] if problems else "This turn has no record, or its prompt or options have changed."
+            advice = "To make one, run the notebook with --cache update (or AGENT_NOTEBOOK_CACHE=update)."
+            raise Failure("replay", f'{reason} The cache mode is "pinned", which writes no new code. {advice}')
+        # A pinned turn keeps its record's digest, so a record made now would later replay after the old results.
+        self.recording.forgo("it rests on the results of a pinned turn")
+        return None
+
+    async def _pinned(self, found: TurnFile, differences: list[str], begun: list[Block]) -> Outcome:
+        request, record, transcript = self.request, found.record, self.lifecycle.transcript
+        differences = differences + self.pinned_records.news(record)
+        if self._follows_pinned:
+            differences.append("An earlier turn has new results.")
+        self.toolbox.prints_to_fit, self.toolbox.compares_spawned = record.prints_to_fit, record.compares_spawned
+        pinned = PinnedTurn(found, request.settings, self.lifecycle, self.toolbox, differences)
+        await pinned.run(begun)
+        reply, outcome = Reply(record.answer, record.structured), None
+        is_computed = request.schema is not None and request.schema.variable_in(record.structured) is not None
+        if is_computed or not pinned.differences:
+            outcome = await self._checked(reply, f"The recorded answer does not fit today. {{}} {NEW_CODE}")
+        if outcome and not pinned.differences:
+            pinned.show_as_replay()
+            entries = await shared_loop.in_thread(local_log.entries_of, found, request.settings.cwd)
+        else:
+            pinned.explain()
+            transcript.mark_pinned(record.recorded_at.isoformat(), len(pinned.not_repeated))
+            history = [entry for turn in self.earlier for entry in turn.entries]
+            asked = replace(request, schema=None) if is_computed else request
+            reply, entries = await rewrite(asked, pinned, history, transcript)
+            outcome = outcome or await self._checked(reply, "The rewritten answer was refused. {} Run again.")
+        self.conversation.settle(self.turn, entries, record.digest)  # by which the later turns find their records
+        return outcome
+
+    async def _checked(self, reply: Reply, complaint: str) -> Outcome:
+        try:
+            return await validated(self.request, reply, self.lifecycle.transcript)
+        except Failure as failure:
+            reason = failure.message.removesuffix(" Adjust the prompt or the schema.")
+            raise Failure("replay", complaint.format(reason)) from None
 
     async def _replayed(self) -> Outcome | None:
         found = await shared_loop.in_thread(self.recording.find)
@@ -62,7 +136,14 @@ class TurnRecorder:
 
         self.toolbox.prints_to_fit = found.record.prints_to_fit
         self.toolbox.compares_spawned = found.record.compares_spawned
-        if not await replay.play(None if variable is None else fault_in_variable):
+        await shared_loop.in_thread(self.pinned_records.note_key)
+        before = len(transcript.blocks)
+        try:
+            played = await replay.play(None if variable is None else fault_in_variable)
+        except ChosePinning as difference:
+            transcript.set_scripted(is_scripted(self.request.settings.environ))
+            return await self._pinned(found, [str(difference)], transcript.blocks[before:])
+        if not played:
             if replay.unrestored:
                 self.recording.forgo(f"it began with a replay's changes to {replay.unrestored}")
             return None
