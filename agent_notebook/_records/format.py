@@ -121,6 +121,7 @@ class Record(BaseModel):
     plotter: str
     prints_to_fit: bool = False  # its frames were printed to fit the model's limit, not by the display options
     compares_spawned: bool = False  # its outputs include what the code's threads and subprocesses printed
+    tuning: dict[str, str] | None = None  # see `tuning_of`; None where the record does not say
     blocks: list[StoredBlock]
     structured: Any
     entries: list[Json]

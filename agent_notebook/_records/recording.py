@@ -17,7 +17,7 @@ from .._settings import Settings
 from .._transcript import Block, Call, Json, Notice, Transcript, walk_calls
 from .._variables.context import words_in
 from . import local_log, turn_files
-from .dependencies import Dependencies, holds_secret, names_in_code, source_of
+from .dependencies import Dependencies, holds_secret, is_tuned_alike, names_in_code, source_of, tuning_of
 from .folder import SCRIPTED
 from .format import Record, StoredFile, StoredSearch, portable, stored
 from .last_asked import LastAsked
@@ -71,6 +71,12 @@ class Recording:
         candidates, problems = turn_files.find(folder, self.key, self._source, any_source=any_source)
         if self._former_key and not (candidates or problems):
             candidates, problems = turn_files.find(folder, self._former_key, self._source, any_source=any_source)
+        tuning = tuning_of(self._settings)
+        alike = [it for it in candidates if is_tuned_alike(it.record.tuning, tuning, any_source=any_source)]
+        if candidates and not alike:
+            names = {name for name, _ in (candidates[0].record.tuning or {}).items() ^ tuning.items()}
+            return self.miss(f"Changed since this prompt was recorded: {', '.join(sorted(names))}.")
+        candidates = alike
         changes = [self._changed_variable(found.record) for found in candidates]
         if None in changes:
             if self._last_asked and mode != "only":
@@ -113,6 +119,10 @@ class Recording:
             folder = self._from_cwd(folder_searched(call.name, call.input))
             if digest := search_digest(call.name, call.input, self._settings.cwd / folder, self._settings):
                 self._searches[call.id] = StoredSearch(path=folder, digests=[digest], whole=True)
+
+    def note_edit(self, call: Call, before: str | None, after: str | None) -> None:
+        if name := self._path_of(call):
+            self._files[call.id] = StoredFile(path=name, digests=[before, after], generated=True)
 
     def _finish_search(self, call: Call, search: StoredSearch, later_calls: list[Call]) -> None:
         search.whole = covers(call.name, call.input, call.result or "", self._settings)
@@ -190,6 +200,7 @@ class Recording:
             plotter=plotter(),
             prints_to_fit=True,
             compares_spawned=True,
+            tuning=tuning_of(self._settings),
             blocks=[*map(stored, blocks)],
             structured=structured,
             entries=portable(entries),

@@ -55,7 +55,7 @@ def encode(record: Record) -> str:
 def save(folder: Path, record: Record, encoded: str, source: str) -> TurnFile:
     data = encoded.encode()
     # One prompt may be asked of variables that differ, say in two notebooks, and each has its record.
-    variant = digest_of(sorted(record.variables.items()))[:8]
+    variant = digest_of(sorted((record.variables | (record.tuning or {})).items()))[:8]
     write_atomically(prepare(folder, TURNS) / f"{record.key}.{source}.{variant}.json", data)
     return TurnFile(record, _mark(data))
 

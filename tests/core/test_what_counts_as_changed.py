@@ -1,5 +1,8 @@
 """A replay notices every change that could change the answer, and says what it was."""
 
+import shutil
+from pathlib import Path
+
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -52,3 +55,13 @@ def test_thinking_and_what_an_alias_stands_for_count(make_agent, model, change):
     changed = base | change if "thinking" in change else {"env": change}
     unrelated = {"env": base["env"] | {"ANTHROPIC_DEFAULT_HAIKU_MODEL": "claude-haiku-4-5"}}
     assert [asks(**options) for options in (base, changed, changed, base, unrelated)] == [2, 2, 0, 0, 0]
+
+
+def test_stored_records_that_say_how_they_were_tuned(make_agent, model):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-2-tuning", ".agent_notebook")
+    agent = make_agent(cache="only", model="claude-sonnet-4-6", thinking={"type": "disabled"})
+    assert agent.run("go").answer == agent.map(["a"], "Say {value}").answer[0] == "As recorded."
+    with pytest.raises(ReplayError, match="recorded: thinking"):
+        make_agent(cache="only", model="claude-sonnet-4-6").run("go")
+    with pytest.raises(ReplayError, match="recorded: the model"):
+        make_agent(cache="only", model="haiku").run("go")
