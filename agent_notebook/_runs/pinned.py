@@ -39,6 +39,7 @@ class PinnedTurn:
         self.not_repeated: list[str] = []
         self._today: dict[str, Call] = {}  # by id: the calls whose results hold today
         self._unchecked: set[str] = set()
+        self._skipped_a_change = False
 
     @property
     def calls(self) -> list[Call]:
@@ -110,12 +111,14 @@ class PinnedTurn:
     async def _check(self, recorded: StoredCall) -> None:
         tool = self._settings.tool(recorded.name)
         named = f"{tool.shown_name} ({one_line(tool.gist(recorded.input), 100)})"
-        if file := self._record.files.get(recorded.id):
+        file = self._record.files.get(recorded.id) if tool.on_replay == "compare its file" else None
+        if file and not (file.generated and self._skipped_a_change):  # then the file would hold the old figures
             return await self._read_again(recorded, file)
         if tool.asks == "its own question" or await self._finds_the_same(recorded, named):
             self._show(recorded.restored())
             return None
         self.not_repeated.append(named)
+        self._skipped_a_change |= tool.may_change != "nothing"
         if tool.on_replay != "nothing to check":
             self._unchecked.add(recorded.id)
         return None

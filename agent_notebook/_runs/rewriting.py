@@ -26,11 +26,12 @@ from .request import Reply, Request
 _UNFIT = "CODE DOES NOT FIT"
 _SAYS_UNFIT = re.compile(rf"(?m)^\W*{_UNFIT}\W*(.*)")
 _TASK = f"""<system-reminder>
-This request was first answered on earlier data. Any code from then has just run again on today's data, and its results \
-are in the context above. For this one reply you can run nothing. Answer the request from today's results and the \
-conversation so far, and state no figure that they do not support. If a call that was not repeated bears on the \
-answer, say so, and never say that it was done. If the code no longer answers the request, for instance because it \
-names a value or assumes something that has changed, reply with only "{_UNFIT}: " and the reason.
+This request was first answered on earlier data. Any code from then has just run again on today's data, and its \
+results are in the context above. For this one reply you can run nothing. Answer the request from today's \
+results and the conversation so far, and state no figure that they do not support. If a call that was not \
+repeated bears on the answer, say so, and never say that it was done. If the code no longer answers the request, for \
+instance because it names a value or assumes something that has changed, \
+reply with only "{_UNFIT}: " and the reason.
 </system-reminder>"""
 _BRING_TOOLS = {"mcp_servers", "agents", "plugins", "skills", "hooks", "can_use_tool", "resume", "session_id"}
 _NO_WORDS = "No credentials were found, so today's results are shown with no written answer."

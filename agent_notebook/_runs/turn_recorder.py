@@ -69,7 +69,7 @@ class TurnRecorder:
             raise Failure("replay", "An earlier turn has new results, so this one cannot replay. Use --cache pinned.")
         found, problems = await shared_loop.in_thread(self.pinned_records.find)
         if found and (mode == "pinned" or not (mode == "refresh" or (cell and cell.repeated))):
-            return await self._pinned(found, [], [])
+            return await self._pinned(found, [])
         if mode == "pinned":
             reason = problems[0] if problems else "This turn has no record, or its prompt or options have changed."
             advice = "To make one, run the notebook with --cache update (or AGENT_NOTEBOOK_CACHE=update)."
@@ -78,14 +78,16 @@ class TurnRecorder:
         self.recording.forgo("it rests on the results of a pinned turn")
         return None
 
-    async def _pinned(self, found: TurnFile, differences: list[str], begun: list[Block]) -> Outcome:
+    async def _pinned(self, found: TurnFile, begun: list[Block], chosen: str = "") -> Outcome:
         request, record, transcript = self.request, found.record, self.lifecycle.transcript
-        differences = differences + self.pinned_records.news(record)
+        differences = self.pinned_records.news(record)
         if self._follows_pinned:
             differences.append("An earlier turn has new results.")
         self.toolbox.prints_to_fit, self.toolbox.compares_spawned = record.prints_to_fit, record.compares_spawned
         pinned = PinnedTurn(found, request.settings, self.lifecycle, self.toolbox, differences)
         await pinned.run(begun)
+        if chosen and not pinned.differences:  # a replay checks some things that a pinned turn leaves alone
+            pinned.differences.append(chosen)
         reply, outcome = Reply(record.answer, record.structured), None
         is_computed = request.schema is not None and request.schema.variable_in(record.structured) is not None
         if is_computed or not pinned.differences:
@@ -142,7 +144,7 @@ class TurnRecorder:
             played = await replay.play(None if variable is None else fault_in_variable)
         except ChosePinning as difference:
             transcript.set_scripted(is_scripted(self.request.settings.environ))
-            return await self._pinned(found, [str(difference)], transcript.blocks[before:])
+            return await self._pinned(found, transcript.blocks[before:], str(difference))
         if not played:
             if replay.unrestored:
                 self.recording.forgo(f"it began with a replay's changes to {replay.unrestored}")

@@ -28,7 +28,7 @@ def on(make_agent):
 def test_new_results_get_new_words_in_every_later_turn_and_the_records_stay(on, model, capsys):
     shell = tool("Bash", command="echo ran >> log; echo $((5000+555))")
     model.script([text("OLD note"), TOTAL], shell, tool("Write", file_path="report", content="OLD 1111"))
-    model.script("OLD total 1111", "OLD summary")
+    model.script(tool("Read", file_path="report"), "OLD total 1111", "OLD summary")
     first = on("auto", 1000, 111)
     first.run("Total?", inputs="sales"), first.run("In a word?")
     before, asked = records(), len(model.requests)
@@ -56,7 +56,7 @@ def test_new_results_get_new_words_in_every_later_turn_and_the_records_stay(on, 
     assert all("2222" in request.text for request in (rewritten, summed_up, live))
     for seen in (shown, rewritten.text, summed_up.text, live.text):
         assert not any(old in seen for old in ("OLD", "1111", "5555"))
-    assert "2 calls not repeated" in shown and "| pinned | recorded" in shown
+    assert "3 calls not repeated" in shown and "| pinned | recorded" in shown
     assert (Path("log").read_text(), Path("report").exists(), records()) == ("ran\n", False, before)
 
 
