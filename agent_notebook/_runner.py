@@ -15,11 +15,13 @@ from ._errors import BadInput, did_you_mean
 from ._hosts.cells import Cell
 from ._hosts.host import Host
 from ._hosts.interrupts import holding_interrupts
-from ._limits import INPUTS, plural
+from ._limits import INPUTS, one_line, plural
+from ._records import past_changes
 from ._records.dependencies import Dependencies
 from ._run import Run, lifecycle_of
 from ._runs.cell_reader import CellReader, CellsRead, cells_to_attach
-from ._runs.conversation import Turn
+from ._runs.conversation import Origin, Turn
+from ._runs.debts import explained
 from ._runs.lifecycle import Lifecycle
 from ._runs.process import WarmProcess, import_sdk
 from ._runs.request import Outcome, Request
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 Job = TypeVar("Job", "MapJob", "CompareJob")
 Inputs = Mapping[str, Any] | Iterable[str] | None
 _WHOLE = re.compile(r"(?i)\s*:\s*all\s*$")
+_MOST_NAMED = 3
 _REPLAYS_FIRST_SECONDS = 2  # importing the SDK would slow down a Run All that only replays
 
 
@@ -73,7 +76,7 @@ class Runner:
     def __init__(self, options: Json, host: Host) -> None:
         self.options, self.host = options, host
         self.settings({})
-        self.memory = AgentMemory()
+        self.memory = AgentMemory(sees_cells=host.has_cells)
         self.runs: dict[Run, Turn] = {}
         self.watchers: list[Callable[[Run], None]] = []  # told of each run, on the thread that starts it
         self.undo_watchers: list[Callable[[], None]] = []
@@ -109,15 +112,25 @@ class Runner:
         check_count(count, "The number of turns")
         self._refuse_from_inside("take one back")
         self._stop_all()
-        if count > (there := self.memory.conversation.count_undoable()):
+        undoable, cell = self.memory.conversation.undoable(), self.host.current_cell()
+        prompts = [turn.origin.prompt for turn in undoable[-count:]]
+        named = ", ".join(f"“{one_line(prompt, 80)}”" for prompt in prompts[-_MOST_NAMED:][::-1])
+        named += f" and {count - _MOST_NAMED} more" if count > _MOST_NAMED else ""
+        if cell and self._may_be_run_all(cell) and past_changes.undid_others(self.host.home, cell.id, prompts):
+            again = f" To take back {named}, run it once more." if cell.id and count <= len(undoable) else ""
+            return [Notice(f"Nothing was taken back: the turn that this cell undid is gone.{again}", warning=True)]
+        if count > (there := len(undoable)):
             there_is = f"only {plural(there, 'turn')}" if there else "no turn"
             raise BadInput(f"This conversation has {there_is} to take back. Nothing was changed.")
         with holding_interrupts():  # half an undo would be worse than a late interrupt
             dropped = shared_loop.submit(self.memory.conversation.take_back(count)).result()
-            report = self.memory.journals.undo([turn.journal for turn in dropped])
+            report = self.memory.journals.undo(dropped)
+            self.memory.rejected |= {turn.origin: cell.id if cell else None for turn in dropped if turn.entries}
+            if cell and cell.id:
+                past_changes.note_undo(self.host.home, cell.id, prompts)
         for watcher in self.undo_watchers:
             watcher()
-        return [Notice(f"Took back {plural(count, 'turn')}."), *report.notices()]
+        return [Notice(f"Took back {plural(count, 'turn')}: {named}"), *report.notices()]
 
     def bind(self, run: Run, namespace: Json, name: str, value: Any, *, for_now: bool = False) -> None:
         """Assign a run's result, as one of its turn's changes."""
@@ -186,14 +199,16 @@ class Runner:
         return self._enrolled(arguments, MapJob)
 
     def _enrolled(self, arguments: MapArguments, make: Callable[[MapArguments, Json, Host], Job]) -> Job:
-        def job_for(arguments: MapArguments) -> Job:
+        def inputs() -> Json:
             namespace = (self.options | arguments.overrides).get("namespace")
-            inputs = attached_inputs(arguments.inputs, (self.host.namespace or {}) if namespace is None else namespace)
-            return make(replace(arguments, inputs=inputs), self.options, self.host)
+            return attached_inputs(arguments.inputs, (self.host.namespace or {}) if namespace is None else namespace)
+
+        def job_for(arguments: MapArguments) -> Job:
+            return make(replace(arguments, inputs=inputs()), self.options, self.host)
 
         job, news = job_for(arguments), Transcript()
         self._stop_earlier_job(self.host.current_cell())
-        if self._give_up_turn(news):
+        if self._give_up_turn(news, {arguments.name, *inputs()}):
             frame = arguments.frame if arguments.name is None else variable(arguments.name, self.host.namespace or {})
             job = job_for(replace(arguments, frame=frame))
         for notice in news.blocks:
@@ -216,13 +231,28 @@ class Runner:
         if any(lifecycle_of(run).is_caller for run in list(self.runs)):
             raise BadInput(f"Code that is part of a run cannot {doing} on the same agent. Use another Agent.")
 
-    def _give_up_turn(self, news: Transcript) -> bool:
+    def _may_be_run_all(self, cell: Cell) -> bool:
+        """A Run All never runs a cell twice in a row. With no ids, only nbclient and its kin have one."""
+        return not cell.repeated if cell.id else not self.host.someone_can_type()
+
+    def _rejections(self, prompt: str, cell: Cell | None) -> list[Origin]:
+        """The undone turns that call for a new answer: not in a Run All that is about to undo the turn again."""
+        undone = self.memory.rejected.items()
+        return [
+            turn for turn, by in undone if turn.prompt == prompt and not (cell and cell.lead_up and by in cell.below)
+        ]
+
+    def _give_up_turn(self, news: Transcript, used: set[str | None]) -> bool:
         """A cell that tried the prompt on one example often becomes the map. True if that restores any variable."""
         if not ((cell := self.host.current_cell()) and cell.id and self.runs):
             return False
         stand_in = _turn_in(cell, Journal.without_copies(), fresh=False, rewinds=self.options.get("rewind", True))
         self.host.wait(vacated := shared_loop.submit(self.memory.conversation.vacate(stand_in, news)), self)
-        return vacated.result() and self.memory.journals.rewind(stand_in.journal, news)
+        restored = vacated.result() and self.memory.journals.rewind(stand_in, news)
+        if debts := [debt for debt in self.memory.journals.debts_of(stand_in) if debt.change.name in used]:
+            what, fix = explained(debts, self.host, cell.id)
+            raise BadInput(f"{what} {fix} To use it as it is, put the map in a new cell.")
+        return restored
 
     def _start(
         self, arguments: RunArguments, retried: _Attempt | None, then: Callable[[Run], object] = lambda run: None
@@ -232,6 +262,8 @@ class Runner:
         schema = _parsed(arguments.schema)
         cell = self.host.current_cell() if arguments.in_cell else None
         self._stop_earlier_job(cell)
+        if (rejections := self._rejections(prompt, cell)) and settings.cache in ("auto", "update"):
+            settings = self.settings(arguments.overrides | {"cache": "refresh"})
         journal = self.memory.journals.begin(read_undo_bytes() if settings.undo else 0)
         if retried:
             old, error = retried.turn, retried.error_sent
@@ -260,7 +292,11 @@ class Runner:
 
         async def work() -> Outcome:
             # It holds `self`, so that an agent that is dropped in mid-run keeps its process until the end.
-            return await take_turn(turn, prepared, prepare, self.memory, lifecycle)
+            outcome = await take_turn(turn, prepared, prepare, self.memory, lifecycle)
+            for rejected in rejections:
+                if undo_cell := self.memory.rejected.pop(rejected, None):  # a Run All must not undo the new answer
+                    past_changes.note_undo(self.host.home, undo_cell, [])
+            return outcome
 
         with lifecycle.starting():
             self.runs[run] = turn

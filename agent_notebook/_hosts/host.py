@@ -70,6 +70,10 @@ class Host(ABC):
         """
         return None
 
+    def cells_run(self) -> list[Json]:
+        """The latest run of each cell, in the notebook's order as far as that is known. No page is asked."""
+        return []
+
     def anchor(self) -> str | None:
         """The id of the current cell, if a page may be able to add cells below it later."""
         return None

@@ -73,7 +73,10 @@ class IPythonHost(Host):
         return self._history.error_before(cell)
 
     def read_document(self, cell_id: str | None = None) -> Document:
-        return Document(self._ran.cells(self._history.page_order), is_open=False)
+        return Document(self.cells_run(), is_open=False)
+
+    def cells_run(self) -> list[Json]:
+        return self._ran.cells(self._history.page_order)
 
     def last_error(self) -> tuple[int, str]:
         return self._history.last_error()

@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
@@ -15,6 +16,7 @@ from .._errors import Failure
 from .._file_digest import file_digest
 from .._settings import Settings
 from .._transcript import Block, Call, Json, Notice, Transcript, walk_calls
+from .._undo.files import FileStep
 from .._variables.context import words_in
 from . import local_log, turn_files
 from .dependencies import Dependencies, holds_secret, is_tuned_alike, names_in_code, source_of, tuning_of
@@ -37,6 +39,7 @@ class Recording:
         self.key, self._dependencies, self._settings, self._transcript = key, dependencies, settings, transcript
         self._source = source_of(settings.environ)
         self._files: dict[str, StoredFile] = {}
+        self.edits: Mapping[str, FileStep] = {}  # by the id of the call
         self._searches: dict[str, StoredSearch] = {}
         self._began = time.time()
         self._first_block = 0
@@ -120,10 +123,6 @@ class Recording:
             if digest := search_digest(call.name, call.input, self._settings.cwd / folder, self._settings):
                 self._searches[call.id] = StoredSearch(path=folder, digests=[digest], whole=True)
 
-    def note_edit(self, call: Call, before: str | None, after: str | None) -> None:
-        if name := self._path_of(call):
-            self._files[call.id] = StoredFile(path=name, digests=[before, after], generated=True)
-
     def _finish_search(self, call: Call, search: StoredSearch, later_calls: list[Call]) -> None:
         search.whole = covers(call.name, call.input, call.result or "", self._settings)
         if any(self._settings.tool(later.name).may_change != "nothing" for later in later_calls):
@@ -154,6 +153,8 @@ class Recording:
         blocks = self._transcript.blocks[self._first_block :]
         calls = list(walk_calls(blocks))
         for at, call in enumerate(calls):
+            if (edit := self.edits.get(call.id)) and (name := self._path_of(call)):
+                self._files[call.id] = StoredFile(path=name, digests=[edit.before, edit.after], generated=True)
             if call.status == "failed":
                 self.note_read(call)
             file = self._files.get(call.id)

@@ -12,7 +12,7 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._limits import plural
 from .._records.folder import digest_of
@@ -21,6 +21,16 @@ from .._undo.journal import Journal
 from .lifecycle import Lifecycle
 
 _ASKED_AGAIN = "it was asked again"
+
+
+class Origin(NamedTuple):
+    """What tells that a turn is being asked again, once the old one has left the conversation."""
+
+    cell_id: str | None
+    prompt: str
+
+    def matches(self, other: Origin) -> bool:
+        return self.prompt == other.prompt or (self.cell_id is not None and self.cell_id == other.cell_id)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +52,10 @@ class Turn:
     set_aside: bool = False
     stale: bool = False  # its record was kept in spite of a difference
 
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.cell_id, self.transcript.prompt if self.transcript else "")
+
     def is_earlier_attempt_at(self, turn: Turn) -> bool:
         if turn.replaces:
             return self is turn.replaces
@@ -50,9 +64,9 @@ class Turn:
 
 
 class Conversation:
-    """`on_rewind` is given the journals of the turns that a re-run or a retry sets aside."""
+    """`on_rewind` is given the turns that a re-run or a retry sets aside."""
 
-    def __init__(self, on_rewind: Callable[[list[Journal]], None]) -> None:
+    def __init__(self, on_rewind: Callable[[list[Turn]], None]) -> None:
         self._on_rewind = on_rewind
         self._turns: list[Turn] = []
         self._one_at_a_time = asyncio.Lock()
@@ -103,8 +117,8 @@ class Conversation:
                 self._make_room(stand_in, transcript)
         return not others
 
-    def count_undoable(self) -> int:
-        return sum(map(_left_a_mark, self._turns))
+    def undoable(self) -> list[Turn]:
+        return list(filter(_left_a_mark, self._turns))
 
     async def take_back(self, count: int) -> list[Turn]:
         """Drop the last turns. One that failed before it did anything does not count, and goes along."""
@@ -150,7 +164,7 @@ class Conversation:
             for gone in dropped:
                 self._turns.remove(gone)
                 _set_aside(gone, _ASKED_AGAIN if gone is old else "an earlier turn was asked again")
-            self._on_rewind([gone.journal for gone in dropped])
+            self._on_rewind(dropped)
             if sentence := _rewound(dropped):
                 transcript.add(Notice(sentence))
 

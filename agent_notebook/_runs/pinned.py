@@ -18,8 +18,10 @@ from .._records.searches import search_digest
 from .._records.turn_files import TurnFile
 from .._settings import Settings
 from .._transcript import Block, Call, Notice, walk_calls
+from .._undo.files import FileCopies
 from .lifecycle import Lifecycle
 from .outputs import same_findings
+from .recorded_edits import RecordedEdits
 from .replay import UNCHECKED, figures_in, run_recorded
 from .toolbox import Toolbox
 
@@ -117,11 +119,18 @@ class PinnedTurn:
         if tool.asks == "its own question" or await self._finds_the_same(recorded, named):
             self._show(recorded.restored())
             return None
+        if tool.file_is_copied and recorded.status == "done" and not await self._is_in_place(recorded):
+            self.differences.append(f"{named} is not in its file.")
         self.not_repeated.append(named)
         self._skipped_a_change |= tool.may_change != "nothing"
         if tool.on_replay != "nothing to check":
             self._unchecked.add(recorded.id)
         return None
+
+    async def _is_in_place(self, edit: StoredCall) -> bool:
+        return await shared_loop.in_thread(
+            lambda: RecordedEdits(self._record, self._settings, FileCopies(0)).is_in_place(edit)
+        )
 
     async def _finds_the_same(self, recorded: StoredCall, named: str) -> bool:
         if search := self._record.searches.get(recorded.id):

@@ -20,9 +20,11 @@ from .._settings import Settings
 from .._tools.catalog import tool_named
 from .._tools.python import PYTHON
 from .._transcript import Answer, Call, Choice, Notice, Output, Question, Text, Transcript, walk_calls
+from .._undo.files import name_of
 from .approvals import FROM_ELSEWHERE
 from .lifecycle import Lifecycle
 from .outputs import findings, kept, same_findings
+from .recorded_edits import RecordedEdits
 from .toolbox import Toolbox
 
 UNCHECKED = "not re-checked"
@@ -42,6 +44,7 @@ class Replay:
         self._found, self._settings, self._lifecycle, self._toolbox = found, settings, lifecycle, toolbox
         self._transcript, self._record = lifecycle.transcript, found.record
         self._trusted = found.trusted
+        self._edits: RecordedEdits
         self.unrestored = ""  # variables that still have the replay's changes as the model is asked again
         self.kept = False  # in spite of a difference
 
@@ -54,6 +57,9 @@ class Replay:
         before, scripted = len(transcript.blocks), transcript.summary.scripted
         transcript.set_activity("Replaying")
         transcript.set_scripted(record.scripted)
+        journal = self._toolbox.journal
+        self._edits = await shared_loop.in_thread(RecordedEdits, record, self._settings, journal.file_copies)
+        journal.steps += self._edits.found  # so that they are taken out before the model is asked again
         try:
             self._compare_attached_cells()
             for file in record.files.values():
@@ -108,6 +114,8 @@ class Replay:
         return sameness != "same as far as the kernel knows"
 
     async def _compare(self, file: StoredFile) -> None:
+        if await shared_loop.in_thread(self._edits.holds_result, file.path):
+            return
         if await shared_loop.in_thread(file_digest, self._settings.cwd / file.path) not in file.digests:
             await self._differs(f"The file {file.path} has changed since this turn was recorded.", "")
 
@@ -117,6 +125,8 @@ class Replay:
                 self._transcript.add(block.restored(), parent)
             elif tool_named(block.name).on_replay == "run again" and block.ran:
                 await self._run_again(block, parent)
+            elif block in self._edits:
+                await self._edit_again(block, parent)
             else:
                 unchecked = not await self._check(block)
                 call = block.restored(UNCHECKED if unchecked and block.status in ("done", "failed") else "")
@@ -144,6 +154,35 @@ class Replay:
             pattern = cut(str(call.input.get("pattern")), 200)
             await self._differs(f"The files that {call.name} searched for {pattern} have changed.", "")
         return bool(digest) and search.whole
+
+    async def _edit_again(self, recorded: StoredCall, parent: Call | None) -> None:
+        edits, path = self._edits, self._edits.path_of(recorded)
+        if await shared_loop.in_thread(edits.is_in_place, recorded):
+            return self._transcript.add(recorded.restored("already in the file"), parent)
+        # The card must name the file that is written, which a record from elsewhere gives twice.
+        call = Call(recorded.id, recorded.name, recorded.input | {"file_path": str(path)}, "waiting")
+        name = name_of(path, self._settings.scope.real_path("."))
+        content = await shared_loop.in_thread(edits.result_of, recorded)
+        if content is None:
+            await self._differs(f"The file {name} has changed, so the recorded edit cannot be made.", "")
+        self._transcript.add(call, parent)
+        if content is None:
+            return self._transcript.end_call(call, "failed", "Not made: the file has changed since this was recorded.")
+        if not edits.was_made_here(recorded):
+            self._transcript.note_call(call, FROM_ELSEWHERE)
+            if not (await self._toolbox.permit(call)).allowed:
+                self._transcript.deny_call(call, None)
+                raise Failure("replay", "The recorded edit was denied. To ask the model instead, use --cache refresh.")
+            if content != await shared_loop.in_thread(edits.result_of, recorded):
+                self._transcript.end_call(call, "failed", "Not made.")
+                raise Failure("replay", f"The file {name} changed while you were asked. Run the cell again.")
+        try:
+            await self._toolbox.edit_here(call, lambda: edits.write(recorded, content))
+        except OSError as error:
+            self._transcript.end_call(call, "failed", "Not made.")
+            raise Failure("replay", f"The file {name} could not be written: {error.strerror}.") from None
+        self._transcript.end_call(call, "done", recorded.result or "")
+        self._transcript.note_call(call, "")
 
     async def _run_again(self, recorded: StoredCall, parent: Call | None) -> None:
         call = Call(recorded.id, recorded.name, recorded.input, "waiting")
@@ -203,7 +242,7 @@ class Replay:
         except (asyncio.CancelledError, Halted):  # Stop accepts none of the choices, so the replay is not to count
             for block in [block for block in self._transcript.blocks if isinstance(block, Text)]:
                 self._transcript.remove(block)
-            for notice in await self._toolbox.take_back() if self._transcript.code else ():
+            for notice in await self._toolbox.take_back() if self._transcript.code or self._toolbox.edits else ():
                 self._transcript.add(notice)
             raise
 

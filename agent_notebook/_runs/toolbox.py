@@ -19,9 +19,11 @@ from .._render.safe import encodable, without_colours
 from .._tools.read_cells import extent_of
 from .._tools.tool import Decision, NewCell, Screening, ToolResult
 from .._transcript import Call, Json, Notice, Output
+from .._undo.files import FileStep
 from .._undo.journal import Journal
 from .approvals import Approvals
 from .cell_reader import CellReader, CellsRead
+from .earlier_attempts import EarlierAttempts
 from .lifecycle import Lifecycle
 from .outputs import kept
 from .request import Request
@@ -35,10 +37,19 @@ _OUTPUT_SECONDS = 0.2  # between looks at what running code has shown
 class Toolbox:
     """Use it in `async with`, for the length of the run. Leaving it waits until no code of the run is going on."""
 
-    def __init__(self, request: Request, lifecycle: Lifecycle[Any], always_allowed: set[str], journal: Journal) -> None:
+    def __init__(
+        self,
+        request: Request,
+        lifecycle: Lifecycle[Any],
+        always_allowed: set[str],
+        journal: Journal,
+        attempts: EarlierAttempts | None = None,
+    ) -> None:
+        self.journal, self._attempts = journal, attempts  # a row of a map has no attempts
+        self.edits: dict[str, FileStep] = {}  # by the id of the call
         self._lifecycle, self._transcript, self._settings = lifecycle, lifecycle.transcript, request.settings
         self._code_seconds = request.code_seconds
-        self._tracker = Tracker(journal, request.settings, lifecycle.transcript)
+        self._tracker = Tracker(journal, request.settings, lifecycle.transcript, self._note_edit)
         self._approvals = Approvals(lifecycle, request.settings, always_allowed, self._tracker.warnings, self)
         self.cells = request.cells or CellReader(lifecycle.host)
         self._named_cells: dict[str, CellsRead] = {}  # by call, so that what is sent is what its card named
@@ -76,6 +87,12 @@ class Toolbox:
     async def run_tool(self, call: Call) -> ToolResult:
         return await self._in_own_task(self._settings.tool(call.name).run(call, self))
 
+    async def edit_here(self, call: Call, edit: Callable[[], None]) -> None:
+        """For a replay, where no CLI changes the call's file."""
+        await self._tracker.before_call(call, call.input)
+        edit()  # not in a thread, which a stop would leave running
+        await self._tracker.after_call(call)
+
     async def call_ended(self, call: Call) -> None:
         await self._tracker.after_call(call)
         if self.after_call:
@@ -89,9 +106,10 @@ class Toolbox:
         return await self._carry_out(call, execution, lambda: execution.run_code(code, namespace, before), code)
 
     async def take_back(self) -> list[Notice]:
-        """Restore the variables that this run's code has changed, so that it can begin again. The notices say so."""
+        """Restore what this run has changed, so that it can begin again. The notices say so."""
         notices: list[Notice] = []
-        await self._lifecycle.perform_whole(lambda: notices.extend(self._tracker.take_back()))
+        if attempts := self._attempts:
+            await self._lifecycle.perform_whole(lambda: notices.extend(attempts.begin_again()))
         return notices
 
     async def run_function(
@@ -118,6 +136,11 @@ class Toolbox:
         outcome = await self._lifecycle.propose_cell(code)
         self._transcript.note_call(call, "not added; copy it from here" if outcome == "not added" else outcome)
         return outcome
+
+    def _note_edit(self, call: Call, step: FileStep) -> None:
+        self.edits[call.id] = step
+        if self._attempts and step.before != step.after:
+            self._attempts.note_edit(step)
 
     def _execution(self, *, prints_to_fit: bool) -> Execution:
         to_cell = partial(send_to_cell, self._transcript)

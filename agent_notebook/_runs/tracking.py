@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from .. import _shared_loop as shared_loop
 from .._settings import Settings
-from .._transcript import Call, Json, Notice, Transcript, walk_calls
+from .._transcript import Call, Json, Transcript, walk_calls
 from .._undo.effects import effects_in
-from .._undo.files import FileStep
+from .._undo.files import FileStep, name_of
 from .._undo.journal import Journal
-from .._undo.report import Report
 from .._undo.variables import Watch
+from .._variables.context import words_in
 
 
 class Tracker:
-    def __init__(self, journal: Journal, settings: Settings, transcript: Transcript) -> None:
+    def __init__(
+        self, journal: Journal, settings: Settings, transcript: Transcript, on_edit: Callable[[Call, FileStep], None]
+    ) -> None:
+        self._on_edit = on_edit
         self._journal, self._settings, self._transcript = journal, settings, transcript
         self._watches: dict[Call, Watch] = {}
         self._files: dict[Call, FileStep] = {}
@@ -37,6 +40,8 @@ class Tracker:
         """This and `after_code` are for the thread that runs it."""
         self._tracked.add(call)
         self._watches[call] = self._journal.copies.watch(source, namespace, self._variables)
+        self._journal.namespace = namespace
+        self._journal.reads |= words_in(source)
         self._journal.effects += effects_in(source, namespace)
 
     def after_code(self, call: Call) -> None:
@@ -51,7 +56,7 @@ class Tracker:
         if not (tool.file_is_copied and (given := tool.file(arguments))):
             return
         path = cwd / os.path.expanduser(given)
-        name = os.path.relpath(path, cwd) if path.is_relative_to(cwd) else str(path)
+        name = name_of(path, cwd)
         if earlier := self._files.pop(call, None):
             earlier.discard()
         self._tracked.add(call)
@@ -67,6 +72,7 @@ class Tracker:
         if step is None:
             return
         changed = await shared_loop.in_thread(step.finish)
+        self._on_edit(call, step)
         if changed:
             self._journal.steps.append(step)
             self._transcript.show_changes(call, [step.change], can_undo=self._settings.undo)
@@ -81,14 +87,6 @@ class Tracker:
             began = call.started is not None or call.duration is not None
             if began and call.status != "denied" and tool.may_change != "nothing" and call not in self._tracked:
                 self._journal.effects.append(f"{call.name} ({tool.gist(call.input)})")
-
-    def take_back(self) -> list[Notice]:
-        """Restore the variables that the turn has changed so far, for it to begin again."""
-        report, journal = Report(), self._journal
-        with journal.without_placeholder():
-            journal.leftovers |= journal.rewind(report)
-            journal.steps = []
-        return report.notices()
 
     def _variables(self) -> Mapping[str, Any]:
         return self._settings.variables

@@ -11,9 +11,10 @@ from .._errors import Failure
 from .._records.dependencies import Dependencies, asking_key, asking_parts
 from .._records.folder import digest_of
 from .._transcript import Call, Remark, Text, walk_calls
-from .._variables.context import all_outlines, with_section, without_known
+from .._variables.context import all_outlines, with_section, without_known, words_in
 from .._variables.known import known_outlines
-from .conversation import Conversation, Turn
+from .conversation import Conversation, Origin, Turn
+from .earlier_attempts import EarlierAttempts
 from .exchanges import exchange_for, reply_to
 from .execute import Recorder, execute
 from .lifecycle import Lifecycle
@@ -29,11 +30,12 @@ _REMAINS = "Earlier turns were taken back, and you no longer see them. Of what t
 class AgentMemory:
     """What an agent keeps from one turn to the next."""
 
-    def __init__(self) -> None:
-        self.journals = Journals()
+    def __init__(self, *, sees_cells: bool) -> None:
+        self.journals = Journals(sees_cells=sees_cells)
         self.conversation = Conversation(self.journals.set_aside)
         self.process = WarmProcess()
         self.always_allowed: set[str] = set()
+        self.rejected: dict[Origin, str | None] = {}  # turns that were undone, and by which cell
 
 
 class Prepared(NamedTuple):
@@ -54,11 +56,11 @@ async def take_turn(
 
     def restore() -> None:
         nonlocal prepared
-        if memory.journals.rewind(turn.journal, transcript):
+        if memory.journals.rewind(turn, transcript):
             prepared = prepare_again()
 
     async with memory.conversation.place(turn, transcript) as earlier:
-        if memory.journals.owe_variables:
+        if memory.journals.needs_variables(turn):
             transcript.set_activity("Waiting for the kernel")
             await lifecycle.perform_whole(restore)
         else:
@@ -76,20 +78,24 @@ async def take_turn(
         transcript.set_activity("Starting")
         request = with_stale_warning(request, earlier, transcript)
         key = _key(request, dependencies.inputs, dependencies.error, turn)
-        async with Toolbox(request, lifecycle, memory.always_allowed, turn.journal) as toolbox:
+        attempts = EarlierAttempts(turn, key, memory.journals, settings, lifecycle)
+        await attempts.clear_variables()
+        turn.journal.reads |= words_in(request.prompt) | dependencies.inputs.keys()
+        async with Toolbox(request, lifecycle, memory.always_allowed, turn.journal, attempts) as toolbox:
             recorder: Recorder | None = None
             if settings.cache != "off":
                 from .._records.recording import Recording  # pydantic is slow to import
                 from .turn_recorder import TurnRecorder
 
                 recording = Recording(key, dependencies, settings, transcript, first=not earlier)
+                recording.edits = toolbox.edits
                 schema = request.schema.source if request.schema else None
                 recording.explain_misses_by(asking_parts(settings, schema), turn.follows)
                 if dependencies.paths:
                     by_path = dependencies.inputs | dependencies.paths
                     recording.also_look_under(_key(request, by_path, dependencies.error, turn))
                 recorder = TurnRecorder(recording, request, lifecycle, toolbox, memory.conversation, turn)
-            engine = _TurnEngine(turn, key, earlier, memory, toolbox, outlines)
+            engine = _TurnEngine(turn, key, earlier, memory, toolbox, attempts, outlines)
             return await execute(request, lifecycle, engine, recorder)
 
 
@@ -107,10 +113,13 @@ class _TurnEngine:
     earlier: list[Turn]
     memory: AgentMemory
     toolbox: Toolbox
+    attempts: EarlierAttempts
     outlines: str  # all of them, though the request has only those that are news
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         transcript, process = lifecycle.transcript, self.memory.process
+        if not request.correction:
+            await self.attempts.clear_files()
         exchange = exchange_for(request, transcript, self.toolbox, remembers=True)
         exchange.after_compaction = self.outlines
         setup = request.settings.setup(request.schema.request if request.schema else None)

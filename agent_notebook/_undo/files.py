@@ -39,14 +39,32 @@ class FileStep:
     """Make one just before a call may change `path`, and `finish` it just after."""
 
     def __init__(self, path: Path, name: str, copies: FileCopies) -> None:
-        self.name, self._path, self._copies = name, Path(os.path.realpath(path)), copies
-        self._new_folders = [folder for folder in self._path.parents if not os.path.exists(folder)]
-        self._existed = os.path.exists(self._path)
-        self._before = self._after = _digest(self._path)
+        self.name, self.path, self._copies = name, Path(os.path.realpath(path)), copies
+        self._new_folders = [folder for folder in self.path.parents if not os.path.exists(folder)]
+        self._existed = os.path.exists(self.path)
+        self.before = self.after = digest(self.path)
         self._open = bool(copies.budget_bytes)
         with suppress(OSError):
-            if self._open and self._before and self._path.stat().st_size <= copies.budget_bytes:
-                copies.keep(self, self._path.read_bytes())
+            if self._open and self.before and self.path.stat().st_size <= copies.budget_bytes:
+                copies.keep(self, self.path.read_bytes())
+
+    @classmethod
+    def found(cls, path: Path, name: str, before: str | None, after: str | None, copies: FileCopies) -> FileStep:
+        """An edit that an earlier kernel made. It has no copy unless `copies` is given one for it."""
+        step = cls(path, name, FileCopies(0))
+        step.before, step.after, step._existed, step._open = before, after, before is not None, True
+        step._copies = copies
+        return step
+
+    @property
+    def is_as_before(self) -> bool:
+        return digest(self.path) == self.before
+
+    @property
+    def may_hold_change(self) -> bool:
+        """A new file that is as it was written would only be written again."""
+        now = digest(self.path)
+        return now not in (None, self.before) and (self._existed or now != self.after)
 
     @property
     def change(self) -> Change:
@@ -55,10 +73,10 @@ class FileStep:
 
     def finish(self) -> bool:
         """Whether the file has changed."""
-        self._after = _digest(self._path)
-        if self._after == self._before:
+        self.after = digest(self.path)
+        if self.after == self.before:
             self.discard()
-        return self._after != self._before
+        return self.after != self.before
 
     def discard(self) -> None:
         self._open = False
@@ -70,7 +88,7 @@ class FileStep:
         self._open = False
         if not undoable:
             return NO_COPY
-        if _digest(self._path) != self._after:
+        if digest(self.path) != self.after:
             return CHANGED_SINCE
         try:
             if content is None:
@@ -82,17 +100,21 @@ class FileStep:
         return ""
 
     def _remove(self) -> None:
-        self._path.unlink()
+        self.path.unlink()
         with suppress(OSError):  # a folder that has other files by now stays
             for folder in self._new_folders:
                 folder.rmdir()
 
     def _write_back(self, content: bytes) -> None:
         """In place, which keeps its owner, mode and links. It is not emptied first, in case the disk is full."""
-        with self._path.open("r+b") as file:
+        with self.path.open("r+b") as file:
             file.write(content)
             file.truncate()
 
 
-def _digest(path: Path) -> str | None:
+def name_of(path: Path, cwd: Path) -> str:
+    return os.path.relpath(path, cwd) if path.is_relative_to(cwd) else str(path)
+
+
+def digest(path: Path) -> str | None:
     return file_digest(path, most_bytes=math.inf)

@@ -1,10 +1,10 @@
-"""All that one turn changed, in order, and the two ways to take it back."""
+"""All that one turn changed, in order, and taking it back."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._transcript import Change, Json
 from .files import FileCopies, FileStep
@@ -13,12 +13,34 @@ from .step import VariableStep
 from .variables import Copies
 
 
+class Unrestored(NamedTuple):
+    """A change that could not be taken out."""
+
+    name: str
+    reason: str
+    step: VariableStep | FileStep
+    namespace: Json
+    value_id: int  # of what the name was bound to then
+
+    def stands(self, *, sees_cells: bool) -> bool:
+        """Not once the user has made the variable anew, or put the file back. In a script, any assignment counts."""
+        if isinstance(self.step, FileStep):
+            return self.step.may_hold_change
+        if id(self.namespace.get(self.name)) != self.value_id and not (sees_cells and self.name in self.namespace):
+            return False
+        return self.name not in self.step._assigned_afresh()
+
+
 class Journal:
     def __init__(self, copies: Copies, file_copies: FileCopies) -> None:
         self.copies, self.file_copies = copies, file_copies
         self.steps: list[VariableStep | FileStep] = []
         self.effects: list[str] = []  # what it did that cannot be taken back
-        self.leftovers: set[str] = set()  # variables that are there only because earlier attempts created them
+        # Variables that are there only because earlier attempts created them, each with a step that removes it.
+        self.leftovers: dict[str, VariableStep] = {}
+        self.namespace: Json = {}  # where its variables are
+        self.reads: set[str] = set()  # the names in its prompt, inputs and code
+        self._results: set[VariableStep] = set()
         self.told: list[str] = []  # what the model was told in this turn of turns that were taken back
         self._placeholder: tuple[VariableStep, Json, str] | None = None
 
@@ -38,6 +60,8 @@ class Journal:
         """The turn's `-o`. A value that is only `for_now` gives way to the next, which makes one change of the two."""
         self._lift_placeholder()
         self.steps.append(step := self.copies.bind(namespace, name, value))
+        self.namespace = namespace
+        self._results.add(step)
         self._placeholder = (step, namespace, name) if for_now else None
 
     @contextmanager
@@ -49,35 +73,36 @@ class Journal:
         if held:
             self.bind(held[1], held[2], None, for_now=True)
 
-    def undo(self, report: Report) -> None:
-        """Variables and files."""
-        for step in reversed(self.steps):
-            if isinstance(step, VariableStep):
-                _restore(step, set(), report)
-            elif reason := step.restore():
-                report.kept.setdefault(step.name, reason)
-            else:
-                report.note("removed" if step.change.summary == "created" else "restored", [step.name])
-        report.effects[:0] = self.effects
+    def undo(self, report: Report) -> list[Unrestored]:
+        """Everything, also what earlier attempts created."""
+        return self._take_back([*self.leftovers.values(), *self.steps], set(), report)
 
-    def rewind(self, report: Report) -> set[str]:
-        """Only the variables that were there before. Returns those that it created and that are as it left them."""
+    def rewind(self, report: Report) -> tuple[list[Unrestored], dict[str, VariableStep]]:
+        """All but the variables that it created. Also returns those of them that are as it left them."""
         steps = [step for step in self.steps if isinstance(step, VariableStep)]
-        own = self.leftovers | _only_created(steps)
-        last_step = {change.name: step for step in steps for change in step.changes if change.name in own}
-        left = {name for name, step in last_step.items() if step.is_as_left(name)}
-        gone = {
-            change.name for step in set(last_step.values()) for change in step.changes if change.summary == "deleted"
-        }
-        for step in reversed(self.steps):
-            if isinstance(step, VariableStep):
-                _restore(step, own, report)
-            else:
-                step.discard()
-                report.note("stays", [step.name])
-        report.note("stays", left - gone)
+        own = self._own()
+        last_step = self.leftovers | {change.name: step for step in steps for change in step.changes}
+        left = {name for name in own & last_step.keys() if name in self.namespace and last_step[name].is_as_left(name)}
+        unrestored = self._take_back(self.steps, own, report)
+        report.note("stays", left)
+        return unrestored, {name: self.copies.bind(self.namespace, name, self.namespace.pop(name)) for name in left}
+
+    def _own(self) -> set[str]:
+        return self.leftovers.keys() | _only_created([step for step in self.steps if isinstance(step, VariableStep)])
+
+    def _take_back(self, steps: list[VariableStep | FileStep], skip: set[str], report: Report) -> list[Unrestored]:
+        """Returns the changes that a second run would add to: not new variables, nor an `-o` that it never reads."""
+        own, unrestored = self._own(), []
+        for step in reversed(steps):
+            kept = _restore(step, skip, report) if isinstance(step, VariableStep) else _restore_file(step, report)
+            for name, reason in kept.items():
+                report.kept.setdefault(name, reason)
+                if name not in own and (step not in self._results or name in self.reads):
+                    unrestored.append(Unrestored(name, reason, step, self.namespace, id(self.namespace.get(name))))
+            if isinstance(step, FileStep) and not kept:  # so the later edits are out too
+                unrestored = [change for change in unrestored if change.name != step.name]
         report.effects[:0] = self.effects
-        return left
+        return unrestored
 
     def _lift_placeholder(self) -> None:
         held, self._placeholder = self._placeholder, None
@@ -96,9 +121,19 @@ def _only_created(steps: list[VariableStep]) -> set[str]:
     return created
 
 
-def _restore(step: VariableStep, skip: set[str], report: Report) -> None:
+def _restore(step: VariableStep, skip: set[str], report: Report) -> dict[str, str]:
     restored = step.restore(skip)
     report.note("restored", restored.restored)
     report.note("removed", restored.removed)
-    for name, reason in restored.kept.items():
-        report.kept.setdefault(name, reason)
+    return restored.kept
+
+
+def _restore_file(step: FileStep, report: Report) -> dict[str, str]:
+    if step.is_as_before:
+        step.discard()
+    elif reason := step.restore():
+        return {step.name: reason}
+    else:
+        report.note("removed" if step.change.summary == "created" else "restored", [step.name])
+    report.kept.pop(step.name, None)
+    return {}

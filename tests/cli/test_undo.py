@@ -44,7 +44,7 @@ def test_the_user_and_the_model_hear_of_a_change_in_place_and_undo_reverts_it(ag
     assert [call.result.splitlines()[-1] for call in run.tool_calls] == ["ok", "ZeroDivisionError: division by zero"]
     assert "df: 3 → 2 rows" in capsys.readouterr().out
     agent.undo()
-    assert capsys.readouterr().out == "Took back 1 turn.\nRestored df, n, old. Removed new.\n"
+    assert capsys.readouterr().out == "Took back 1 turn: “prompt-1”\nRestored df, n, old. Removed new.\n"
     pd.testing.assert_frame_equal(alias, before)
     assert (space["df"] is alias, space["n"], space["old"], "new" in space) == (True, 1, [1], False)
     ask(agent, model)
@@ -63,7 +63,9 @@ def test_files_come_back_byte_for_byte_also_from_a_subagent(agent, model, capsys
     agent.undo(2)
     assert (os.listdir(), Path("a.txt").read_bytes()) == (["a.txt"], b"one\r\ntwo\r\n")
     assert Path("a.txt").stat().st_mode & 0o777 == 0o640
-    assert capsys.readouterr().out.endswith("Took back 2 turns.\nRestored a.txt. Removed deep/down/b.txt.\n")
+    assert capsys.readouterr().out.endswith(
+        "Took back 2 turns: “prompt-1”, “prompt-0”\nRestored a.txt. Removed deep/down/b.txt.\n"
+    )
 
 
 def test_later_work_is_kept_and_whatever_remains_is_named_to_both(agent, model, space, capsys):
@@ -79,7 +81,13 @@ def test_later_work_is_kept_and_whatever_remains_is_named_to_both(agent, model, 
     with pytest.raises(Exception, match="too large"):
         agent.run("this one never arrives")
     ask(agent, model, context=False)
-    for words in ("as it has changed since: a.txt, df.", "Bash (touch made)", "create table t", "df.to_csv('out.csv')"):
+    for words in (
+        "as it has changed since: a.txt.",
+        "since: df.",
+        "Bash (touch made)",
+        "create table t",
+        "df.to_csv('out.csv')",
+    ):
         assert words in shown
         assert words in model.requests[-1].text
     assert "to_csv()" not in shown
@@ -87,14 +95,14 @@ def test_later_work_is_kept_and_whatever_remains_is_named_to_both(agent, model, 
     assert model.requests[-1].text.count("touch made") == 1
 
 
-def test_a_retry_starts_from_the_old_values_and_leaves_new_variables_and_files(agent, model, space):
+def test_a_retry_starts_from_the_old_values_and_files_and_leaves_new_variables(agent, model, space):
     vat = "df['price'] *= 1.2\ndf['gross'] = 1\ntotal = df.price.sum()"
     ask(agent, model, vat, write("a.txt", "a"), inputs=["df"])
     model.script(tool("python", code="seen = total\n" + vat), "Done.")
     AgentWidget(agent).retry().wait()
-    assert (space["df"].price.tolist()[:2], space["seen"], Path("a.txt").exists()) == ([12, 24], 36, True)
+    assert (space["df"].price.tolist()[:2], space["seen"], Path("a.txt").exists()) == ([12, 24], 36, False)
     retried = model.requests[-2].text
-    assert ("10.0 | MARKER" in retried, "gross" in retried, "Left in place: a.txt, total" in retried) == (
+    assert ("10.0 | MARKER" in retried, "gross" in retried, "Left in place: total" in retried) == (
         True,
         False,
         True,
@@ -123,7 +131,9 @@ def test_without_copies_changes_are_still_told_and_nothing_is_claimed(agent, mod
     assert [(change.name, change.undoable) for change in run.changes] == [("old", False), ("a.txt", False)]
     agent.undo()
     assert (space["old"], Path("a.txt").read_text()) == ([1, 2], "new")
-    assert capsys.readouterr().out.endswith("Took back 1 turn.\nNot restored, as no copy was kept: a.txt, old.\n")
+    assert capsys.readouterr().out.endswith(
+        "Took back 1 turn: “prompt-0”\nNot restored, as no copy was kept: a.txt, old.\n"
+    )
 
 
 def test_old_copies_of_files_are_dropped_first(agent, model, monkeypatch):

@@ -30,7 +30,7 @@ def test_a_rerun_adds_vat_once_and_continue_restores_nothing(kernel):
     assert prices(kernel) == ONCE
     assert "Restored" not in kernel.ok("%agent --continue add more", "vat").words
     assert prices(kernel)[0] == pytest.approx(14.4)
-    assert kernel.ok("%agent_undo 2").words == "Took back 2 turns. Restored sales."
+    assert kernel.ok("%agent_undo 2").words == "Took back 2 turns: “add more”, “add 20% VAT to sales” Restored sales."
     assert kernel.value("sales.to_dict('list')") == {"price": [10, 20, 30, 40]}
     assert "no turn to take back" in kernel.run("%agent_undo").stderr
     assert "takes a number of turns" in kernel.run("%agent_undo all").stderr
@@ -64,7 +64,7 @@ def test_out_is_one_of_the_turns_changes(kernel, model, flag):
     assert "Restored t." in cell.words
     kernel.ok(f"%agent {flag} -o u three\n_run.wait();", "creates")
     assert kernel.value("t, u, list(map(str, _run.changes))") == ["two", "three", ["u: created"]]
-    assert kernel.ok("%agent_undo 2").words == "Took back 2 turns. Restored t. Removed u."
+    assert kernel.ok("%agent_undo 2").words == "Took back 2 turns: “three”, “two” Restored t. Removed u."
     assert kernel.value("t, 'u' in globals()") == ["mine", False]
 
 
@@ -113,7 +113,7 @@ def test_the_conversation_widget_has_a_button_for_it(kernel):
     kernel.click(cell, action="ask", text="add VAT")
     kernel.see(cell, "Undo the last turn")
     kernel.click(cell, action="undo")
-    kernel.see(cell, "Took back 1 turn. Restored sales. Conversation · 0 turns")
+    kernel.see(cell, "Took back 1 turn: “add VAT” Restored sales. Conversation · 0 turns")
     assert (prices(kernel), "add VAT" in cell.words) == ([10, 20, 30, 40], False)
 
 

@@ -1,0 +1,59 @@
+"""One turn's dealings with what its earlier attempts changed, in this kernel or in one before it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from .. import _shared_loop as shared_loop
+from .._records import past_changes
+from .._records.folder import digest_of
+from .._settings import Settings
+from .._transcript import Notice
+from .._undo.files import FileCopies, FileStep, name_of
+from .._undo.journal import Unrestored
+from .._undo.report import NO_COPY
+from .conversation import Turn
+from .debts import Debt, ask_to_run_over, edit_of, paid_of
+from .lifecycle import Lifecycle
+from .taking_back import Journals
+
+
+class EarlierAttempts:
+    def __init__(self, turn: Turn, key: str, journals: Journals, settings: Settings, lifecycle: Lifecycle[Any]) -> None:
+        self._turn, self._journals, self._cwd, self._lifecycle = turn, journals, settings.cwd, lifecycle
+        # A script that keeps no records means each of its runs as a new request.
+        self._is_repeatable = turn.rewinds and (turn.cell_id is not None or settings.cache != "off")
+        self._asker = digest_of(settings.cwd, turn.cell_id or key)
+        self._attempt = f"{os.getpid()} {turn.execution}"
+
+    async def clear_variables(self) -> None:
+        """Before anything runs. Raises `Failure` unless the earlier change is gone, or the user goes on over it."""
+        await self._ask([debt for debt in self._journals.debts_of(self._turn) if not debt.is_file])
+
+    async def clear_files(self) -> None:
+        """Likewise, but only before the model is asked, since a replay leaves an edit that it finds in place."""
+        await self._ask(await shared_loop.in_thread(self._file_debts))
+
+    def note_edit(self, step: FileStep) -> None:
+        past_changes.note_edit(edit_of(step), self._asker, self._attempt)
+
+    def begin_again(self) -> list[Notice]:
+        return self._journals.begin_again(self._turn)
+
+    def _file_debts(self) -> list[Debt]:
+        debts = []
+        for edit in past_changes.standing_edits(self._asker, self._attempt) if self._is_repeatable else []:
+            step = FileStep.found(
+                path := Path(edit.path), name_of(path, self._cwd), edit.before, edit.after, FileCopies(0)
+            )
+            debts.append(Debt(self._turn.origin, Unrestored(step.name, NO_COPY, step, {}, 0)))
+        debts += [debt for debt in self._journals.debts_of(self._turn) if debt.is_file]
+        self._journals.forgive(paid := paid_of(debts, sees_cells=True))
+        return [debt for debt in debts if debt not in paid]
+
+    async def _ask(self, debts: list[Debt]) -> None:
+        if debts:
+            await ask_to_run_over(debts, self._lifecycle, self._turn.cell_id)
+            self._journals.forgive(debts)
