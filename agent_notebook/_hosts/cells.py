@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from .._errors import AgentError
 from .._limits import INPUT_CHARS, cut
+from .._variables.assignments import moment, note_cell
 from .errors import error_text
 from .origins import NO_CELL, Origins
 from .private_ipython import running_cell_info
 
 AGENT_CELL = re.compile(r"\s*%%?agent\b")
+_WRAPPING_MAGIC = re.compile(r"\A\s*%%(time|capture)\b.*")
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class CellHistory:
         self._places: dict[str, int] = {}
         self.page_order: list[str] = []  # the ids of the notebook's cells, where a page has told us
         self._origins = Origins(shell.user_ns)
+        self._began = moment()
         shell.events.register("pre_run_cell", self._starting)
         shell.events.register("post_run_cell", self._ran)
 
@@ -114,6 +118,7 @@ class CellHistory:
     def _starting(self, info: Any) -> None:
         if info.store_history:
             self._running.append(info)
+            self._began = moment()
             self._origins.credit(NO_CELL, by_agent=False)
 
     def _ran(self, result: Any) -> None:
@@ -125,11 +130,17 @@ class CellHistory:
         cell_id = self._id_of(result.info)
         (self._failing.discard if result.success else self._failing.add)(cell_id)
         place = self._places.setdefault(cell_id, len(self._places)) if cell_id else NO_CELL
+        self._note_assignments(result)
         self._origins.credit(place, by_agent=bool(AGENT_CELL.match(result.info.raw_cell)))
         mistyped = type(result.error_in_exec).__name__ == "UsageError" and AGENT_CELL.match(result.info.raw_cell)
         if not mistyped:
             self._last, self._last_id = result, cell_id
             self._cells.append((cell_id, result.info.raw_cell))
+
+    def _note_assignments(self, result: Any) -> None:
+        with suppress(SyntaxError):
+            code = self._shell.input_transformer_manager.transform_cell(_WRAPPING_MAGIC.sub("", result.info.raw_cell))
+            note_cell(self._shell.user_ns, code, self._began, self._origins.rebound(), succeeded=result.success)
 
     def _lead_up(self, cell_id: str | None) -> str | None:
         ids = [ran for ran, _ in self._cells]

@@ -30,6 +30,10 @@ class Origins:
             self._origins[name] = min(first, place), only_agents and by_agent
         self._ids = ids
 
+    def rebound(self) -> set[str]:
+        """Since the last `credit`."""
+        return {name for name, _ in self._ids_now().items() - self._ids.items()}
+
     def from_here_on(self, place: int) -> dict[str, bool]:
         """The names that only this cell or later ones have bound, and whether all of those were agent cells."""
         unchanged = self._ids_now().items() & self._ids.items()

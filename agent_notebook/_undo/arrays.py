@@ -173,3 +173,24 @@ class Array(State):
         attributes = attributes_of(target)
         attributes.clear()
         attributes.update(self.attributes)
+
+
+class FittedTree(State):
+    """A tree of scikit-learn's. It lends out writable arrays over memory that no array owns."""
+
+    def __init__(self, tree: Any) -> None:
+        super().__init__()
+        self._state = tree.__getstate__()
+        self._arrays = {name: self._state[name].copy() for name in ("nodes", "values")}
+        self._state.update(self._arrays)
+        self.size = sum(array.nbytes for array in self._arrays.values())
+        self.length = self.size // 50
+
+    def differs(self, now: FittedTree, past: Past) -> bool:
+        return self.mark(None) != now.mark(None)
+
+    def mark(self, before: Any) -> bytes:
+        return repr([self._state["max_depth"], *map(checksum, self._arrays.values())]).encode()
+
+    def put_back(self, target: Any) -> None:
+        target.__setstate__(self._state)

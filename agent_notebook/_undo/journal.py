@@ -28,7 +28,7 @@ class Unrestored(NamedTuple):
             return self.step.may_hold_change
         if id(self.namespace.get(self.name)) != self.value_id and not (sees_cells and self.name in self.namespace):
             return False
-        return self.name not in self.step._assigned_afresh()
+        return self.name not in self.step.assigned_afresh()
 
 
 class Journal:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import private_pandas, private_polars
-from .arrays import Array
+from .arrays import Array, FittedTree
 from .objects import CONTAINERS, Cell, Class, Contents, RandomState, Value, attributes_of, slots_of
 from .state import PRIMITIVES, Opaque, State
 
@@ -106,7 +106,7 @@ def _library_reader(kind: type) -> Reader | None:
     if _is(kind, "numpy", "ndarray"):
         return Array
     if _is(kind, "pandas", "DataFrame", "Series"):
-        return private_pandas.Frame
+        return private_pandas.read_frame
     if _is(kind, "pandas", "Index"):
         return private_pandas.Index
     if _is(kind, "pandas.api.extensions", "ExtensionArray"):
@@ -132,8 +132,10 @@ def _library_reader(kind: type) -> Reader | None:
         return lambda value: RandomState(value, functools.partial(source.get_state, legacy=False), source.set_state)
     if package == "pandas" and not _has_method(kind, (*_LIVE_METHODS, "set_table_styles")):
         return _frames_in
+    if _is(kind, "sklearn.tree._tree", "Tree"):
+        return FittedTree
     if package == "sklearn" and not _is_written_in_python(kind):
-        return _constant  # fitting makes new trees, and leaves the old ones alone
+        return _constant  # fitting makes new ones, and leaves the old ones alone
     if package == "numpy" and _has_method(kind, ("__call__",)) and not _is_written_in_python(kind):
         return _constant
     return None

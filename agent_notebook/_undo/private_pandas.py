@@ -12,12 +12,13 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from . import tables
-from .arrays import checksum, objects_in, same_array
+from .arrays import checksum, objects_in, owner_of, same_array, size_of
 from .objects import attributes_of, flatten
+from .public_pandas import CopiedFrame, PandasState
 from .state import PRIMITIVES, Past, State, mark_items, not_primitive, same_items, serial
 
 _CACHES = ("_mgr", "_item_cache", "_cacher", "_is_copy", "_flags", "_cache")
-_DATA_ATTRIBUTES = ("_ndarray", "_data", "_mask", "_pa_array", "_left", "_right", "_sparse_values", "_sparse_index")
+_LAYOUTS = (("_ndarray",), ("_data", "_mask"), ("_pa_array",), ("_left", "_right"), ("_sparse_values", "_sparse_index"))
 
 
 class Column(NamedTuple):
@@ -40,10 +41,11 @@ def _parts(values: Any) -> list[Any]:
     if isinstance(values, pandas.Categorical):
         return [values._ndarray, values.ordered, *_parts(values.categories)]
     if isinstance(values, pandas.api.extensions.ExtensionArray):
-        found = [getattr(values, name, None) for name in _DATA_ATTRIBUTES]
-        if all(part is None for part in found):
-            raise TypeError("an extension array of unknown layout")
-        return [part for data in found if data is not None for part in _parts(data)]
+        for layout in _LAYOUTS:
+            found = [getattr(values, name, None) for name in layout]
+            if all(data is not None for data in found):
+                return [part for data in found for part in _parts(data)]
+        raise TypeError("an extension array of unknown layout")
     return [values]
 
 
@@ -104,7 +106,14 @@ def _naming(index: Any) -> list[Any]:
     return [*index.names, str(getattr(index, "freq", None))]
 
 
-class Frame(tables.Table):
+def read_frame(frame: Any) -> State:
+    try:
+        return Frame(frame)
+    except (AttributeError, TypeError):  # this pandas, or an extension array, is laid out in another way
+        return CopiedFrame(frame)
+
+
+class Frame(PandasState):
     """A DataFrame or a Series."""
 
     def __init__(self, frame: Any) -> None:
@@ -172,6 +181,33 @@ class Frame(tables.Table):
     def differs(self, now: Any, past: Past) -> bool:
         same_attributes = same_items(flatten(self.attributes.items()), flatten(now.attributes.items()))
         return not same_attributes or super().differs(now, past)
+
+    @property
+    def index(self) -> Any:
+        return self.axes[-1]
+
+    def data_sizes(self) -> dict[object, int]:
+        return {id(owner): size_of(owner) for owner in map(owner_of, self.arrays())} | self.shared_sizes()
+
+    def values(self, name: str, past: Past = tables.unchanged) -> Any:
+        at = self.labels.index(name)
+        values, parts = self._manager.iget(at).internal_values(), self.columns[at].parts
+        if _is_arrow(parts[0]):
+            values = values.copy()
+            values._pa_array = parts[0]
+        elif any(_is_array(part) and past(part) is not part for part in parts):
+            values = values.copy()
+            for part, source in zip(_parts(values), parts, strict=True):
+                if _is_array(source) and (old := past(source)) is not source:
+                    if old is None:
+                        raise ValueError("the old values were not copied")
+                    part[...] = old
+        return sys.modules["pandas"].Series(values, dtype=values.dtype, copy=False)
+
+    def select(self, names: list[str]) -> Frame:
+        # Copy-on-write has to know of the second holder, so the columns are taken from a frame.
+        whole = sys.modules["pandas"].DataFrame._from_mgr(self._manager, self._manager.axes)
+        return Frame(whole[names] if self.is_pinned else whole[names].copy())
 
     def put_back(self, target: Any) -> None:
         self._manager.axes = list(self.axes)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import sys
+import zlib
 from contextlib import ExitStack
 from typing import Any
+
+import numpy as np
 
 from . import tables
 from .arrow_layout import layout
@@ -23,7 +26,7 @@ def _layout(column: Any, held: ExitStack) -> object:
     return object()
 
 
-class Polars(tables.Table):
+class Polars(tables.FrameState):
     """A DataFrame or a Series."""
 
     def __init__(self, table: Any) -> None:
@@ -52,11 +55,32 @@ class Polars(tables.Table):
             return _layout(old, held) == _layout(new, held) or bool(old.equals(new))
 
     def mark_column(self, column: Any) -> object:
-        try:
-            hashes = [column.slice(at, _PIECE).hash().implode().hash().item() for at in range(0, len(column), _PIECE)]
-        except sys.modules["polars"].exceptions.PolarsError:  # older versions cannot hash some nested types
-            return hash(repr(column.to_list()))
-        return str(column.dtype), hashes
+        pieces = (column.slice(at, _PIECE) for at in range(0, len(column), _PIECE))
+        return str(column.dtype), [zlib.crc32(self.hashes(piece)) for piece in pieces]
+
+    def hashes(self, values: Any) -> Any:
+        polars = sys.modules["polars"]
+        if values.dtype == polars.Array and values.dtype.inner.is_numeric():
+            values = values.arr.to_list()
+        # Older versions panic at other nested types, which prints a trace even if it is caught.
+        if not values.dtype.is_nested() or (values.dtype == polars.List and values.dtype.inner.is_numeric()):
+            return values.hash().to_numpy()
+        return np.array([hash(repr(item)) for item in values.to_list()], "i8").view("u8")
+
+    def values(self, name: str, past: Past = tables.unchanged) -> Any:
+        return self.columns[self.labels.index(name)]
+
+    def select(self, names: list[str]) -> Polars:
+        return Polars(sys.modules["polars"].DataFrame([self.values(name).clone() for name in names]))
+
+    def rows_in(self, earlier: Polars) -> Any:
+        return np.arange(self.rows) if self.rows == earlier.rows else None
+
+    def take(self, values: Any, rows: Any) -> Any:
+        return values.gather(rows)
+
+    def with_columns(self, frame: Any, columns: dict[str, Any]) -> Any:
+        return frame.with_columns(values for values in columns.values() if values is not None)[list(columns)]
 
     def put_back(self, target: Any) -> None:
         if self.is_series:

@@ -17,6 +17,7 @@ _MAGICS_OF_PLAIN_TEXT = {"time", "timeit", "prun", "pip", "matplotlib", "cd", "p
 _UNLOCKING_ATTRIBUTES = {"array", "setflags", "writeable", "base", "ctypes", "_mgr", "_values", "__array_interface__"}
 _UNLOCKING_KEYWORDS = {"out", "copy", "WRITEABLE"}
 _ARRAY_LIBRARIES = {"np", "numpy", "pd", "pandas", "pa", "pyarrow"}
+_ROW_MOVERS = {"sort", "sort_values", "sort_index", "sample", "reverse", "reset_index", "group_by", "groupby", "join"}
 _ARRAY_ATTRIBUTES = {"values", "to_numpy", "asarray"}
 
 
@@ -27,6 +28,7 @@ class Reach:
     everything: bool = False  # names are made up as it runs
     unlocks_arrays: bool = False  # it may write to a frame behind the back of copy-on-write
     takes_arrays: bool = False  # the same, but only to columns of extension types
+    may_move_rows: bool = False
 
     def add_source(self, source: str) -> None:
         try:
@@ -68,6 +70,7 @@ class Reach:
     def _add_attribute(self, name: str) -> None:
         self.everything |= name in _OPEN_ATTRIBUTES
         self.unlocks_arrays |= name in _UNLOCKING_ATTRIBUTES
+        self.may_move_rows |= name in _ROW_MOVERS
         self.takes_arrays |= name in _ARRAY_ATTRIBUTES
 
     def _add_magic(self, magic: object, code: CodeType) -> None:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import types
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from .arrays import Array
+from .columns import ColumnChange
 from .graph import Extent, Graph
 from .snapshot import Snapshot
 from .state import State, same_item
 from .step import ABSENT, SAME, Copy, Entry, SavedBuffer, SavedObject, mark_variable
-from .tables import Table
+from .tables import FrameState, Table
 
 
 class Recorder:
@@ -21,8 +23,10 @@ class Recorder:
         self._snapshot, self._now, self._budget = snapshot, Graph(namespace), budget_bytes
         self._objects: dict[int, SavedObject] = {}
         self._buffers: dict[int, SavedBuffer] = {}
+        self._columns: dict[tuple[int, int], ColumnChange] = {}
         self._sizes: dict[object, int] = {}
         self._values: dict[str, Any] = {}
+        self._frames: dict[str, FrameState] = {}  # the old states of those that can be put back by column
 
     def add(self, name: str, old: Any, new: Any) -> None:
         snapshot, is_rebound = self._snapshot, not same_item(old, new)
@@ -40,10 +44,15 @@ class Recorder:
         plain_summary = "rebound" if is_rebound else "changed"
         summary = "deleted" if new is ABSENT else snapshot.summary(old, new) or plain_summary
         copy = self._copy(old if is_rebound else SAME, extent)
+        if copy:
+            copy.root_id = id(old)
+            copy.root = extent.nodes[id(old)].state if copy.objects else None
         if copy and type(old) is type(new):
             state = extent.nodes[id(old)].state
             if isinstance(state, Table) and state.is_pinned:
                 self.pinned[id(new)] = state  # a table made from another shares most of its columns
+            if isinstance(state, FrameState) and state.has_named_columns and copy.objects.keys() <= {id(old)}:
+                self._frames[name] = state
         self.entries[name], self._values[name] = Entry(summary, is_listed, None, copy), new
 
     def _copy(self, value: Any, extent: Extent) -> Copy | None:
@@ -75,6 +84,10 @@ class Recorder:
         self._sizes.update(copy.sizes)
         return copy
 
+    @property
+    def reads(self) -> list[str]:
+        return list(self._snapshot.extents)
+
     def mark_all(self) -> None:
         """Notes how the code left things. A variable that cannot be known again cannot safely be put back."""
         for entry in self.entries.values():
@@ -88,3 +101,18 @@ class Recorder:
                 saved.left = self._now.mark_one(saved.target(), self.pinned.get(key))
             if entry.left is None or any(saved.left is None for saved in objects.values()):
                 entry.copy = None
+            if entry.copy and name in self._frames:
+                with suppress(Exception):  # it can still be put back whole
+                    self._note_columns(entry.copy, self._frames[name], self._now.nodes[id(self._values[name])].state)
+
+    def _note_columns(self, copy: Copy, before: FrameState, after: State) -> None:
+        if not (isinstance(after, FrameState) and type(after) is type(before) and after.has_named_columns):
+            return
+        key, snapshot = (id(before), id(after)), self._snapshot
+        if key not in self._columns:
+            self._columns[key] = ColumnChange(before, after, snapshot.past, may_move_rows=snapshot.reach.may_move_rows)
+        sizes = self._columns[key].sizes()
+        if sum({**self._sizes, **sizes}.values()) <= self._budget:
+            copy.columns = self._columns[key]
+            copy.sizes.update(sizes)
+            self._sizes.update(sizes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -17,8 +18,9 @@ class Report:
     """Fill it in from the newest step to the oldest. For each name, the oldest step has the last word."""
 
     outcomes: dict[str, str] = field(default_factory=dict)  # "restored", "removed" or "stays"
-    kept: dict[str, str] = field(default_factory=dict)  # with the reason
+    kept: dict[str, str] = field(default_factory=dict)  # the change may still be there, and why
     effects: list[str] = field(default_factory=list)
+    _taken_back: Counter[str] = field(default_factory=Counter)  # how many changes, by name
 
     @property
     def changed_anything(self) -> bool:
@@ -26,6 +28,7 @@ class Report:
 
     def note(self, outcome: str, names: Iterable[str]) -> None:
         for name in names:
+            self._taken_back[name] += outcome != "stays"
             if outcome != "stays" or name not in self.outcomes:
                 self.outcomes[name] = outcome
 
@@ -53,10 +56,14 @@ class Report:
         return "\n".join(f"{outcome}: {', '.join(names)}" for outcome, names in groups.items() if names)
 
     def _not_taken_back(self) -> list[str]:
-        by_reason: dict[str, list[str]] = {}
+        groups: dict[str, list[str]] = {}
         for name, reason in sorted(self.kept.items()):
-            by_reason.setdefault(reason, []).append(name)
-        sentences = [f"Not restored, as {reason}: {', '.join(names)}." for reason, names in by_reason.items()]
+            if count := self._taken_back[name]:
+                how_far = "1 change was" if count == 1 else f"{count:,} changes were"
+                groups.setdefault(f"Only partly restored, as {reason}", []).append(f"{name} ({how_far} taken back)")
+            else:
+                groups.setdefault(f"Not restored, as {reason}", []).append(name)
+        sentences = [f"{opening}: {', '.join(names)}." for opening, names in groups.items()]
         if self.effects:
             sentences.append(f"Not taken back: {'; '.join(dict.fromkeys(self.effects))}.")
         return sentences

@@ -1,7 +1,8 @@
 """The changes that one piece of code made to variables, with what it takes to put them back.
 
 A variable is put back only if it is as the code left it, and so is every object that would be written to, and no
-variable that is kept leads to one of those objects.
+variable that is kept leads to one of those objects. A frame that has changed since is put back by column (columns.py).
+A variable that no longer holds the change is passed over in silence.
 """
 
 from __future__ import annotations
@@ -9,17 +10,23 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable, Container
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from .._transcript import Change
-from .arrays import Buffer
+from .._variables.assignments import assigned_afresh
+from .arrays import Array, Buffer, owner_of
+from .columns import ColumnChange, Conflict
+from .equality import is_equal
 from .graph import Graph
 from .report import CHANGED_SINCE, NO_COPY
 from .state import State
+from .tables import FrameState
 
 ABSENT = object()
 SAME = object()
+_MOST_STEPS_COMPARED = 50
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,29 @@ class Copy:
     objects: dict[int, SavedObject] = field(default_factory=dict)
     buffers: dict[int, SavedBuffer] = field(default_factory=dict)
     sizes: dict[object, int] = field(default_factory=dict)  # all that this may keep alive
+    root_id: int = 0  # of what the name was bound to
+    root: State | None = None  # its state, unless only buffers changed
+    columns: ColumnChange | None = None
+
+    def past(self, array: Any) -> Any:
+        saved = self.buffers.get(id(owner_of(array)))
+        return array if saved is None else saved.buffer.past_of(array)
+
+    def is_equal_to(self, value: Any, graph: Graph) -> bool:
+        """Whether the variable held the same values before the code ran."""
+        if self.value is ABSENT or value is ABSENT:
+            return self.value is value
+        states = {key: saved.state for key, saved in self.objects.items()}
+        with suppress(Exception):
+            if self.value is not SAME:
+                return is_equal(self.value, value, states, self.past, graph)
+            # The object that was changed in place may be gone by now.
+            if self.root and not isinstance(self.root, Array):
+                now = graph.read(value)
+                return type(now) is type(self.root) and is_equal(value, value, states, self.past, graph, self.root)
+            if self.root_id in self.buffers:
+                return is_equal(self.buffers[self.root_id].buffer.copy, value, {}, self.past, graph)
+        return False
 
 
 @dataclass
@@ -80,6 +110,15 @@ class VariableStep:
         self.unwatched = unwatched
         self._namespace, self._entries, self._pinned, self._assign = namespace, entries, pinned, assign
         self._lock = threading.Lock()
+        self._earlier: list[weakref.ref[VariableStep]] = []
+        self._ended = 0
+
+    def follow(self, earlier: list[weakref.ref[VariableStep]], ended: int) -> None:
+        """Its place among the agent's steps that still have copies, and among the user's cells."""
+        self._earlier, self._ended = earlier[-_MOST_STEPS_COMPARED:], ended
+
+    def copy_of(self, name: str, namespace: dict[str, Any]) -> Copy | None:
+        return self._entries[name].copy if name in self._entries and namespace is self._namespace else None
 
     @property
     def changes(self) -> list[Change]:
@@ -90,7 +129,12 @@ class VariableStep:
         return {key: size for copy in copies if copy for key, size in copy.sizes.items()}
 
     def is_as_left(self, name: str) -> bool:
-        return name in self._entries and self._is_as_left(name, Graph(self._namespace))
+        is_own = name in self._entries and name not in self.assigned_afresh()
+        return is_own and self._is_as_left(name, Graph(self._namespace))
+
+    def assigned_afresh(self) -> set[str]:
+        """The names that a cell of the user's has made anew since, which hold nothing of this step's."""
+        return assigned_afresh(self._namespace, self._entries, self._ended)
 
     def _is_as_left(self, name: str, graph: Graph) -> bool:
         left = self._entries[name].left
@@ -98,15 +142,40 @@ class VariableStep:
 
     def restore(self, skip: Container[str] = ()) -> Restored:
         with self._lock:
-            copies = {name: entry.copy for name, entry in self._entries.items() if entry.copy and name not in skip}
-            kept = self._to_keep(copies, skip)
-            result = Restored([], [], kept)
-            written: set[int] = set()
-            for name, copy in copies.items():
-                if name in kept:
+            graph, afresh = Graph(self._namespace), self.assigned_afresh()
+            whole: dict[str, Copy] = {}
+            frames: dict[str, Any] = {}  # as they will be
+            kept: dict[str, str] = {}
+            for name, entry in self._entries.items():
+                copy = entry.copy
+                if name in skip or name in afresh:
+                    continue
+                if copy and self._is_as_left(name, graph) and self._objects_are_as_left(copy, graph):
+                    whole[name] = copy
                     continue
                 try:
-                    self._put_back(name, copy, written)
+                    if (frame := self._without_change(name, copy, graph)) is not None:
+                        frames[name] = frame
+                except Conflict as conflict:
+                    if not self._is_as_before(name, graph):
+                        kept[name] = str(conflict)
+            in_place = {id(self._namespace[name]) for name in frames if self._is_same_object(name)}
+            # A dict that holds the frame, or a groupby of it, changed only through it.
+            holders = [name for name in kept if self._changed_only(name, in_place)]
+            kept = {name: reason for name, reason in kept.items() if name not in holders}
+            self._keep_what_is_shared(whole, kept, skip, graph)
+            result = Restored([], [], kept)
+            written: set[int] = set()
+            for name in self._entries:
+                if name in kept or not (name in whole or name in frames or name in holders):
+                    continue
+                try:
+                    if name in whole:
+                        self._put_back(name, whole[name], written)
+                    elif name in frames and self._is_same_object(name):
+                        graph.read(frames[name]).put_back(self._namespace[name])
+                    elif name in frames:
+                        self._assign(self._namespace, name, frames[name])
                 except Exception as error:
                     kept[name] = f"putting it back failed with {type(error).__name__}"
                     continue
@@ -117,15 +186,54 @@ class VariableStep:
             self.discard()
             return result
 
-    def _to_keep(self, copies: dict[str, Copy], skip: Container[str]) -> dict[str, str]:
-        graph, kept = Graph(self._namespace), {}
-        for name in self._entries:
-            if name in skip:
-                continue
-            if name not in copies:
-                kept[name] = NO_COPY
-            elif not (self._is_as_left(name, graph) and self._objects_are_as_left(copies[name], graph)):
-                kept[name] = CHANGED_SINCE
+    def _without_change(self, name: str, copy: Copy | None, graph: Graph) -> Any:
+        """A new frame, or None if the variable holds nothing of the change. Raises `Conflict`."""
+        value = self._namespace.get(name, ABSENT)
+        if value is ABSENT and self._entries[name].summary != "deleted":
+            return None
+        if copy is None:
+            raise Conflict(NO_COPY)
+        try:
+            now = graph.read(value) if copy.columns else None
+            if copy.columns and isinstance(now, FrameState) and type(now) is type(copy.columns.before):
+                if not now.has_named_columns:
+                    raise Conflict(CHANGED_SINCE)
+                columns = copy.columns.taken_out_of(now, copy.past)
+                if columns is None and not copy.columns.is_empty:
+                    return None
+                if columns is not None:
+                    return now.with_columns(value, columns)
+        except Conflict:
+            raise
+        except Exception as error:
+            raise Conflict(CHANGED_SINCE) from error
+        raise Conflict(CHANGED_SINCE)
+
+    def _is_as_before(self, name: str, graph: Graph) -> bool:
+        """Before this step or an earlier one, as when the data has been loaded again."""
+        if self._is_as_left(name, graph):
+            return False
+        steps = [self, *(reference() for reference in self._earlier)]
+        copies = [step.copy_of(name, self._namespace) for step in steps if step]
+        return any(copy.is_equal_to(self._namespace.get(name, ABSENT), graph) for copy in copies if copy)
+
+    def _is_same_object(self, name: str) -> bool:
+        """Whether the name still stands for the object that the code changed in place."""
+        copy = self._entries[name].copy
+        saved = copy.objects.get(copy.root_id) if copy and copy.value is SAME else None
+        return saved is not None and saved.target() is self._namespace[name]
+
+    def _changed_only(self, name: str, frame_ids: set[int]) -> bool:
+        copy = self._entries[name].copy
+        if not (copy and copy.value is SAME and copy.objects and copy.objects.keys() <= frame_ids):
+            return False
+        of_frames = {key for saved in copy.objects.values() for key in map(id, map(owner_of, saved.state.arrays()))}
+        value = self._namespace.get(name)
+        return copy.buffers.keys() <= of_frames and not copy.columns and id(value) == copy.root_id
+
+    def _keep_what_is_shared(
+        self, copies: dict[str, Copy], kept: dict[str, str], skip: Container[str], graph: Graph
+    ) -> None:
         # A new name for an old object, if it is merely left in place, is no reason to leave the object changed.
         staying = [name for name in self._entries if name in kept or (name in skip and name not in self.created)]
         for other in staying:  # which grows
@@ -135,7 +243,6 @@ class VariableStep:
                 if name not in kept and (copy.objects.keys() & extent.nodes.keys() or copy.buffers.keys() & buffer_ids):
                     kept[name] = f"it shares data with {other}, which was kept"
                     staying.append(name)
-        return kept
 
     def _objects_are_as_left(self, copy: Copy, graph: Graph) -> bool:
         for key, saved in copy.objects.items():

@@ -16,6 +16,7 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .._variables.assignments import note_agent_code
 from .._variables.outline import is_a
 from .recorder import Recorder
 from .snapshot import Snapshot
@@ -149,8 +150,10 @@ class Copies:
 
     def keep(self, namespace: dict[str, Any], recorder: Recorder, unwatched: list[str]) -> VariableStep:
         recorder.mark_all()
-        step = VariableStep(namespace, recorder.entries, unwatched, recorder.pinned, _assign)
+        ended = note_agent_code(namespace, recorder.reads, recorder.entries)
         with self._lock:
+            step = VariableStep(namespace, recorder.entries, unwatched, recorder.pinned, _assign)
+            step.follow(self._steps, ended)
             self._steps.append(weakref.ref(step))
         self._trim()
         return step

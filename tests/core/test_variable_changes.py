@@ -189,15 +189,16 @@ def test_undo_never_destroys_what_the_user_did_in_between(notebook, seed):
     chance, steps, edited = random.Random(seed), [], {}
     for number in range(1000, 7000, 1000):
         before = notebook.picture()
-        steps.append((before, notebook.agent(attempt(chance.choice(list(CHANGES))))))
+        steps.append((before, notebook.agent(attempt(chance.choice(list(CHANGES)))), notebook.picture()))
         edit = chance.choice(list(EDITS))
         notebook.user(edit.format(number))
         edited[EDITS[edit]] = number
-    for before, step in reversed(steps):
+    for before, step, after in reversed(steps):
         left = notebook.picture()
         result = step.restore()
         now = notebook.picture()
-        assert all(now[name] == before[name] for name in result.restored if name in EDITS.values())
+        by_column = {name for name in ("df", "polar") if left[name] != after[name]}  # these keep the user's edit
+        assert all(now[name] == before[name] for name in {*result.restored} - by_column if name in EDITS.values())
         assert all(now.get(name) == left.get(name) for name in result.kept)
     for name, number in edited.items():
         assert str(number) in str(notebook.picture()[name])
