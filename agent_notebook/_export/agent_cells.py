@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterator
 
@@ -46,6 +47,8 @@ class AgentCells:
         if not asking:
             outputs = [] if any(_is(it, _LOOKS_AFTER) for it in statements) else saved_outputs(cell)
             source = cell["source"] if kept == statements else "".join(it.text for it in kept).strip("\n")
+            if outputs and self._may_rest_on_a_left_out_turn(cell):
+                outputs = []
             if source.strip():
                 yield Code(source, outputs, cell.get("metadata", {}))
             return
@@ -64,6 +67,16 @@ class AgentCells:
             waiting, continued = "", []
             yield from self._asking(statement, latest, is_alone=len(asking) == len(latest) == 1)
         yield from _code(waiting)
+
+    def _may_rest_on_a_left_out_turn(self, cell: Json) -> bool:
+        """Whether the cell may have run while the changes of a turn that is now set aside were in place."""
+        ran_at = cell.get("execution_count") or 0
+        for gone in self._uses:
+            if gone.turn and not gone.stands and gone.turn.journal.changes:
+                later = [use for use in self._uses if use.turn and use.stands and use.execution > gone.execution]
+                if gone.execution < ran_at < min((use.execution for use in later), default=math.inf):
+                    return True
+        return False
 
     def _asking(self, statement: Statement, latest: list[Use], *, is_alone: bool) -> Iterator[Piece]:
         asked = self._read(statement.magics[0])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from .._render.safe import clean_html, encodable
 from .._transcript import Json, Output
@@ -29,6 +31,7 @@ class Data:
 
     name: str | None
     source: str
+    outputs: list[Json] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def named(names: Iterable[str]) -> str:
 
 def as_cell(piece: Code | Data | Prose | Mark | Json) -> Json:
     if isinstance(piece, Data):
-        return as_cell(Code(piece.source))
+        return as_cell(Code(piece.source, piece.outputs))
     if isinstance(piece, Code):
         metadata = piece.metadata
         if any(output["output_type"] == "error" for output in piece.outputs):  # or it would end a Run All
@@ -94,8 +97,21 @@ def call_outputs(outputs: list[Output]) -> list[Json]:
     return [_as_output(output) for output in outputs if output.shown != ""]
 
 
+def value_outputs(value: Any) -> list[Json]:
+    """What a cell that ends with this value shows."""
+    data = {"text/plain": encodable(repr(value))}
+    if type(value).__module__.partition(".")[0] in ("pandas", "polars") and hasattr(value, "_repr_html_"):
+        data |= {"text/html": encodable(html)} if (html := value._repr_html_()) else {}
+    return [{"output_type": "display_data", "data": data, "metadata": {}}]
+
+
 def _as_output(output: Output) -> Json:
     text = encodable(output.words)
+    if output.display and output.display.bundle:
+        texts = output.display.bundle, output.display.metadata
+        bundle, metadata = (json.loads(it, parse_constant=lambda _nan: None) for it in texts)
+        if _WIDGET not in bundle:
+            return {"output_type": "display_data", "data": bundle, "metadata": metadata}
     data = {"text/html": clean_html(output.html)} if output.html and not output.display else {}
     if output.image and output.image.mime in ("image/png", "image/jpeg", "image/gif", "image/webp"):
         data = {output.image.mime: output.image.base64}

@@ -12,8 +12,13 @@ from .literals import DATA_CHARS, Literals, Unwritable, bracketed, call, is_from
 
 
 def assignment(name: str | None, value: Any, namespace: Mapping[str, Any]) -> str:
-    """Code that gives `name` this value. It is tried here, so that nothing is handed on that would come out changed."""
-    literals = _FrameLiterals(namespace)
+    """Code that gives `name` this value."""
+    source = checked_literal(value, literals := FrameLiterals(namespace), namespace)
+    return with_imports(f"{name} = {source}" if name else source, literals)
+
+
+def checked_literal(value: Any, literals: Literals, namespace: Mapping[str, Any]) -> str:
+    """It is tried here, so that nothing is handed on that would come out changed."""
     try:
         source = literals.of(value)
         if len(source) > DATA_CHARS:
@@ -30,12 +35,12 @@ def assignment(name: str | None, value: Any, namespace: Mapping[str, Any]) -> st
         raise Unwritable("would not be the same when written as code")
     if type(value) is str and "\n" in value.rstrip():
         source = "\n    ".join(["(", *map(repr, value.splitlines(keepends=True))]) + "\n)"
-    return _with_imports(f"{name} = {source}" if name else source, literals)
+    return source
 
 
 def conversion(name: str, variable: str, frame: Any, namespace: Mapping[str, Any]) -> tuple[str, bool]:
     """Code that gives a computed frame the columns and dtypes of `frame`, and whether that now makes just `frame`."""
-    literals = _FrameLiterals(namespace)
+    literals = FrameLiterals(namespace)
     source = f"{name} = {variable}\n{literals.cast(name, frame)}"
     scope: dict[str, Any] = {alias: sys.modules[module] for alias, module in literals.modules.items()}
     scope[variable] = namespace.get(variable)
@@ -46,15 +51,15 @@ def conversion(name: str, variable: str, frame: Any, namespace: Mapping[str, Any
         is_same = list(scope[name].dtypes) == list(frame.dtypes) and bool(scope[name].equals(frame))
     except Exception:
         is_same = False
-    return _with_imports(source.removeprefix(f"{name} = {name}\n"), literals), is_same
+    return with_imports(source.removeprefix(f"{name} = {name}\n"), literals), is_same
 
 
-def _with_imports(source: str, literals: Literals) -> str:
+def with_imports(source: str, literals: Literals) -> str:
     imports = [f"import {it}" if it == alias else f"import {it} as {alias}" for alias, it in literals.modules.items()]
     return "\n".join([*sorted(imports), "", source]).lstrip()
 
 
-class _FrameLiterals(Literals):
+class FrameLiterals(Literals):
     def cast(self, name: str, frame: Any) -> str:
         """Statements that make the frame in `name` one like `frame`. It may be of either library."""
         alias, columns = self.module("pandas"), self.listed(frame.columns)
@@ -66,10 +71,10 @@ class _FrameLiterals(Literals):
             f"{name} = {name}.reindex(columns={columns})",
         ]
         if is_from(frame, "pandas", "DataFrame"):
-            dtypes = (f"{label!r}: {self._pandas_type(dtype)}" for label, dtype in frame.dtypes.items())
+            dtypes = (f"{label!r}: {self.pandas_type(dtype)}" for label, dtype in frame.dtypes.items())
             return "\n".join([*lines, f"{name} = {name}.astype({bracketed('{', dtypes, '}')})"])
         polars = self.module("polars")
-        schema = bracketed("{", (f"{label!r}: {self._polars_type(it)}" for label, it in frame.schema.items()), "}")
+        schema = bracketed("{", (f"{label!r}: {self.polars_type(it)}" for label, it in frame.schema.items()), "}")
         lines = [
             f"if not isinstance({name}, {polars}.DataFrame):",
             f"    {name} = {polars}.from_pandas({name}.reset_index({levels}))",
@@ -165,9 +170,9 @@ class _FrameLiterals(Literals):
             is_time = dtype.kind in "mM" and not isinstance(dtype, pd.ArrowDtype)
             pairs = zip(values, column.isna().tolist(), strict=True)
             values = [None if is_null else str(value) if is_time else value for value, is_null in pairs]
-        return self.listed(values), f"dtype={self._pandas_type(dtype)}"
+        return self.listed(values), f"dtype={self.pandas_type(dtype)}"
 
-    def _pandas_type(self, dtype: Any) -> str:
+    def pandas_type(self, dtype: Any) -> str:
         import pandas as pd
 
         alias = self.module("pandas")
@@ -185,7 +190,7 @@ class _FrameLiterals(Literals):
             return f"{alias}.DataFrame({bracketed('[', map(self.of, value.get_columns()), ']')})"
         if not isinstance(value, pl.Series):
             return None
-        kind = self._polars_type(value.dtype)
+        kind = self.polars_type(value.dtype)
         if value.dtype == pl.Time or getattr(value.dtype, "time_unit", None) == "ns":  # finer than Python's times
             return f"{self.of(value.to_physical())}.cast({kind})"
         source = call(f"{alias}.Series", repr(value.name), self.listed(value.to_list()), f"dtype={kind}")
@@ -193,18 +198,18 @@ class _FrameLiterals(Literals):
             raise Unwritable("has nanoseconds inside a list or a struct, which cannot be written as code")
         return source
 
-    def _polars_type(self, dtype: Any) -> str:
+    def polars_type(self, dtype: Any) -> str:
         import polars as pl
 
         name = f"{self.module('polars')}.{dtype.base_type().__name__}"
         if isinstance(dtype, pl.Enum):
             return f"{name}({self.listed(dtype.categories)})"
         if isinstance(dtype, pl.List):
-            return f"{name}({self._polars_type(dtype.inner)})"
+            return f"{name}({self.polars_type(dtype.inner)})"
         if isinstance(dtype, pl.Array):
-            return f"{name}({self._polars_type(dtype.inner)}, {dtype.size})"
+            return f"{name}({self.polars_type(dtype.inner)}, {dtype.size})"
         if isinstance(dtype, pl.Struct):
-            fields = (f"{field.name!r}: {self._polars_type(field.dtype)}" for field in dtype.fields)
+            fields = (f"{field.name!r}: {self.polars_type(field.dtype)}" for field in dtype.fields)
             return f"{name}({bracketed('{', fields, '}')})"
         if isinstance(dtype, pl.Datetime):
             return f"{name}({dtype.time_unit!r}, {dtype.time_zone!r})"
@@ -213,13 +218,19 @@ class _FrameLiterals(Literals):
         return f"{name}({dtype.precision}, {dtype.scale})" if isinstance(dtype, pl.Decimal) else name
 
     def _arrow(self, value: Any) -> str | None:
-        if not is_from(value, "pyarrow", "Table"):
-            return None
+        import pyarrow as pa
+
         alias = self.module("pyarrow")
-        arrays = (
-            call(f"{alias}.array", self.listed(it.to_pylist()), self._arrow_type(it.type)) for it in value.columns
-        )
-        return call(f"{alias}.table", bracketed("[", arrays, "]"), f"names={self.listed(value.column_names)}")
+        if isinstance(value, pa.Table):
+            arrays = bracketed("[", map(self.of, value.columns), "]")
+            return call(f"{alias}.table", arrays, f"names={self.listed(value.column_names)}")
+        if not isinstance(value, pa.Array | pa.ChunkedArray):
+            return None
+        if not pa.types.is_dictionary(value.type):
+            return call(f"{alias}.array", self.listed(value.to_pylist()), self._arrow_type(value.type))
+        whole = value.combine_chunks() if isinstance(value, pa.ChunkedArray) else value
+        parts = self.of(whole.indices), self.of(whole.dictionary), f"ordered={value.type.ordered}"
+        return call(f"{alias}.DictionaryArray.from_arrays", *parts)
 
     def _arrow_type(self, kind: Any) -> str:
         from pyarrow import types
@@ -231,8 +242,9 @@ class _FrameLiterals(Literals):
             fields = (f"({field.name!r}, {self._arrow_type(field.type)})" for field in kind)
             return f"{alias}.struct({bracketed('[', fields, ']')})"
         if types.is_dictionary(kind):
-            parts = self._arrow_type(kind.index_type), self._arrow_type(kind.value_type), str(kind.ordered)
-            return call(f"{alias}.dictionary", *parts)
+            if kind.ordered:  # its values would take the order in which they first appear
+                raise Unwritable("holds an ordered Arrow dictionary, whose order would be lost")
+            return call(f"{alias}.dictionary", self._arrow_type(kind.index_type), self._arrow_type(kind.value_type))
         if types.is_timestamp(kind):
             return f"{alias}.timestamp({kind.unit!r}, {kind.tz!r})"
         if types.is_decimal(kind):

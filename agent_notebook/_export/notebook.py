@@ -16,9 +16,10 @@ from .agent_cells import AgentCells
 from .cells import Mark, Piece, Unbound, as_cell, named
 from .loose_ends import Leftovers, LooseEnds
 from .statements import Magic, Transform, statements_in
+from .target import DIGEST_KEY, export_digest
 from .turns import Asked, TurnWriter, Use
 
-_METADATA = {
+_METADATA: Json = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
     "language_info": {"name": "python"},
 }
@@ -34,6 +35,8 @@ class Session:
     namespace: Mapping[str, Any]
     transform: Transform
     read_magic: Callable[[Magic], Asked]
+    notebook_name: str
+    unrestored: list[str]  # what turns that are set aside changed, and that may still have that change
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,16 @@ def export(session: Session) -> Export:
     placed = {use.turn for use in agent_cells.exported}
     left_out = [turn for turn in session.turns if turn not in placed]
     pieces[:0] = _without_a_cell([turn for turn in left_out if not turn.set_aside])
+    if session.unrestored:
+        cause = f"A turn that is left out changed {named(session.unrestored)}, which could not be restored."
+        pieces.insert(0, Mark(f"{cause} Outputs and answers below may rest on that change."))
     leftovers = _leftovers(session, left_out)
     leftovers.names |= {use.asked.flags.get("out", "") for use in session.uses if use not in agent_cells.exported}
     loose_ends = LooseEnds(pieces, leftovers, session.namespace, session.transform)
     final = [piece for piece in loose_ends.tied() if not isinstance(piece, Unbound)]
     cells = [{"id": f"cell-{number}", **as_cell(piece)} for number, piece in enumerate(final, 1)]
-    notebook = {"cells": cells, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
+    metadata = _METADATA | {DIGEST_KEY: export_digest(cells, session.notebook_name)}
+    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
     text = nbformat.writes(nbformat.from_dict(notebook))  # type: ignore[no-untyped-call]
     marks = [(number, piece.text) for number, piece in enumerate(final, 1) if isinstance(piece, Mark)]
     return Export(encodable(text) + "\n", len(final), len(agent_cells.exported), marks)

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+import shutil
+import uuid
 from pathlib import Path
 
 from .._errors import BadInput
 from .._hosts.host import Host
-from .._records.folder import write_atomically
+from .._records.folder import digest_of
+from .._transcript import Json
 
 _SWITCH = re.compile(r"(?i)(?:^|\s)(?:--|[–—])overwrite(?=\s|$)")
 _QUOTED = re.compile(r"""r?"(.*)"|r?'(.*)'|[“”](.*)[“”]|[‘’](.*)[‘’]""")
 _OTHER_FORMATS = (".py", ".html", ".md", ".pdf", ".json", ".txt", ".csv")
 _AGENT_LINE = re.compile(rb'(?:[\[,:]\s*"|\\n)[\w =]*%(?:%?agent|load_ext +agent_notebook)\b')
+DIGEST_KEY = "export_digest"
 _EXAMPLE = "as in %agent_export plain.ipynb"
 
 
@@ -47,7 +52,7 @@ def may_write(path: Path, host: Host, *, overwrite: bool) -> bool:
         return True
     if _is_an_original(path, host):
         raise BadInput(f"{path} is this notebook, or another with agent cells, which would be lost. Give another name.")
-    if overwrite:
+    if overwrite or _is_own_unedited_export(path, host):
         return True
     if not host.someone_can_type():
         raise BadInput(f"{path} exists already. Give another name, or add --overwrite.")
@@ -55,16 +60,44 @@ def may_write(path: Path, host: Host, *, overwrite: bool) -> bool:
 
 
 def write(path: Path, text: str) -> None:
+    """The file is replaced whole or not at all, and keeps its permissions."""
+    real = path.resolve()
+    draft = real.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        write_atomically(path.resolve(), text.encode())
+        with draft.open("wb") as file:
+            if real.exists():
+                shutil.copymode(real, draft)
+            file.write(text.encode())
+        os.replace(draft, real)
     except OSError as error:
         raise BadInput(f"{path} could not be written ({error.strerror}). Give another path.") from None
+    finally:
+        if os.path.exists(draft):
+            draft.unlink()
+
+
+def notebook_name(host: Host) -> str:
+    """Empty where the front end does not tell."""
+    return Path((host.namespace or {}).get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", "")).name
+
+
+def export_digest(cells: list[Json], origin: str) -> str:
+    """Running an export changes only its outputs, and so not this."""
+    return digest_of(origin, [[cell["cell_type"], "".join(cell["source"])] for cell in cells])
+
+
+def _is_own_unedited_export(path: Path, host: Host) -> bool:
+    try:
+        notebook = json.loads(path.read_bytes())
+        return bool(notebook["metadata"][DIGEST_KEY] == export_digest(notebook["cells"], notebook_name(host)))
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 def _is_an_original(path: Path, host: Host) -> bool:
     """The name that a kernel was started under is out of date after a rename, so the file's content counts too."""
-    own = (host.namespace or {}).get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME")
-    if own and (host.home / Path(own).name).resolve() == path.resolve():
+    own = notebook_name(host)
+    if own and (host.home / own).resolve() == path.resolve():
         return True
     try:
         return bool(_AGENT_LINE.search(path.read_bytes()))

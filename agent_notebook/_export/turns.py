@@ -6,19 +6,30 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._limits import one_line
+from .._limits import one_line, plural
+from .._runs.code_that_ran import code_that_ran
 from .._runs.conversation import Turn
+from .._runs.debts import RAN_ANYWAY
 from .._tools.catalog import tool_named
 from .._tools.propose_cell import PROPOSE_CELL
-from .._transcript import Call, Json, Text, Transcript, walk_calls
+from .._transcript import Call, Json, Notice, Output, Text, Transcript, walk_calls
 from .._undo.effects import effects_in
-from .cells import Code, Data, Mark, Piece, Prose, call_outputs, named
+from .cells import Code, Data, Mark, Piece, Prose, call_outputs, named, value_outputs
 from .data import assignment, conversion
-from .literals import Unwritable, too_large
+from .literals import Unwritable
+from .maps import MapResult, map_code
 from .prose import code_span, fenced, inert, quoted
-from .statements import Transform
+from .statements import Transform, statements_in
 
 _BROKE_OFF = ("failed", "stopped")
+_RAN_OVER = (
+    "This turn ran over its own earlier change, which may so have been made twice. The code here makes it once, "
+    "so it may give other figures than the outputs and answers from here on."
+)
+_STALE = (
+    "This turn is, or rests on, a record that no longer matched the data. The words below may be out of date, "
+    "and the code may give other figures. Its outputs are left out."
+)
 
 
 class Asked(NamedTuple):
@@ -32,7 +43,7 @@ class Use:
     execution: int
     asked: Asked
     turn: Turn | None  # None for a map
-    value: Callable[[], Any]  # its result, as it was then
+    value: Callable[[], Any]  # its result, as it was then; for a map, a MapResult
     works_here: bool  # its code ran in the notebook's own namespace
     is_cast: bool  # its result is a computed frame that a table schema gave its dtypes
     is_kept: bool  # its code assigned the name that -o gave, so nothing was bound
@@ -56,6 +67,7 @@ class TurnWriter:
         """`assigned_to` are the names on the left of a line magic."""
         yield prompt_cell(use.asked)
         if use.turn and use.turn.transcript:
+            yield from _doubts(use.turn.transcript)
             with use.turn.transcript.lock:
                 pieces = list(self._story(use, use.turn.transcript))
             yield from pieces
@@ -67,12 +79,20 @@ class TurnWriter:
             yield from self._map(use, assigned_to)
 
     def _map(self, use: Use, assigned_to: set[str]) -> Iterator[Piece]:
-        flags, frame = use.asked.flags, use.value()
+        flags, result = use.asked.flags, use.value()
         if flags.get("tools", "none").strip().lower() != "none":
             yield Mark(f"What the rows did with their tools ({code_span(flags['tools'])}) is not done again.")
-        names: list[str | None] = [flags["out"]] if "out" in flags else [*sorted(assigned_to)]
-        for name in names or [None]:
-            yield _too_large(name) if frame is None else self._data(name, frame, shown=True)
+        if gaps := _gaps_in(result):
+            yield Mark(gaps)
+        name, *others = [flags["out"]] if "out" in flags else sorted(assigned_to) or ["_mapped"]
+        try:
+            rows, answers = map_code(name, flags["map"], result, self._namespace)
+        except Unwritable as reason:
+            yield _unwritable(name, reason)
+            return
+        yield Code(rows)
+        yield Data(name, answers, value_outputs(result.added))
+        yield from (Data(other, f"{other} = {name}") for other in others)
 
     def _story(self, use: Use, transcript: Transcript) -> Iterator[Piece]:
         blocks = [it for it in transcript.blocks if isinstance(it, Call) or (isinstance(it, Text) and not it.thinking)]
@@ -89,33 +109,39 @@ class TurnWriter:
             if call.status == "done":
                 yield Mark(f"This code ran in the agent's own namespace.\n\n{fenced(call.code)}")
         elif call.code is not None and call.status == "done":
-            yield Code(call.code.strip("\n"), call_outputs(call.outputs))
+            yield Code(call.code.strip("\n"), _outputs_in(use, call.outputs))
         elif call.code is not None and call.status in _BROKE_OFF:
-            yield from self._broken_off(call, call.code)
+            yield from self._broken_off(call)
         elif tool is PROPOSE_CELL and call.status == "done":
             yield Prose(inert(f"Proposed, and not run:\n\n{fenced(str(call.input.get('code')))}"))
         elif tool.may_change != "nothing" and tool.code(call.input) is None and _may_have_acted(call):
             what = code_span(f"{call.name}: {tool.gist(call.input)}")
             yield Mark(f"The agent's call {what} is not made again, so the code here must find its effects in place.")
 
-    def _broken_off(self, call: Call, code: str) -> Iterator[Mark]:
-        """A call that left no trace needs no mention."""
+    def _broken_off(self, call: Call) -> Iterator[Piece]:
+        """The statements that finished are kept. The one that did not is marked, if it may have left a trace."""
+        finished, broken = code_that_ran(call, self._transform)
+        if finished.strip():
+            yield Code(finished)
         try:
-            effects = effects_in(self._transform(code), self._namespace)
+            effects = effects_in(self._transform(broken), self._namespace)
         except SyntaxError:
             effects = []
-        traces = [f"had changed {named(change.name for change in call.changes)}"] if call.changes else []
+        explained, suspect = self._names_in(finished), self._names_in(broken)
+        changed = [it.name for it in call.changes if it.name in suspect or it.name not in explained]
+        traces = [f"changed {named(changed)}"] if changed else []
         if effects:
-            traces.append(f"may have run {named(effects)}")
+            traces.append(f"run {named(effects)}")
         if traces:
             ended = "failed" if call.status == "failed" else "was stopped"
-            yield Mark(f"A call that {ended} is left out. By then it {', and '.join(traces)}.")
+            yield Mark(f"Code that {ended} is left out. By then it may have {', and '.join(traces)}.")
+
+    def _names_in(self, code: str) -> set[str]:
+        return {name for it in statements_in(code, self._transform) for name in it.reads | it.binds | it.alters}
 
     def _ending(self, use: Use, transcript: Transcript) -> Iterator[Piece]:
         summary, flags = transcript.summary, use.asked.flags
         name = flags.get("out")
-        if summary.stale:
-            yield Mark("This turn rests on a record that no longer matched. Its code may give other results.")
         if summary.status != "done":
             reason = f" ({code_span(one_line(summary.failure.message, 100))})" if summary.failure else ""
             ended = {"running": "was still going", "stopped": "was stopped", "failed": f"failed{reason}"}
@@ -123,25 +149,25 @@ class TurnWriter:
             if name and flags.keys() & {"bg", "no_raise_error"} and summary.status != "running":
                 yield Data(name, f"{name} = None")
         elif transcript.data and transcript.data.variable and use.works_here:
-            yield from self._handed_over(use, transcript.data.variable)
+            yield from self._handed_over(use, transcript.data.variable, transcript.data.figures or [])
         elif "schema" in flags:
             yield self._data(name, use.value(), shown=True)
         elif name and not use.is_kept:
             yield self._data(name, use.value(), shown=False)
 
-    def _handed_over(self, use: Use, variable: str) -> Iterator[Piece]:
-        name = use.asked.flags.get("out")
+    def _handed_over(self, use: Use, variable: str, figures: list[Output]) -> Iterator[Piece]:
+        name, outputs = use.asked.flags.get("out"), _outputs_in(use, figures)
         if not variable.isidentifier():  # the model chose it
             yield self._data(name, use.value(), shown=True)
         elif name is None:
-            yield Data(None, variable)
+            yield Data(None, variable, outputs)
         elif not use.is_cast:
-            yield Data(name, name if name == variable else f"{name} = {variable}\n{name}")
+            yield Data(name, name if name == variable else f"{name} = {variable}\n{name}", outputs)
         else:
             source, is_same = conversion(name, variable, frame := use.value(), self._namespace)
             # Where -o took the variable's place, the trial cannot show what a model's validators did to its values.
             if is_same and (name != variable or ":" in use.asked.flags["schema"]):
-                yield Data(name, f"{source}\n{name}")
+                yield Data(name, f"{source}\n{name}", value_outputs(frame))
             elif isinstance(data := self._data(name, frame, shown=True), Data):
                 yield data
             else:
@@ -153,7 +179,7 @@ class TurnWriter:
             source = assignment(name, value, self._namespace)
         except Unwritable as reason:
             return _unwritable(name, reason)
-        return Data(name, f"{source}\n{name}" if name and shown else source)
+        return Data(name, f"{source}\n{name}" if name and shown else source, value_outputs(value) if shown else [])
 
 
 def _may_have_acted(call: Call) -> bool:
@@ -161,8 +187,29 @@ def _may_have_acted(call: Call) -> bool:
     return call.status == "done" or (call.status in _BROKE_OFF and not tool_named(call.name).file_is_copied)
 
 
-def _too_large(name: str | None) -> Mark:
-    return _unwritable(name, too_large())
+def _doubts(transcript: Transcript) -> Iterator[Mark]:
+    """Why the turn's words may not fit what its code gives. They go above those words."""
+    if transcript.summary.stale:
+        yield Mark(_STALE)
+    if any(isinstance(block, Notice) and block.text.endswith(RAN_ANYWAY) for block in transcript.blocks):
+        yield Mark(_RAN_OVER)
+    if count := transcript.summary.not_repeated:
+        yield Mark(
+            f"This turn is pinned, and did not repeat {plural(count, 'call')} of its record. Nor does this code."
+        )
+
+
+def _outputs_in(use: Use, outputs: list[Output]) -> list[Json]:
+    is_stale = use.turn and use.turn.transcript and use.turn.transcript.summary.stale
+    return [] if is_stale else call_outputs(outputs)
+
+
+def _gaps_in(result: MapResult) -> str:
+    ended = {"stopped": "This map was stopped. ", "failed": "This map failed. "}.get(result.status, "")
+    missing = (
+        f"It has no answer for {plural(result.unanswered, 'row')}: see `agent_error`." if result.unanswered else ""
+    )
+    return (ended + missing).strip()
 
 
 def _unwritable(name: str | None, reason: Unwritable) -> Mark:

@@ -57,13 +57,29 @@ class ExportMagics(Magics):
 
     def _session(self, document: Document) -> Session:
         from .._export.notebook import Session
+        from .._export.target import notebook_name
 
         history = self._agent_magics.history
         held = [value for value in list(self._namespace.values()) if issubclass(type(value), Agent)]
         agents = dict.fromkeys([self._agent_magics.own_agent, *(use.agent for use in history), *held])
         turns = [turn for agent in agents for turn in list(runner_of(agent).runs.values())]
+        name = notebook_name(runner_of(self._agent_magics.own_agent).host)
+        debts = [
+            debt
+            for runner in map(runner_of, agents)
+            for turn in list(runner.runs.values())
+            for debt in runner.memory.journals.debts_of(turn)
+        ]
+        unrestored = [debt.change.name for debt in debts if debt.change.stands(sees_cells=True)]
         return Session(
-            document.cells, list(map(self._use, history)), turns, self._namespace, self._transform, _asked_by
+            document.cells,
+            list(map(self._use, history)),
+            turns,
+            self._namespace,
+            self._transform,
+            _asked_by,
+            name,
+            unrestored,
         )
 
     def _use(self, use: MagicUse) -> Use:

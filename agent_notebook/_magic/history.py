@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,8 +11,6 @@ from typing import Any
 from .._agent import Agent
 from .._run import Run
 from .._transcript import Json
-
-_KEPT_VALUES = 1_000_000  # of a map's frame; a larger one would not fit in a notebook's file
 
 
 @dataclass(frozen=True)
@@ -24,15 +21,9 @@ class MagicUse:
     flags: Json
     prompt: str
     run: Run | None  # None for a map
-    bound: Callable[[], Any]  # what -o was given, or a map's frame; None for a frame that was too large to keep
+    bound: Callable[[], Any]  # what -o was given, or a map's MapResult
     is_running: Callable[[], bool]  # of a map in the background
     was_kept: Callable[[], bool]  # -o bound nothing, since the turn's code had assigned that name
-
-
-def as_it_is_now(frame: Any) -> Callable[[], Any]:
-    """The user may go on to change the frame in place."""
-    kept = copy.copy(frame) if math.prod(getattr(frame, "shape", ())) <= _KEPT_VALUES else None
-    return lambda: kept
 
 
 def own_copy(answer: Any) -> Any:

@@ -23,10 +23,11 @@ from .._settings import CACHE_MODES, EFFORTS, one_of
 from .._tools.catalog import tool_list
 from .._transcript import Json
 from .flags import COMPARE_FLAGS, FLAGS, flag_help, parse_compare_line, parse_line, parse_undo_line, refuse_flags_in
-from .history import MagicUse, as_it_is_now, own_copy
+from .history import MagicUse, own_copy
 from .schema_names import schema_named
 
 if TYPE_CHECKING:
+    from .._export.maps import MapResult
     from .._map.job import MapArguments
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
@@ -252,14 +253,17 @@ class AgentMagics(Magics):
         bind()
 
     def _map(self, agent: Agent, prompt: str, schema: Any, flags: Json, overrides: Json) -> Any:
+        from .._export.maps import MapResult
         from .._map.job import MapArguments
 
         frame, name = variable(flags["map"], self._namespace), flags.get("out")
         overrides = self._row_overrides(flags, overrides)
         arguments = MapArguments(frame, prompt, schema, overrides=overrides, name=flags["map"], backend=self.backend)
         arguments = replace(arguments, **{key: flags[key] for key in _MAP_ARGUMENTS if key in flags})
+        ended: list[MapResult] = []
+        arguments = replace(arguments, on_end=lambda end: ended.append(MapResult.of(end)))
         if "bg" in flags:
-            return self._start_map(agent, arguments, flags)
+            return self._start_map(agent, arguments, flags, ended)
         result = None
         try:
             with _tolerated("no_raise_error" in flags):
@@ -272,19 +276,18 @@ class AgentMagics(Magics):
             if name and result is not None:
                 self._namespace[name], self._bound_by[name] = result, None
             if result is not None:
-                self._note_use(agent, flags, prompt, None, as_it_is_now(result))
+                self._note_use(agent, flags, prompt, None, lambda: ended[0])
         return None if name else result
 
-    def _start_map(self, agent: Agent, arguments: MapArguments, flags: Json) -> None:
-        name, claim, ended = flags.get("out"), object(), list[Callable[[], Any]]()
+    def _start_map(self, agent: Agent, arguments: MapArguments, flags: Json, ended: list[MapResult]) -> None:
+        name, claim = flags.get("out"), object()
 
         def started() -> None:
-            self._note_use(agent, flags, arguments.prompt, None, lambda: ended[0](), is_running=lambda: not ended)
+            self._note_use(agent, flags, arguments.prompt, None, lambda: ended[0], is_running=lambda: not ended)
             if name:
                 self._namespace[name], self._bound_by[name] = None, claim
 
         def bind(frame: Any) -> None:
-            ended.append(as_it_is_now(frame))
             if name and self._bound_by[name] is claim:
                 self._namespace[name] = frame
 

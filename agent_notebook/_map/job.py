@@ -34,6 +34,19 @@ CONFIRM_USD = 5.0
 
 
 @dataclass(frozen=True)
+class MapEnd:
+    """How a map's frame came from its input."""
+
+    given: Any
+    length: int  # of the input
+    frame: Any
+    rows: Sequence[int]  # the input's row for each of the frame's
+    new_columns: list[str]
+    status: str
+    unanswered: int
+
+
+@dataclass(frozen=True)
 class MapArguments:
     frame: Any
     prompt: str
@@ -49,6 +62,7 @@ class MapArguments:
     inputs: Any = None  # as for a run, until the runner has looked up the names
     explode: bool = False
     batch: bool = False
+    on_end: Callable[[MapEnd], object] | None = None
 
 
 class MapJob:
@@ -121,7 +135,13 @@ class MapJob:
 
     def _frame(self) -> Any:
         table, rows = self._table or self._tabulate()
-        return self._source.with_results(*table, rows, self._renamed)
+        frame, source = self._source.with_results(*table, rows, self._renamed), self._source
+        if on_end := self._arguments.on_end:
+            positions = source.positions if rows is None else [source.positions[row] for row in rows]
+            unanswered = sum(bool(table.results[place].get(ERROR_COLUMN)) for place in table.place_of_row)
+            given, status = self._arguments.frame, self.transcript.summary.status
+            on_end(MapEnd(given, source.full_length, frame, positions, list(table.columns), status, unanswered))
+        return frame
 
     async def _work(self, engine: RowEngine) -> None:
         self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)

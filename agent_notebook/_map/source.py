@@ -56,6 +56,11 @@ class Source:
     def __len__(self) -> int:
         return len(self._frame)
 
+    @property
+    def positions(self) -> Sequence[int]:
+        """Of its rows, in what was given."""
+        return self._positions[: len(self)]
+
     def detach(self) -> None:
         """From here on, what the user does to the frame in place does not reach the job. Only pandas allows that."""
         if self._library == "pandas":

@@ -1,14 +1,12 @@
 """`%agent_export`: the result runs where this package cannot be imported, and gives the same variables."""
 
-import json
 from pathlib import Path
 
 import nbformat
-import pytest
+from support.export import exported, gives_the_same, marks, python
 
 from agent_notebook.testing import structured, text, tool
 
-WITHOUT_US = "__import__('sys').modules['agent_notebook'] = None"
 SETUP = """\
 %load_ext agent_notebook
 %config AgentMagics.allow = "python, Write, Agent"
@@ -21,44 +19,9 @@ class Person(BaseModel):
     tags: list[str]
 sales = pd.DataFrame({'price': [10.0, 20, None]}, index=pd.Index(['a', 'b', 'b'], name='shop'))
 print('set up')"""
-STATE = """\
-print(__import__('json').dumps({{
-    name: [repr(value.to_dict()) + repr(value.dtypes) if hasattr(value, 'dtypes') else repr(value), str(type(value))]
-    for name in {names!r}.split() for value in [globals()[name]]
-}}))"""
 
 
-def python(code):
-    return tool("python", code=code)
-
-
-def exported(kernel):
-    said = kernel.ok("%agent_export plain --overwrite", "export").words
-    notebook = nbformat.read("plain.ipynb", 4)
-    nbformat.validate(notebook)
-    return notebook, said
-
-
-def marks(notebook):
-    return [cell.source for cell in notebook.cells if "not-carried-over" in cell.metadata.get("tags", ())]
-
-
-@pytest.fixture
-def gives_the_same(start_kernel):
-    def compare(notebook, kernel, names):
-        clean = start_kernel(load=False)
-        clean.ok(WITHOUT_US)
-        assert clean.run("import agent_notebook").status == "error"
-        for cell in notebook.cells:
-            if cell.cell_type == "code" and "raises-exception" not in cell.metadata.get("tags", ()):
-                clean.ok(cell.source)
-        state = STATE.format(names=names)
-        assert json.loads(clean.ok(state).stdout) == json.loads(kernel.ok(state, "state").stdout)
-
-    return compare
-
-
-def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model, gives_the_same):
+def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model):
     rows = [{"day": "2026-01-02", "mood": "sad", "n": None, "tags": ["x'''"]}]
     model.script(
         [text("A wrong start."), python("import math\nsales.nothing")],
@@ -104,6 +67,7 @@ def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model, g
         requests.append(len(model.requests))
     assert (texts[0], requests[0]) == (texts[1], requests[1])
     gives_the_same(
+        start_kernel,
         notebook,
         kernel,
         "counts twice doubled here sales note tidy gone days ann before lines after sized polar datetime",
@@ -118,7 +82,7 @@ def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model, g
     assert "Wrote plain.ipynb" in said and "10 prompts carried over. It has 1 mark" in said
 
 
-def test_what_is_left_out_is_marked(start_kernel, model, gives_the_same):
+def test_what_is_left_out_is_marked(start_kernel, model):
     kernel = start_kernel(load=False)
     kernel.ok(SETUP, "setup")
     model.script(
@@ -152,7 +116,7 @@ def test_what_is_left_out_is_marked(start_kernel, model, gives_the_same):
     assert kernel.run("1 / 0", "raises").status == "error"
     kernel.ok("%reload_ext agent_notebook", "reload")
     notebook, said = exported(kernel)
-    gives_the_same(notebook, kernel, "sales counted failed said size")
+    gives_the_same(start_kernel, notebook, kernel, "sales counted failed said size")
     whole = Path("plain.ipynb").read_text(encoding="utf-8")
     assert [gone for gone in ("First try", "*= 100", "Spoil", "Zeroed", "agent_undo") if gone in whole] == []
     expected = [
@@ -160,16 +124,14 @@ def test_what_is_left_out_is_marked(start_kernel, model, gives_the_same):
         "uses `rate`",
         "Only its definition",
         "as it was undone",
-        "had changed `half`",
         "`Write: notes.txt`",
-        "uses `half`",
         "This turn failed",
         "as at the time of the export: `said`",
         "commented out",
         "has not run in this kernel",
     ]
     assert [words in mark for words, mark in zip(expected, marks(notebook), strict=True)] == [True] * len(expected)
-    assert "11 marks" in said and "Cell 1: Left out: 1 turn" in said
+    assert "9 marks" in said and "Cell 1: Left out: 1 turn" in said
 
 
 def test_nothing_is_overwritten_unasked(start_kernel, model):
