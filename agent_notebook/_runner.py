@@ -26,6 +26,7 @@ from ._runs.lifecycle import Lifecycle
 from ._runs.process import WarmProcess, import_sdk
 from ._runs.request import Outcome, Request
 from ._runs.turn import AgentMemory, Prepared, take_turn
+from ._runs.turn_buttons import AgentButtons
 from ._settings import Settings, check_count, check_prompt, read_settings, read_undo_bytes
 from ._transcript import Json, Notice, Summary, Transcript
 from ._undo.journal import Journal
@@ -80,6 +81,7 @@ class Runner:
         self.runs: dict[Run, Turn] = {}
         self.watchers: list[Callable[[Run], None]] = []  # told of each run, on the thread that starts it
         self.undo_watchers: list[Callable[[], None]] = []
+        self._buttons = AgentButtons(self.undo)
         self._maps: list[Summary] = []
         self._jobs: dict[MapJob | CompareJob, Cell | None] = {}  # those running; with its cell, if in the background
         self._attempts: list[_Attempt] = []  # those that a retry may come back to
@@ -306,6 +308,7 @@ class Runner:
             )
             self._attempts = [*earlier, _Attempt(arguments, turn, error, read)]
             self.memory.conversation.enrol(turn, lifecycle)
+            self._buttons.add(turn, lifecycle)
             for watcher in self.watchers:
                 watcher(run)
             lifecycle.launch(work, display=arguments.display)

@@ -33,7 +33,9 @@ def show_live(controls: Controls, link: PageLink) -> None:
     mirror = Mirror(RunPanel(controls, link), controls)
     hint = _LOST_HINT if controls.transcript.progress else _LOST_HINT + _GET_IT_BACK
     place = Place(link)
-    LiveWidget(mirror, place, link, _lost_hint=hint)
+    widget = LiveWidget(mirror, place, link, _lost_hint=hint)
+    if controls.buttons:
+        controls.buttons.watch(lambda offered: widget.set_trait("_buttons", list(map(list, offered))))
     RunOutput(controls, place, mirror, link, cleared=mirror.lose)
 
 

@@ -47,6 +47,8 @@ class RunPanel:
             self._controls.stop()
         elif message.get("action") == "cancel_batch":
             self._controls.cancel_batch()
+        elif message.get("action") in ("undo", "insert") and self._controls.buttons:
+            self._controls.buttons.press(message["action"])
         elif message.get("action") == "answer":
             answer = Answer(tuple(message.get("values", ())), message.get("text", "").strip())
             self._controls.answer(message.get("id", ""), answer)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from .._transcript import Answer, Json, Transcript
 from .front_end import FrontEnd
@@ -18,10 +18,25 @@ class Screen(Protocol):
     is_lost: bool
 
 
+class Button(NamedTuple):
+    action: str
+    label: str
+    is_busy: bool
+
+
+class Buttons(Protocol):
+    """Those under a finished turn. Everything may be called from any thread."""
+
+    def watch(self, view: Callable[[list[Button]], None]) -> None: ...
+
+    def press(self, action: str) -> None: ...
+
+
 class Controls(Protocol):
     """A run or a map, as a view sees it. Everything may be called from any thread."""
 
     transcript: Transcript
+    buttons: Buttons | None
 
     @property
     def has_ended(self) -> bool: ...

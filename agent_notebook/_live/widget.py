@@ -22,6 +22,7 @@ class LiveWidget(anywidget.AnyWidget):
     _id = traitlets.Unicode().tag(sync=True)
     _saved = traitlets.Unicode().tag(sync=True)  # what to show where only the widget's state was kept
     _chat_id = traitlets.Unicode().tag(sync=True)
+    _buttons: traitlets.List[Any] = traitlets.List().tag(sync=True)  # under a finished turn
     _lost_hint = traitlets.Unicode().tag(sync=True)
     # A page that opens later reads these two, to see which cell lacks this output or has an older form of it.
     _home = traitlets.Dict().tag(sync=True)

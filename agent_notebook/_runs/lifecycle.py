@@ -17,7 +17,7 @@ from .._errors import AgentError, BadInput, Failure, StoppedError
 from .._hosts import errands
 from .._hosts.host import Host
 from .._hosts.interrupts import holding_interrupts
-from .._live.protocols import Screen
+from .._live.protocols import Buttons, Screen
 from .._tools.tool import NewCell
 from .._transcript import Answer, Transcript
 from .questioner import Questioner
@@ -38,6 +38,7 @@ class Lifecycle(Generic[T]):
         self.error: AgentError | None = None
         self.holds_cell = False  # a cell waits for it, and can add another when it ends
         self.anchor = host.anchor()  # the cell that proposed cells go below
+        self.buttons: Buttons | None = None  # under a finished turn
         self.on_halt: Callable[[], None] | None = None
         self.wants_batch_cancelled = asyncio.Event()
         self._done: Future[None] = Future()

@@ -16,6 +16,10 @@ export class LiveWidget {
     model.on("msg:custom", (message) => message.patches && this.replica.receive(message));
     model.on("change:_home", () => this.keeper?.reviewSoon());
     model.on("change:_revision", () => this.keeper?.reviewSoon());
+    model.on("change:_buttons", () => {
+      this.drawButtons();
+      this.keeper?.reviewSoon();
+    });
     this.watchKernel();
     model.widget_manager.get_model(this.id).then((whole) => (this.wholeModel = whole));
     this.keeper?.add(this);
@@ -29,6 +33,7 @@ export class LiveWidget {
     if (model.get("_chat_id")) el.append(promptBox(model, () => this.hasKernel()));
     const view = { el, mirror: new Mirror(model, root) };
     listen(model, root);
+    new MutationObserver(() => this.drawButtons()).observe(root, { childList: true, subtree: true });
     keepDrafts(el, this.drafts);
     this.views.add(view);
     if (this.replica.pieces) view.mirror.receive(this.replica.snapshot());
@@ -52,6 +57,14 @@ export class LiveWidget {
     } else if (batch.ended && this.model.get("_lost_hint")) {
       setTimeout(() => this.showLostHint(), SWAP_MS);
     }
+  }
+
+  // Where the kernel swaps the view for static HTML at the end, buttons would only flash.
+  drawButtons() {
+    const offered = this.keeper && !this.gone ? this.model.get("_buttons") : [];
+    if (!offered.length && !this.hasButtons) return;
+    this.hasButtons = offered.length > 0;
+    for (const { mirror } of this.views) drawTurnButtons(mirror.root, offered);
   }
 
   // A view that outlives its run, in an output that we do not keep, has missed the swap to saved output.
@@ -96,6 +109,7 @@ export class LiveWidget {
     this.gone = true;
     this.stopWatching?.();
     this.sight.rest();
+    this.drawButtons();
     const { replica } = this;
     replica.stop();
     if (replica.pieces && !this.isFinished()) {
@@ -166,7 +180,9 @@ export class LiveWidget {
     return `<!--revision ${this.model.get("_revision")}-->`;
   }
 
+  // A quick turn ends before the page can say that it keeps the output. Its buttons need the live view back.
   isLastWord(output) {
+    if (this.model.get("_buttons").length && this.home.session === this.session) return false;
     return String(output.data["text/html"]).endsWith(this.lastWordMark);
   }
 
