@@ -130,6 +130,9 @@ class Runner:
             self.memory.rejected |= {turn.origin: cell.id if cell else None for turn in dropped if turn.entries}
             if cell and cell.id:
                 past_changes.note_undo(self.host.home, cell.id, prompts)
+        for run, turn in list(self.runs.items()):
+            if turn.set_aside and (outcome := lifecycle_of(run).result) and outcome.shown:
+                lifecycle_of(run).result = None  # what it handed over may be large, and is no longer the answer
         for watcher in self.undo_watchers:
             watcher()
         return [Notice(f"Took back {plural(count, 'turn')}: {named}"), *report.notices()]

@@ -18,7 +18,8 @@ def is_equal(
     old: Any, new: Any, old_states: Mapping[int, State], past: Past, graph: Graph, root: State | None = None
 ) -> bool:
     """`old_states` has the earlier states of the objects that were changed in place, and `root` that of `old`."""
-    pending, seen = [(old, new)], set()
+    pending = [(old, new)]
+    seen: set[tuple[int, int]] = set()
     while pending:
         old, new = pending.pop()
         if type(old) is not type(new) or len(seen) > _MOST_OBJECTS:
