@@ -180,7 +180,7 @@ class Runner:
     def warm_up(self, overrides: Json) -> None:
         """Start the process that a run with these options would use, unless that run may well be a replay."""
         settings = self.settings(overrides)
-        may_replay = settings.cache in ("auto", "update") and settings.cache_dir.exists()
+        may_replay = settings.cache in ("auto", "update", "pinned") and settings.cache_dir.exists()
 
         async def warm_up() -> None:
             if may_replay:

@@ -52,6 +52,10 @@ class Recording:
             reasons.append("It resumes a session that records do not hold")
         self._unrecordable = f"{reasons[0]}, so this turn has no record." if reasons else ""
 
+    @property
+    def dependencies(self) -> Dependencies:
+        return self._dependencies
+
     def also_look_under(self, former_key: str) -> None:
         """The key that an earlier release gave this turn. Nothing is saved under it."""
         self._former_key = former_key

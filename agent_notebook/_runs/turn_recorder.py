@@ -38,7 +38,7 @@ class TurnRecorder:
 
     @property
     def pinned_records(self) -> PinnedRecords:
-        request, dependencies = self.request, self.recording._dependencies  # noqa: SLF001
+        request, dependencies = self.request, self.recording.dependencies
         schema = request.schema.source if request.schema else None
         rest = request.prompt, sorted(dependencies.inputs), dependencies.error, self.turn.follows
         return PinnedRecords(

@@ -35,7 +35,7 @@ def test_the_rest_of_the_line_is_the_prompt_as_typed(prompt):
         ("--schema a: int", "Put it in quotes"),
         ("--max-turns 0", "1 or more"),
         ("--max-budget-usd 1,5", "such as 0.50"),
-        ("--cache sometimes", "auto, update, refresh, only, off"),
+        ("--cache sometimes", "auto, update, pinned, refresh, only, off"),
         ("--new=yes", "takes no value"),
         ("--model a --model b", "given twice"),
     ],
