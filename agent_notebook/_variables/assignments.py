@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 _LEADS_ANYWHERE = re.compile(r"_+|_\d+|Out|globals|locals|vars|eval|exec|get_ipython")
@@ -52,9 +52,11 @@ def note_cell(namespace: Mapping[str, Any], code: str, began: int, rebound: Cont
         writes = stored | {_base(node) for node in parts if isinstance(node.ctx, ast.Store)}
         if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
             writes.add(_base(statement.value.func) if isinstance(statement.value.func, ast.Attribute) else "")
+        # `pd.crosstab(df.a, df.b)` leaves nothing of `df` in `pd`.
+        writes = {name for name in writes if name and not issubclass(type(namespace.get(name)), ModuleType)}
         replaces = frozenset(name for name in stored if name in rebound or (is_plain and succeeded))
         reads = _through_functions(reads, namespace)
-        _statements.append(_Statement(id(namespace), began, frozenset(reads), frozenset(writes - {""}), replaces))
+        _statements.append(_Statement(id(namespace), began, frozenset(reads), frozenset(writes), replaces))
 
 
 def assigned_afresh(namespace: Mapping[str, Any], changed: Iterable[str], since: int) -> set[str]:

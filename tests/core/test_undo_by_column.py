@@ -175,6 +175,7 @@ def test_a_value_that_is_as_it_was_needs_no_word(setup, codes):
         (["x = 50"], True),
         (["x = 7", "x += 1"], True),
         (["y = 7\nx = y"], True),
+        (["np.abs(x)", "x = int(np.abs(7))"], True),
         (["x = x + 1"], False),
         (["y = x + 1", "x = y"], False),
         (["x = more()"], False),
