@@ -91,8 +91,9 @@ class RecordedEdits:
         step = FileStep.found(path, name_of(path, self._real(".")), before, after, copies)
         with suppress(OSError):
             old = path.read_bytes()
-            for call in reversed(calls):
-                old = old.replace(*(_bytes_of(call, key, old) for key in ("new_string", "old_string")))
+            for call in reversed(calls):  # an edit run backwards gives undo its copy, if the hash agrees
+                if call.input.get("new_string"):
+                    old = old.replace(_bytes_of(call, "new_string", old), _bytes_of(call, "old_string", old))
             if _sha(old) == before:
                 copies.keep(step, old)
         return step
