@@ -20,7 +20,7 @@ from .._tools.search_filter import is_searched, split_globs
 from .._tools.secrets import is_secret_file_name
 from .._transcript import Json
 from . import matching_lines
-from .folder import ROWS, TURNS, digest_of
+from .folder import PROMPTS, ROWS, TURNS, digest_of
 
 _SECONDS = 3
 # These change by themselves, or are too large to walk.
@@ -86,7 +86,7 @@ def _grepped(root: Path, arguments: Json, settings: Settings) -> list[Path]:
 
 def _files(root: Path, settings: Settings) -> Iterator[Path]:
     deadline = time.monotonic() + _SECONDS
-    records = {settings.cache_dir / name for name in (TURNS, ROWS, ".gitignore")}
+    records = {settings.cache_dir / name for name in (TURNS, ROWS, PROMPTS, ".gitignore")}
     for parent, folders, files in os.walk(root):
         if time.monotonic() > deadline:
             raise TimeoutError
