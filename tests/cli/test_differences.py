@@ -39,7 +39,8 @@ def test_a_search_that_met_a_notebook_is_labelled_and_the_turn_may_write_what_it
     model.script([tool("Grep", pattern="total"), tool("Glob", pattern="*")], tool("Write", file_path="b", content="x"))
     make_agent(cache="auto", allowed_tools="Write").run("go")
     assert make_agent(cache="only").run("go").replayed
-    assert "2 calls not re-checked" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert ("1 call not re-checked" in shown, "already in the file" in shown) == (True, True)
 
 
 def test_update_takes_a_stale_replay_back_and_records_the_new_answer(make_agent, model):
