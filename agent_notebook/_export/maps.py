@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .._map.job import MapEnd
 
 _KEPT_VALUES = 1_000_000  # more would not fit in a notebook's file
+_OTHER_ROWS = "These are not the rows that were answered."
 Given = Literal["frame", "series", "arrow array", "arrow batch", "records", "items"]
 
 
@@ -29,6 +31,7 @@ class MapResult:
     added: Any  # a frame of the new columns; None if that is too large
     status: str
     unanswered: int
+    checksums: dict[str, int]  # of the text and numbers in each column that the prompt used
 
     @classmethod
     def of(cls, end: MapEnd) -> MapResult:
@@ -45,7 +48,10 @@ class MapResult:
             added = added.copy()
             for name in added.columns[added.dtypes == "object"]:
                 added[name] = type(added[name])(copy.deepcopy(added[name].tolist()), dtype=object)
-        return cls(_kind_of(end.given), dtypes, end.length, end.rows, added, end.status, end.unanswered)
+        labels = list(getattr(frame, "column_names", None) or frame.columns)
+        used = [label for label in end.prompt_columns if labels.count(label) == 1 and added is not None]
+        checksums = {label: _checksum(frame[label]) for label in used}
+        return cls(_kind_of(end.given), dtypes, end.length, end.rows, added, end.status, end.unanswered, checksums)
 
 
 def map_code(name: str, input_name: str, result: MapResult, namespace: Mapping[str, Any]) -> tuple[str, str]:
@@ -63,9 +69,14 @@ def map_code(name: str, input_name: str, result: MapResult, namespace: Mapping[s
         rows += f"[{positions}]" if library == "polars" else f".take({positions})"
     start = [
         "# The answers below are matched to the rows by position.",
-        f"assert len({input_name}) == {result.length}, 'These are not the rows that were answered.'",
+        f"assert len({input_name}) == {result.length}, {_OTHER_ROWS!r}",
         f"{name} = {rows}{'.copy()' * (library == 'pandas')}",
     ]
+    for label, checksum in result.checksums.items():
+        column = f"{name}[{label!r}]{'.to_pylist()' * (library == 'pyarrow')}"
+        texts = f"[str(it) for it in {column} if isinstance(it, str | int | float)]"
+        check = f"{literals.module('zlib')}.crc32(ascii({texts}).encode()) == {checksum}"
+        start.append(f"assert {check}, {_OTHER_ROWS!r}")
     answers, lines = FrameLiterals(namespace), []
     labels = list(added.column_names if library == "pyarrow" else added.columns)
     for label in labels:
@@ -80,6 +91,12 @@ def map_code(name: str, input_name: str, result: MapResult, namespace: Mapping[s
         raise too_large()
     shown = f"[{labels!r}].reset_index(drop=True)" if library == "pandas" else f".select({labels!r})"
     return with_imports("\n".join(start), literals), with_imports("\n".join([*lines, name + shown]), answers)
+
+
+def _checksum(column: Any) -> int:
+    """As the exported code takes it."""
+    values = column.to_pylist() if hasattr(column, "to_pylist") else column
+    return zlib.crc32(ascii([str(it) for it in values if isinstance(it, str | int | float)]).encode())
 
 
 def _kind_of(given: Any) -> Given:

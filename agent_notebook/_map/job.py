@@ -44,6 +44,7 @@ class MapEnd:
     new_columns: list[str]
     status: str
     unanswered: int
+    prompt_columns: list[str]
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,8 @@ class MapJob:
             positions = source.positions if rows is None else [source.positions[row] for row in rows]
             unanswered = sum(bool(table.results[place].get(ERROR_COLUMN)) for place in table.place_of_row)
             given, status = self._arguments.frame, self.transcript.summary.status
-            on_end(MapEnd(given, source.full_length, frame, positions, list(table.columns), status, unanswered))
+            added, asked = list(table.columns), list(self._prompts.columns)
+            on_end(MapEnd(given, source.full_length, frame, positions, added, status, unanswered, asked))
         return frame
 
     async def _work(self, engine: RowEngine) -> None:

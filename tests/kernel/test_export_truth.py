@@ -35,6 +35,8 @@ def test_a_map_is_written_as_its_new_columns_alone(start_kernel, model):
     assert "Nothing had to be marked" in said
     assert [cell for cell in notebook.cells[1:] if "secret-" in json.dumps(cell)] == []
     gives_the_same(start_kernel, notebook, kernel, "m0 m1 m2 m3 m4 m5 m6 m7 people")
+    [listed] = [cell.source for cell in notebook.cells if "len(words)" in cell.source]
+    assert "not the rows that were answered" in kernel.run(f"words = words[::-1]\n{listed}").error
 
 
 def test_a_map_that_ended_early_is_marked(start_kernel, model, gate):
