@@ -122,6 +122,7 @@ class Record(BaseModel):
     prints_to_fit: bool = False  # its frames were printed to fit the model's limit, not by the display options
     compares_spawned: bool = False  # its outputs include what the code's threads and subprocesses printed
     tuning: dict[str, str] | None = None  # see `tuning_of`; None where the record does not say
+    handed_over: str | None = None  # the hash of a computed answer that has words beside it
     blocks: list[StoredBlock]
     structured: Any
     entries: list[Json]

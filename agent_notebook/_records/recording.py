@@ -147,7 +147,9 @@ class Recording:
         in_reach = reach == "anything" or (reach == "its file" and self._path_of(call) == file.path)
         return in_reach and call.status in ("done", "failed")
 
-    def save(self, digest: str, entries: list[Json], structured: Any, *, saw_secrets: bool) -> None:
+    def save(
+        self, digest: str, entries: list[Json], structured: Any, *, saw_secrets: bool, handed_over: str | None
+    ) -> None:
         if self._unrecordable:
             return
         if self._transcript.summary.stale:  # or it would replay as fresh, once the stale record fits again
@@ -168,6 +170,7 @@ class Recording:
                 self._finish_search(call, search, calls[at + 1 :])
         try:
             record = self._record(digest, entries, blocks, structured)
+            record.handed_over = handed_over
             encoded = turn_files.encode(record)
             if saw_secrets or holds_secret(encoded, self._settings.environ):
                 return self._transcript.add(Notice("This turn was not recorded, because it may hold a credential."))

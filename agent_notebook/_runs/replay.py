@@ -48,10 +48,10 @@ class Replay:
         self.unrestored = ""  # variables that still have the replay's changes as the model is asked again
         self.kept = False  # in spite of a difference
 
-    async def play(self, fault_in_answer: Callable[[], Awaitable[str]] | None = None) -> bool:
+    async def play(self, check_answer: Callable[[], Awaitable[None]] | None = None) -> bool:
         """False if the model is to be asked again. What ran has then been taken back, and only notices remain.
 
-        `fault_in_answer` checks an answer that exists only once the code has run.
+        `check_answer` checks an answer that exists only once the code has run.
         """
         transcript, record = self._transcript, self._record
         before, scripted = len(transcript.blocks), transcript.summary.scripted
@@ -66,8 +66,8 @@ class Replay:
                 if not file.generated:
                     await self._compare(file)
             await self._play(record.blocks, None)
-            if fault_in_answer and (fault := await fault_in_answer()):
-                await self._differs(fault, "", can_keep=False)
+            if check_answer:
+                await check_answer()
         except _AskAgain as difference:
             self.unrestored = self._beyond_undo()
             ran, restored = self._already_ran(), await self._toolbox.take_back()
@@ -82,7 +82,7 @@ class Replay:
             self._found.trust()
         if self.kept and transcript.code:
             note = "The results above are the recorded ones. The code ran again, so its variables hold today's values."
-            if record.structured is not None and fault_in_answer is None:
+            if record.structured is not None and check_answer is None:
                 note += " The typed answer is the recorded one, also where -o binds it."
             transcript.add(Notice(note, warning=True))
         unchecked = sum(UNCHECKED in call.note for call in walk_calls(transcript.blocks))
@@ -110,14 +110,14 @@ class Replay:
             return True
         sameness = (await self._toolbox.cells_for(call.input)).compared_with(call.outputs[0].text)
         if sameness == "changed":
-            await self._differs("The cells that the agent read have changed since this turn was recorded.", "")
+            await self.differs("The cells that the agent read have changed since this turn was recorded.", "")
         return sameness != "same as far as the kernel knows"
 
     async def _compare(self, file: StoredFile) -> None:
         if await shared_loop.in_thread(self._edits.holds_result, file.path):
             return
         if await shared_loop.in_thread(file_digest, self._settings.cwd / file.path) not in file.digests:
-            await self._differs(f"The file {file.path} has changed since this turn was recorded.", "")
+            await self.differs(f"The file {file.path} has changed since this turn was recorded.", "")
 
     async def _play(self, blocks: Sequence[StoredBlock], parent: Call | None) -> None:
         for block in blocks:
@@ -152,7 +152,7 @@ class Replay:
         digest = await shared_loop.in_thread(search_digest, call.name, call.input, root, self._settings)
         if digest and digest not in search.digests:
             pattern = cut(str(call.input.get("pattern")), 200)
-            await self._differs(f"The files that {call.name} searched for {pattern} have changed.", "")
+            await self.differs(f"The files that {call.name} searched for {pattern} have changed.", "")
         return bool(digest) and search.whole
 
     async def _edit_again(self, recorded: StoredCall, parent: Call | None) -> None:
@@ -164,7 +164,7 @@ class Replay:
         name = name_of(path, self._settings.scope.real_path("."))
         content = await shared_loop.in_thread(edits.result_of, recorded)
         if content is None:
-            await self._differs(f"The file {name} has changed, so the recorded edit cannot be made.", "")
+            await self.differs(f"The file {name} has changed, so the recorded edit cannot be made.", "")
         self._transcript.add(call, parent)
         if content is None:
             return self._transcript.end_call(call, "failed", "Not made: the file has changed since this was recorded.")
@@ -201,7 +201,7 @@ class Replay:
                 self._transcript.show_outputs(call, old.outputs)
             return
         self._transcript.note_call(call, "differs from the record")
-        await self._differs(what, cut(diff, 4000))
+        await self.differs(what, cut(diff, 4000))
         self._show_as_recorded(call, old)
 
     def _show_as_recorded(self, call: Call, old: Call) -> None:
@@ -210,7 +210,7 @@ class Replay:
         self._transcript.show_as_recorded(call, old)
         self._transcript.note_call(call, f"as recorded; it now {now}")
 
-    async def _differs(self, what: str, detail: str, *, can_keep: bool = True) -> None:
+    async def differs(self, what: str, detail: str, *, can_keep: bool = True) -> None:
         if self.kept and can_keep:
             return
         if self._settings.cache == "update":

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .. import _shared_loop as shared_loop
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._records import local_log
 from .._records.dependencies import asking_key
+from .._records.format import Record
 from .._records.pinned_records import PinnedRecords
 from .._records.recording import Recording
 from .._records.turn_files import TurnFile
 from .._transcript import Block
+from .._variables.fingerprint import fingerprint
 from .conversation import Conversation, Turn
 from .execute import validated
 from .lifecycle import Lifecycle
@@ -21,6 +24,8 @@ from .replay import ChosePinning, Replay
 from .request import Outcome, Reply, Request
 from .rewriting import rewrite
 from .toolbox import Toolbox
+
+_OTHER_VALUES = "The recorded code hands over other values today."
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,21 @@ class TurnRecorder:
         return outcome
 
     def save(self, reply: Reply) -> None:
-        self.recording.save(self.turn.digest, self.turn.entries, reply.structured, saw_secrets=reply.saw_secrets)
+        turn, held = self.turn, self._hash_of_computed(reply.structured) if self.lifecycle.transcript.answer else None
+        self.recording.save(
+            turn.digest, turn.entries, reply.structured, saw_secrets=reply.saw_secrets, handed_over=held
+        )
         self.pinned_records.note_key()
+
+    def _hash_of_computed(self, structured: Any) -> str | None:
+        schema, namespace = self.request.schema, self.request.settings.namespace or {}
+        name = schema.variable_in(structured) if schema else None
+        return fingerprint(namespace[name]) if name is not None and name in namespace else None
+
+    async def _computed_differs(self, record: Record) -> bool:
+        """Code may hand over other values and print the same, and the recorded words are about the old ones."""
+        now = record.handed_over and await shared_loop.in_thread(self._hash_of_computed, record.structured)
+        return bool(now) and now != record.handed_over
 
     @property
     def _follows_pinned(self) -> bool:
@@ -92,6 +110,8 @@ class TurnRecorder:
         is_computed = request.schema is not None and request.schema.variable_in(record.structured) is not None
         if is_computed or not pinned.differences:
             outcome = await self._checked(reply, f"The recorded answer does not fit today. {{}} {NEW_CODE}")
+        if await self._computed_differs(record):
+            pinned.differences.append(_OTHER_VALUES)
         if outcome and not pinned.differences:
             pinned.show_as_replay()
             entries = await shared_loop.in_thread(local_log.entries_of, found, request.settings.cwd)
@@ -127,21 +147,22 @@ class TurnRecorder:
             return None
         replay = Replay(found, self.request.settings, self.lifecycle, self.toolbox)
 
-        async def fault_in_variable() -> str:
+        async def check_variable() -> None:
             nonlocal outcome
             try:
                 outcome = await validated(self.request, reply, transcript, ran_as_shown=not replay.kept)
             except Failure as failure:
                 reason = failure.message.removesuffix(" Adjust the prompt or the schema.")
-                return f"Recorded Python no longer makes its answer. {reason}"
-            return ""
+                await replay.differs(f"Recorded Python no longer makes its answer. {reason}", "", can_keep=False)
+            if await self._computed_differs(found.record):
+                await replay.differs(_OTHER_VALUES, "")
 
         self.toolbox.prints_to_fit = found.record.prints_to_fit
         self.toolbox.compares_spawned = found.record.compares_spawned
         await shared_loop.in_thread(self.pinned_records.note_key)
         before = len(transcript.blocks)
         try:
-            played = await replay.play(None if variable is None else fault_in_variable)
+            played = await replay.play(None if variable is None else check_variable)
         except ChosePinning as difference:
             transcript.set_scripted(is_scripted(self.request.settings.environ))
             return await self._pinned(found, transcript.blocks[before:], str(difference))

@@ -115,3 +115,14 @@ def test_a_pinned_map_asks_for_new_rows_unless_they_have_tools(make_agent, model
     with pytest.raises(ReplayError, match="no record"):
         agent.map(pd.DataFrame({"word": ["c"]}), "Say {word}", tools="python", allowed_tools="python")
     assert len(model.requests) == 2
+
+
+def test_a_computed_answer_with_other_values_is_a_difference_though_nothing_was_printed(on, model):
+    handing_over = [text("OLD words"), structured({"variable": "top"})]
+    model.script(tool("python", code="top = sales.nlargest(1, 'price')"), handing_over, "NEW words")
+    on("auto", 1, 2).run("Top?", schema="price: int")
+    assert on("only", 1, 2).run("Top?", schema="price: int").replayed
+    with pytest.raises(ReplayError, match="hands over other values"):
+        on("only", 1, 9).run("Top?", schema="price: int")
+    run = on("pinned", 1, 9).run("Top?", schema="price: int")
+    assert (run.text, run.to_pandas().price.tolist()) == ("NEW words", [9])
