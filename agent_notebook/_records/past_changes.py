@@ -1,6 +1,6 @@
-"""What must outlast a kernel, on this machine: the edits that agents made, and what each undo cell took back.
+"""What must outlast a kernel, on this machine: the files that agents changed, and what each undo cell took back.
 
-Both logs hold only paths and hashes. They are appended to, so that kernels can share them, and the last word counts.
+The logs hold only paths and hashes. They are appended to, so that kernels can share them, and the last word counts.
 """
 
 from __future__ import annotations
@@ -21,6 +21,16 @@ class Edit(NamedTuple):
     after: str | None
 
 
+class Writer(NamedTuple):
+    """A turn, by the hashes of its cell and its prompt. Some hosts name no cell, and then the prompt decides."""
+
+    cell: str | None
+    prompt: str
+
+    def matches(self, cell: str | None, prompt: str) -> bool:
+        return self.cell == cell if self.cell and cell else self.prompt == prompt
+
+
 def note_edit(edit: Edit, asker: str, attempt: str) -> None:
     _append("edits", [*edit, asker, attempt])
 
@@ -38,6 +48,29 @@ def standing_edits(asker: str, attempt: str) -> list[Edit]:
     """Those that `asker` made in its other attempts, oldest first."""
     latest = {Edit(*line[:3]): line[3:] for line in _lines("edits")}
     return [edit for edit, (who, when) in latest.items() if who == asker and when != attempt]
+
+
+def note_write(edit: Edit, writer: Writer, attempt: str) -> None:
+    """Agent code wrote over the file, or added to it."""
+    _append("writes", [*edit, *writer, attempt])
+
+
+def settle_write(edit: Edit) -> None:
+    _append("writes", [*edit, None, "", ""])
+
+
+def standing_writes(writer: Writer, attempt: str | None) -> list[Edit]:
+    """Those of its attempts other than `attempt`, oldest first."""
+    latest = {Edit(*line[:3]): line[3:] for line in _lines("writes")}
+    return [edit for edit, (*who, when) in latest.items() if writer.matches(*who) and when != attempt]
+
+
+def note_created(path: Path, writer: Writer) -> None:
+    _append("created", [str(path), *writer])
+
+
+def created_by(writer: Writer) -> set[Path]:
+    return {Path(path) for path, *who in _lines("created") if writer.matches(*who)}
 
 
 def note_undo(folder: Path, cell_id: str, prompts: list[str]) -> None:

@@ -25,6 +25,8 @@ from .format import Record, StoredFile, StoredSearch, portable, stored
 from .last_asked import LastAsked
 from .searches import covers, folder_searched, search_digest
 
+_CREATED = "created "  # begins the key of such a file, where other files have the id of a call
+
 
 def plotter() -> str:
     """Figures can be compared only if this is the same."""
@@ -40,6 +42,8 @@ class Recording:
         self._source = source_of(settings.environ)
         self._files: dict[str, StoredFile] = {}
         self.edits: Mapping[str, FileStep] = {}  # by the id of the call
+        self.created: set[Path] = set()  # the files that the turn's code made afresh
+        self.created_in_record: set[Path] = set()
         self._searches: dict[str, StoredSearch] = {}
         self._began = time.time()
         self._first_block = 0
@@ -78,6 +82,8 @@ class Recording:
         candidates, problems = turn_files.find(folder, self.key, self._source, any_source=any_source)
         if self._former_key and not (candidates or problems):
             candidates, problems = turn_files.find(folder, self._former_key, self._source, any_source=any_source)
+        for candidate in candidates:
+            self.note_created(candidate.record)
         tuning = tuning_of(self._settings)
         alike = [it for it in candidates if is_tuned_alike(it.record.tuning, tuning, any_source=any_source)]
         if candidates and not alike:
@@ -96,6 +102,11 @@ class Recording:
         if self._last_asked and (changed := self._last_asked.what_changed()):
             return self.miss(changed)
         return self.miss("This turn has no record, or something in it changed.") if mode == "only" else None
+
+    def note_created(self, record: Record) -> None:
+        """On another machine, only the record tells the turn's own files from the user's."""
+        paths = [self._settings.cwd / file.path for key, file in record.files.items() if key.startswith(_CREATED)]
+        self.created_in_record |= {Path(os.path.realpath(path)) for path in paths}
 
     def note_resized(self, record: Record) -> None:
         """A frame's length is no part of a turn, but the model was told it."""
@@ -168,6 +179,10 @@ class Recording:
                 file.digests.append(file_digest(self._settings.cwd / file.path))
             if search := self._searches.get(call.id):
                 self._finish_search(call, search, calls[at + 1 :])
+        real_cwd = os.path.realpath(self._settings.cwd)
+        for path in sorted(path for path in self.created if path.is_relative_to(real_cwd)):
+            name = path.relative_to(real_cwd).as_posix()
+            self._files[_CREATED + name] = StoredFile(path=name, digests=[], generated=True)
         try:
             record = self._record(digest, entries, blocks, structured)
             record.handed_over = handed_over

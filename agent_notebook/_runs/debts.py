@@ -13,7 +13,7 @@ from .._limits import one_line
 from .._records import past_changes
 from .._records.dependencies import names_in_code
 from .._transcript import Choice, Notice, Question
-from .._undo.files import FileStep
+from .._undo.files import FileStep, WrittenFile
 from .._undo.journal import Unrestored
 from .._variables.context import words_in
 from .conversation import Origin
@@ -49,7 +49,9 @@ def explained(debts: list[Debt], host: Host, cell_id: str | None) -> tuple[str, 
     named = ", ".join(f"{name} ({debt.change.reason})" for name, debt in by_name.items())
     fixes = []
     for name, debt in by_name.items():
-        if debt.is_file:
+        if isinstance(debt.change.step, WrittenFile):
+            fixes.append(f"put {name} back as it was and run any cell that reads it")
+        elif debt.is_file:
             fixes.append(f"put {name} back as it was")
         else:
             fixes.append(f"run the cell that makes {name}{_cell_that_makes(name, host, cell_id)}")

@@ -11,7 +11,7 @@ from .._records import past_changes
 from .._records.folder import digest_of
 from .._settings import Settings
 from .._transcript import Notice
-from .._undo.files import FileCopies, FileStep, name_of
+from .._undo.files import FileCopies, FileStep, WrittenFile, name_of
 from .._undo.journal import Unrestored
 from .._undo.report import NO_COPY
 from .conversation import Turn
@@ -27,10 +27,13 @@ class EarlierAttempts:
         self._is_repeatable = turn.rewinds and (turn.cell_id is not None or settings.cache != "off")
         self._asker = digest_of(settings.cwd, turn.cell_id or key)
         self._attempt = f"{os.getpid()} {turn.execution}"
+        cell = digest_of(settings.cwd, turn.cell_id) if turn.cell_id else None
+        self._writer = past_changes.Writer(cell, digest_of(settings.cwd, turn.origin.prompt))
 
-    async def clear_variables(self) -> None:
+    async def clear_what_code_changed(self) -> None:
         """Before anything runs. Raises `Failure` unless the earlier change is gone, or the user goes on over it."""
-        await self._ask([debt for debt in self._journals.debts_of(self._turn) if not debt.is_file])
+        variables = [debt for debt in self._journals.debts_of(self._turn) if not debt.is_file]
+        await self._ask(variables + await shared_loop.in_thread(self._write_debts))
 
     async def clear_files(self) -> None:
         """Likewise, but only before the model is asked, since a replay leaves an edit that it finds in place."""
@@ -39,17 +42,35 @@ class EarlierAttempts:
     def note_edit(self, step: FileStep) -> None:
         past_changes.note_edit(edit_of(step), self._asker, self._attempt)
 
+    def files_created(self) -> set[Path]:
+        return past_changes.created_by(self._writer)
+
+    def note_writes(self, created: set[Path], written: list[WrittenFile]) -> None:
+        for path in created:
+            past_changes.note_created(path, self._writer)
+        for step in written:
+            past_changes.note_write(edit_of(step), self._writer, self._attempt)
+
     def begin_again(self) -> list[Notice]:
         return self._journals.begin_again(self._turn)
 
     def _file_debts(self) -> list[Debt]:
-        debts = []
-        for edit in past_changes.standing_edits(self._asker, self._attempt) if self._is_repeatable else []:
-            step = FileStep.found(
-                path := Path(edit.path), name_of(path, self._cwd), edit.before, edit.after, FileCopies(0)
-            )
-            debts.append(Debt(self._turn.origin, Unrestored(step.name, NO_COPY, step, {}, 0)))
-        debts += [debt for debt in self._journals.debts_of(self._turn) if debt.is_file]
+        edits = past_changes.standing_edits(self._asker, self._attempt) if self._is_repeatable else []
+        debts = [self._debt(FileStep, edit, NO_COPY) for edit in edits]
+        return self._unpaid(debts + [debt for debt in self._journals.debts_of(self._turn) if debt.is_file])
+
+    def _write_debts(self) -> list[Debt]:
+        is_retry = self._turn.replaces is not None  # which may share its cell's execution with the turn it replaces
+        if not (self._is_repeatable or is_retry):
+            return []
+        writes = past_changes.standing_writes(self._writer, None if is_retry else self._attempt)
+        return self._unpaid([self._debt(WrittenFile, edit, "its code wrote to the file") for edit in writes])
+
+    def _debt(self, kind: type[FileStep], edit: past_changes.Edit, reason: str) -> Debt:
+        step = kind.found(path := Path(edit.path), name_of(path, self._cwd), edit.before, edit.after, FileCopies(0))
+        return Debt(self._turn.origin, Unrestored(step.name, reason, step, {}, 0))
+
+    def _unpaid(self, debts: list[Debt]) -> list[Debt]:
         self._journals.forgive(paid := paid_of(debts, sees_cells=True))
         return [debt for debt in debts if debt not in paid]
 

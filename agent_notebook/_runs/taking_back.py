@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 from .._records import past_changes
 from .._transcript import Notice, Transcript
-from .._undo.files import FileCopies, FileStep
+from .._undo.files import FileCopies, FileStep, WrittenFile
 from .._undo.journal import Journal, Unrestored
 from .._undo.report import Report
 from .._undo.step import VariableStep
@@ -61,7 +61,7 @@ class Journals:
         """Take out what a turn has changed so far, as when its replay differs."""
         report, journal = Report(), turn.journal
         with journal.without_placeholder():
-            unrestored, journal.leftovers = journal.rewind(report)
+            unrestored, journal.leftovers = journal.rewind(report, at_once=True)
             self._note(turn, unrestored)
             journal.steps = []
         return report.notices()
@@ -81,7 +81,7 @@ class Journals:
         self._debts = [debt for debt in self._debts if debt not in debts]
         for step in (debt.change.step for debt in debts):
             if isinstance(step, FileStep):
-                past_changes.settle_edit(edit_of(step))
+                _settle(step)
 
     def to_tell(self) -> list[str]:
         """What the model has yet to hear of. It stays here until `told`."""
@@ -101,5 +101,11 @@ class Journals:
     def _note(self, turn: Turn, unrestored: list[Unrestored]) -> None:
         self._debts += [Debt(turn.origin, change) for change in reversed(unrestored)]
         for step in turn.journal.steps:
+            if isinstance(step, WrittenFile) and step.may_hold_change:
+                continue
             if isinstance(step, FileStep) and all(step is not change.step for change in unrestored):
-                past_changes.settle_edit(edit_of(step))
+                _settle(step)
+
+
+def _settle(step: FileStep) -> None:
+    (past_changes.settle_write if isinstance(step, WrittenFile) else past_changes.settle_edit)(edit_of(step))

@@ -49,7 +49,8 @@ class Toolbox:
         self.edits: dict[str, FileStep] = {}  # by the id of the call
         self._lifecycle, self._transcript, self._settings = lifecycle, lifecycle.transcript, request.settings
         self._code_seconds = request.code_seconds
-        self._tracker = Tracker(journal, request.settings, lifecycle.transcript, self._note_edit)
+        self._tracker = Tracker(journal, request.settings, lifecycle.transcript, self._note_edit, attempts)
+        self.created, self.created_in_record = self._tracker.created, self._tracker.created_in_record
         self._approvals = Approvals(lifecycle, request.settings, always_allowed, self._tracker.warnings, self)
         self.cells = request.cells or CellReader(lifecycle.host)
         self._named_cells: dict[str, CellsRead] = {}  # by call, so that what is sent is what its card named

@@ -5,23 +5,36 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from .. import _shared_loop as shared_loop
 from .._settings import Settings
 from .._transcript import Call, Json, Transcript, walk_calls
+from .._undo.code_writes import CodeWrites
 from .._undo.effects import effects_in
-from .._undo.files import FileStep, name_of
+from .._undo.files import FileStep, WrittenFile, name_of
 from .._undo.journal import Journal
 from .._undo.variables import Watch
 from .._variables.context import words_in
+from .earlier_attempts import EarlierAttempts
+
+IN_PLACE = "already in the file"
 
 
 class Tracker:
     def __init__(
-        self, journal: Journal, settings: Settings, transcript: Transcript, on_edit: Callable[[Call, FileStep], None]
+        self,
+        journal: Journal,
+        settings: Settings,
+        transcript: Transcript,
+        on_edit: Callable[[Call, FileStep], None],
+        attempts: EarlierAttempts | None,
     ) -> None:
-        self._on_edit = on_edit
+        self._on_edit, self._attempts = on_edit, attempts
+        self.created: set[Path] = set()  # the files that this run's code made afresh
+        self.created_in_record: set[Path] = set()
+        self._writes: dict[Call, CodeWrites] = {}
         self._journal, self._settings, self._transcript = journal, settings, transcript
         self._watches: dict[Call, Watch] = {}
         self._files: dict[Call, FileStep] = {}
@@ -43,12 +56,34 @@ class Tracker:
         self._journal.namespace = namespace
         self._journal.reads |= words_in(source)
         self._journal.effects += effects_in(source, namespace)
+        if self._attempts:
+            own = self._attempts.files_created() | self.created_in_record | self._new_files()
+            self._writes[call] = CodeWrites(self._settings.cwd, self._journal.file_copies, own)
 
     def after_code(self, call: Call) -> None:
+        written = self._finish_writes(call)
         if watch := self._watches.pop(call, None):
             self._journal.steps.append(step := watch.finish())
             self._journal.effects += [f"anything done to or through {name}" for name in step.unwatched]
-            self._transcript.show_changes(call, step.changes, can_undo=self._settings.undo)
+            changes = [*step.changes, *(file.change for file in written)]
+            self._transcript.show_changes(call, changes, can_undo=self._settings.undo)
+
+    def _finish_writes(self, call: Call) -> list[WrittenFile]:
+        if not (self._attempts and (writes := self._writes.pop(call, None))):
+            return []
+        created, written = writes.finish()
+        for step in written:
+            if step.path in self._new_files():  # begun afresh by an earlier call, so adding to it repeats nothing
+                step.discard()
+        written = [step for step in written if step.path not in self._new_files()]
+        self._attempts.note_writes(set(created) - self._attempts.files_created() if created else set(), written)
+        self.created.update(created)
+        self._journal.steps += written
+        return written
+
+    def _new_files(self) -> set[Path]:
+        by_tools = {step.path for step in self._journal.steps if type(step) is FileStep and step.before is None}
+        return self.created | by_tools
 
     async def before_call(self, call: Call, arguments: Json) -> None:
         """Called again once the call is approved, since the user may have edited the file meanwhile."""
@@ -85,7 +120,14 @@ class Tracker:
         for call in walk_calls(self._transcript.blocks):
             tool = self._settings.tool(call.name)
             began = call.started is not None or call.duration is not None
-            if began and call.status != "denied" and tool.may_change != "nothing" and call not in self._tracked:
+            # A replay that finds its edit in the file makes no call, and has put the step in the journal itself.
+            if (
+                began
+                and IN_PLACE not in call.note
+                and call.status != "denied"
+                and tool.may_change != "nothing"
+                and call not in self._tracked
+            ):
                 self._journal.effects.append(f"{call.name} ({tool.gist(call.input)})")
 
     def _variables(self) -> Mapping[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from .. import _shared_loop as shared_loop
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._records.dependencies import Dependencies, asking_key, asking_parts
@@ -79,7 +80,7 @@ async def take_turn(
         request = with_stale_warning(request, earlier, transcript)
         key = _key(request, dependencies.inputs, dependencies.error, turn)
         attempts = EarlierAttempts(turn, key, memory.journals, settings, lifecycle)
-        await attempts.clear_variables()
+        await attempts.clear_what_code_changed()
         turn.journal.reads |= words_in(request.prompt) | dependencies.inputs.keys()
         async with Toolbox(request, lifecycle, memory.always_allowed, turn.journal, attempts) as toolbox:
             recorder: Recorder | None = None
@@ -89,12 +90,17 @@ async def take_turn(
 
                 recording = Recording(key, dependencies, settings, transcript, first=not earlier)
                 recording.edits = toolbox.edits
+                recording.created, recording.created_in_record = toolbox.created, toolbox.created_in_record
                 schema = request.schema.source if request.schema else None
                 recording.explain_misses_by(asking_parts(settings, schema), turn.follows)
                 if dependencies.paths:
                     by_path = dependencies.inputs | dependencies.paths
                     recording.also_look_under(_key(request, by_path, dependencies.error, turn))
                 recorder = TurnRecorder(recording, request, lifecycle, toolbox, memory.conversation, turn)
+                if settings.cache == "pinned":
+                    found, _ = await shared_loop.in_thread(recorder.pinned_records.find)
+                    if found:
+                        recording.note_created(found.record)
             engine = _TurnEngine(turn, key, earlier, memory, toolbox, attempts, outlines)
             return await execute(request, lifecycle, engine, recorder)
 

@@ -1,4 +1,4 @@
-"""Copies of the files that `Write` and `Edit` change, and putting them back."""
+"""Copies of the files that `Write`, `Edit` and agent code change, and putting them back."""
 
 from __future__ import annotations
 
@@ -110,6 +110,27 @@ class FileStep:
         with self.path.open("r+b") as file:
             file.write(content)
             file.truncate()
+
+
+class WrittenFile(FileStep):
+    """One that agent code wrote over or added to. A re-run does not restore it: a cell above may have read it since."""
+
+    given = ""  # its path as the code gave it
+    appends = False
+
+    @property
+    def may_hold_change(self) -> bool:
+        return digest(self.path) not in (None, self.before)
+
+    def finish(self) -> bool:
+        changed = super().finish()
+        if self.after is None:  # it was moved away or deleted, which undo names as an effect
+            self.discard()
+            return False
+        return changed or self.appends  # what was added to a file that is still open may not be on disk yet
+
+    def is_named_in(self, effect: str) -> bool:
+        return repr(self.given) in effect
 
 
 def name_of(path: Path, cwd: Path) -> str:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from .._transcript import Change, Json
-from .files import FileCopies, FileStep
+from .files import FileCopies, FileStep, WrittenFile
 from .report import Report
 from .step import VariableStep
 from .variables import Copies
@@ -77,13 +77,17 @@ class Journal:
         """Everything, also what earlier attempts created."""
         return self._take_back([*self.leftovers.values(), *self.steps], set(), report)
 
-    def rewind(self, report: Report) -> tuple[list[Unrestored], dict[str, VariableStep]]:
-        """All but the variables that it created. Also returns those of them that are as it left them."""
+    def rewind(self, report: Report, *, at_once: bool = False) -> tuple[list[Unrestored], dict[str, VariableStep]]:
+        """All but the variables that it created. Also returns those of them that are as it left them.
+
+        Files that its code wrote are restored only `at_once`, when no cell can have read them.
+        """
         steps = [step for step in self.steps if isinstance(step, VariableStep)]
         own = self._own()
         last_step = self.leftovers | {change.name: step for step in steps for change in step.changes}
         left = {name for name in own & last_step.keys() if name in self.namespace and last_step[name].is_as_left(name)}
-        unrestored = self._take_back(self.steps, own, report)
+        to_restore = [step for step in self.steps if at_once or not isinstance(step, WrittenFile)]
+        unrestored = self._take_back(to_restore, own, report)
         report.note("stays", left)
         return unrestored, {name: self.copies.bind(self.namespace, name, self.namespace.pop(name)) for name in left}
 
@@ -101,7 +105,8 @@ class Journal:
                     unrestored.append(Unrestored(name, reason, step, self.namespace, id(self.namespace.get(name))))
             if isinstance(step, FileStep) and not kept:  # so the later edits are out too
                 unrestored = [change for change in unrestored if change.name != step.name]
-        report.effects[:0] = self.effects
+        put_back = [step for step in steps if isinstance(step, WrittenFile) and step.name not in report.kept]
+        report.effects[:0] = [it for it in self.effects if not any(step.is_named_in(it) for step in put_back)]
         return unrestored
 
     def _lift_placeholder(self) -> None:

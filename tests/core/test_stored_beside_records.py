@@ -21,3 +21,11 @@ def test_the_logs_of_edits_and_undos():
     assert past_changes.standing_edits("asker", "second") == [("/project/notes.txt", "aa", "bb")]
     undid_others = [past_changes.undid_others(Path("/project"), "cell", [prompt]) for prompt in ("Add VAT", "Other")]
     assert undid_others == [False, True]
+
+
+def test_the_logs_of_files_that_code_wrote():
+    shutil.copytree(FIXTURES / "past-changes", os.environ["JUPYTER_DATA_DIR"], dirs_exist_ok=True)
+    for writer in (past_changes.Writer("cell", "reworded"), past_changes.Writer(None, "prompt")):
+        assert past_changes.standing_writes(writer, "second") == [("/project/s.csv", "aa", "bb")]
+        assert past_changes.created_by(writer) == {Path("/project/report.csv")}
+    assert past_changes.standing_writes(past_changes.Writer("other", "prompt"), "second") == []
