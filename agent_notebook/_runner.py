@@ -334,7 +334,10 @@ def wait_in_cell(run: Run, *, raises: bool = True) -> Run:
 def _turn_in(cell: Cell | None, journal: Journal, *, fresh: bool, rewinds: bool) -> Turn:
     if cell is None:
         return Turn(journal, fresh=fresh)
-    return Turn(journal, cell.id, cell.execution, fresh, rewinds, above=cell.above, below=cell.below)
+    in_run_all = bool(cell.lead_up)
+    return Turn(
+        journal, cell.id, cell.execution, fresh, rewinds, above=cell.above, below=cell.below, in_run_all=in_run_all
+    )
 
 
 def _parsed(schema: Any) -> Schema | None:

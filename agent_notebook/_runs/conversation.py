@@ -43,6 +43,7 @@ class Turn:
     replaces: Turn | None = None  # for a retry
     above: frozenset[str] = frozenset()  # the ids of the cells around its own
     below: frozenset[str] = frozenset()
+    in_run_all: bool = False  # cells above it were run again just before
     transcript: Transcript | None = None
     follows: str | None = None  # the digest of the turns that it was given
     resets: int = 0  # how many came before it was asked for

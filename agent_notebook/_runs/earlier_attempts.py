@@ -17,6 +17,7 @@ from .._undo.report import NO_COPY
 from .conversation import Turn
 from .debts import Debt, ask_to_run_over, edit_of, paid_of
 from .lifecycle import Lifecycle
+from .overwriting import ask_to_overwrite
 from .taking_back import Journals
 
 
@@ -34,6 +35,8 @@ class EarlierAttempts:
         """Before anything runs. Raises `Failure` unless the earlier change is gone, or the user goes on over it."""
         variables = [debt for debt in self._journals.debts_of(self._turn) if not debt.is_file]
         await self._ask(variables + await shared_loop.in_thread(self._write_debts))
+        await ask_to_overwrite(self._journals.reworked_of(self._turn), self._turn, self._lifecycle)
+        self._journals.let_overwrite(self._turn)
 
     async def clear_files(self) -> None:
         """Likewise, but only before the model is asked, since a replay leaves an edit that it finds in place."""

@@ -7,11 +7,11 @@ from contextlib import nullcontext
 from .._records import past_changes
 from .._transcript import Notice, Transcript
 from .._undo.files import FileCopies, FileStep, WrittenFile
-from .._undo.journal import Journal, Unrestored
+from .._undo.journal import Journal, Reworked, Unrestored
 from .._undo.report import Report
 from .._undo.step import VariableStep
 from .._undo.variables import Copies
-from .conversation import Turn
+from .conversation import Origin, Turn
 from .debts import Debt, edit_of, paid_of
 
 
@@ -24,6 +24,7 @@ class Journals:
         self._set_aside: list[Turn] = []  # oldest first; they wait here if the run that replaces them is stopped
         self._remains: list[str] = []
         self._debts: list[Debt] = []
+        self._reworked: dict[str, tuple[Origin, Reworked]] = {}
         self._leftovers: dict[str, tuple[Turn, VariableStep]] = {}  # until their turns run again
 
     def begin(self, budget_bytes: int) -> Journal:
@@ -40,6 +41,7 @@ class Journals:
         origins = [turn.origin for turn, _ in self._leftovers.values()] + [
             d.origin for d in self._debts if not d.is_file
         ]
+        origins += [origin for origin, _ in self._reworked.values()]
         touched = any(turn.journal.touched_variables or turn.journal.leftovers for turn in self._set_aside)
         return touched or any(origin.matches(successor.origin) for origin in origins)
 
@@ -51,6 +53,10 @@ class Journals:
             for name, (turn, step) in list(self._leftovers.items()):
                 if turn.origin.matches(successor.origin) and self._leftovers.pop(name) and step.is_as_left(name):
                     journal.leftovers[name], journal.namespace = step, turn.journal.namespace
+            for name in self.reworked_of(successor):
+                if not self._reworked[name][1].is_at_risk:
+                    del self._reworked[name]
+                    journal.inherited.add(name)
             self.forgive(paid_of(self.debts_of(successor), sees_cells=self._sees_cells))
         self._remains += report.remains()
         for notice in report.notices():
@@ -69,6 +75,7 @@ class Journals:
     def undo(self, turns: list[Turn]) -> Report:
         self._rewind_into(report := Report())
         for turn in reversed(turns):
+            self._note_reworked(turn)
             self._note(turn, turn.journal.undo(report))
             self._remains += turn.journal.told
         self._remains += report.remains()
@@ -76,6 +83,15 @@ class Journals:
 
     def debts_of(self, turn: Turn) -> list[Debt]:
         return [debt for debt in self._debts if debt.origin.matches(turn.origin)]
+
+    def reworked_of(self, turn: Turn) -> list[str]:
+        """The variables that its earlier attempts created, and that now hold the user's work."""
+        return [name for name, (origin, _) in self._reworked.items() if origin.matches(turn.origin)]
+
+    def let_overwrite(self, turn: Turn) -> None:
+        for name in self.reworked_of(turn):
+            del self._reworked[name]
+            turn.journal.inherited.add(name)
 
     def forgive(self, debts: list[Debt]) -> None:
         self._debts = [debt for debt in self._debts if debt not in debts]
@@ -93,10 +109,14 @@ class Journals:
     def _rewind_into(self, report: Report) -> None:
         while self._set_aside:
             turn = self._set_aside.pop()
+            self._note_reworked(turn)
             unrestored, leftovers = turn.journal.rewind(report)
             self._leftovers |= {name: (turn, step) for name, step in leftovers.items()}
             self._note(turn, unrestored)
             self._remains += turn.journal.told
+
+    def _note_reworked(self, turn: Turn) -> None:
+        self._reworked |= {it.name: (turn.origin, it) for it in turn.journal.reworked()}
 
     def _note(self, turn: Turn, unrestored: list[Unrestored]) -> None:
         self._debts += [Debt(turn.origin, change) for change in reversed(unrestored)]

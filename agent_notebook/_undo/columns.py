@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from .state import Past
 from .tables import FrameState
+from .traces import MOST_COLUMNS, ColumnTrace, FirstRows, RowsTrace, Trace, is_among, keys_of
 
 _MOST_NAMED = 4
 
@@ -29,6 +31,7 @@ class ColumnChange:
         touched = [] if self._rows_changed else [name for name in new if name not in self._untouched]
         self._removed = [name for name in old if name not in new]
         self._left = after.select(touched)
+        self._first_rows = FirstRows(after) if self._rows_changed else None
         # A write behind the back of copy-on-write would change `_left` too, and so go unnoticed without these.
         self._marks = {name: after.mark_named(name) for name in touched} if after.is_pinned else {}
 
@@ -39,6 +42,16 @@ class ColumnChange:
 
     def sizes(self) -> dict[object, int]:
         return self._left.data_sizes()
+
+    def traces(self, past: Past) -> list[Trace]:
+        if self._first_rows:
+            return [RowsTrace(FirstRows(self.before, past), self._first_rows)]
+        found: list[Trace] = []
+        for name in self._left.names[:MOST_COLUMNS]:
+            with suppress(Exception):  # some values cannot be hashed
+                old = keys_of(self.before, self.before.values(name, past)) if name in self.before.names else None
+                found.append(ColumnTrace(name, old, keys_of(self._left, self._left.values(name))))
+        return found
 
     def taken_out_of(self, now: FrameState, past: Past) -> dict[str, Any] | None:
         """The frame's columns in order: old values, or None for one that stays. None if the change is not there."""
@@ -88,7 +101,7 @@ class ColumnChange:
         if known:
             # Labels are no guide after `reset_index`, and Polars has none, so rows are known by all their values.
             keys, wanted = _row_keys(now, list(known.values())), _row_keys(now, [present[name] for name in known])
-            if _is_among(wanted, keys):
+            if is_among(wanted, keys):
                 distinct, first, group = np.unique(keys, return_index=True, return_inverse=True)
                 needed = [old[name] for name in old if name not in witnesses]
                 if all(now.equal(now.take(values, first[group]), values) for values in needed):
@@ -112,14 +125,7 @@ def _is_rearranged(frame: FrameState, values: Any, expected: Any, source: Any = 
     source = expected if source is None else source
     if values.dtype != expected.dtype or frame.equal(values, expected):
         return False
-    return _is_among(frame.hashes(values), frame.hashes(source))
-
-
-def _is_among(some: Any, others: Any) -> bool:
-    """Each as often as it occurs."""
-    values, counts = np.unique(some, return_counts=True)
-    others = np.sort(others)
-    return bool((np.searchsorted(others, values, "right") - np.searchsorted(others, values) >= counts).all())
+    return is_among(frame.hashes(values), frame.hashes(source))
 
 
 def _row_keys(frame: FrameState, columns: list[Any]) -> Any:

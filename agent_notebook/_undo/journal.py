@@ -28,7 +28,22 @@ class Unrestored(NamedTuple):
             return self.step.may_hold_change
         if id(self.namespace.get(self.name)) != self.value_id and not (sees_cells and self.name in self.namespace):
             return False
-        return self.name not in self.step.assigned_afresh()
+        return self.name not in self.step.assigned_afresh() or self.step.has_left_traces(self.name)
+
+
+class Reworked(NamedTuple):
+    """A variable that a turn created, and that has been changed in place since."""
+
+    name: str
+    step: VariableStep
+    namespace: Json
+
+    @property
+    def is_at_risk(self) -> bool:
+        """Not once it is gone, or has a second name. IPython's own names, such as `_3`, do not last."""
+        value = self.namespace.get(self.name)
+        names = [name for name, it in list(self.namespace.items()) if it is value and not str(name).startswith("_")]
+        return names == [self.name] and self.step.is_still_bound(self.name)
 
 
 class Journal:
@@ -38,6 +53,7 @@ class Journal:
         self.effects: list[str] = []  # what it did that cannot be taken back
         # Variables that are there only because earlier attempts created them, each with a step that removes it.
         self.leftovers: dict[str, VariableStep] = {}
+        self.inherited: set[str] = set()  # those that earlier attempts created, and the user then changed
         self.namespace: Json = {}  # where its variables are
         self.reads: set[str] = set()  # the names in its prompt, inputs and code
         self._results: set[VariableStep] = set()
@@ -73,6 +89,13 @@ class Journal:
         if held:
             self.bind(held[1], held[2], None, for_now=True)
 
+    def reworked(self) -> list[Reworked]:
+        """Ask before anything is taken back."""
+        steps = [step for step in self.steps if isinstance(step, VariableStep)]
+        last_step = self.leftovers | {change.name: step for step in steps for change in step.changes}
+        names = sorted((self._own() | self.inherited) & last_step.keys())
+        return [Reworked(it, last_step[it], self.namespace) for it in names if last_step[it].is_changed_in_place(it)]
+
     def undo(self, report: Report) -> list[Unrestored]:
         """Everything, also what earlier attempts created."""
         return self._take_back([*self.leftovers.values(), *self.steps], set(), report)
@@ -83,7 +106,7 @@ class Journal:
         Files that its code wrote are restored only `at_once`, when no cell can have read them.
         """
         steps = [step for step in self.steps if isinstance(step, VariableStep)]
-        own = self._own()
+        own = self._own() | {it.name for it in (self.reworked() if self.inherited else [])}
         last_step = self.leftovers | {change.name: step for step in steps for change in step.changes}
         left = {name for name in own & last_step.keys() if name in self.namespace and last_step[name].is_as_left(name)}
         to_restore = [step for step in self.steps if at_once or not isinstance(step, WrittenFile)]

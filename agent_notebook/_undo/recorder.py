@@ -96,6 +96,7 @@ class Recorder:
                 self.pinned.update({key: it for key, it in states.items() if isinstance(it, Table) and it.is_pinned})
         for name, entry in self.entries.items():
             entry.left = mark_variable(self._now, self._values[name], self.pinned)
+            entry.left_id = id(self._values[name])
             objects = entry.copy.objects if entry.copy else {}
             for key, saved in objects.items():
                 saved.left = self._now.mark_one(saved.target(), self.pinned.get(key))

@@ -23,10 +23,12 @@ from .graph import Graph
 from .report import CHANGED_SINCE, NO_COPY
 from .state import State
 from .tables import FrameState
+from .traces import Trace
 
 ABSENT = object()
 SAME = object()
 _MOST_STEPS_COMPARED = 50
+_LOADED_BACK = "it was assigned again with the values that the agent left"
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ class Entry:
     is_listed: bool
     left: bytes | None  # the variable's mark, or None if it is too large to have one
     copy: Copy | None
+    left_id: int = 0  # of what the name was left bound to
+    traces: list[Trace] = field(default_factory=list)  # only of a change that could not be taken out
 
 
 def mark_variable(graph: Graph, value: Any, before: dict[int, State]) -> bytes | None:
@@ -133,8 +137,48 @@ class VariableStep:
         return is_own and self._is_as_left(name, Graph(self._namespace))
 
     def assigned_afresh(self) -> set[str]:
-        """The names that a cell of the user's has made anew since, which hold nothing of this step's."""
+        """The names that a cell of the user's has made anew since, from none of this step's variables."""
         return assigned_afresh(self._namespace, self._entries, self._ended)
+
+    def is_changed_in_place(self, name: str) -> bool:
+        is_known = self.is_still_bound(name) and self._entries[name].left is not None
+        return is_known and not self._is_as_left(name, Graph(self._namespace))
+
+    def is_still_bound(self, name: str) -> bool:
+        """To the object that the code left."""
+        is_same = name in self._namespace and id(self._namespace[name]) == self._entries[name].left_id
+        return is_same and name not in self.assigned_afresh()
+
+    def has_left_traces(self, name: str) -> bool:
+        """Whether the variable has the values that the code left, however it came by them."""
+        for trace in self._entries[name].traces:
+            with suppress(Exception):  # some values cannot be hashed
+                now = Graph(self._namespace).read(self._namespace[name])
+                if isinstance(now, FrameState) and trace.is_in(now):
+                    return True
+        return False
+
+    def add_traces(self, name: str, namespace: dict[str, Any], traces: list[Trace]) -> None:
+        if (copy := self.copy_of(name, namespace)) and copy.columns:
+            self._entries[name].traces = list(dict.fromkeys([*self._entries[name].traces, *traces]))
+
+    def _note_traces(self, name: str) -> None:
+        if (copy := self._entries[name].copy) and copy.columns:
+            self._entries[name].traces += copy.columns.traces(copy.past)
+
+    def _is_loaded_back(self, name: str, graph: Graph) -> bool:
+        """For a name that was assigned afresh, perhaps from a file that was saved after the change."""
+        entry = self._entries[name]
+        if (entry.traces or (entry.copy and entry.copy.columns)) and not self._equals_a_copy(name, graph):
+            self._note_traces(name)
+            if self.has_left_traces(name):
+                # This change was made on top of the earlier ones, whose own values it may have replaced.
+                for step in (reference() for reference in self._earlier):
+                    if step:
+                        step.add_traces(name, self._namespace, entry.traces)
+                return True
+        entry.traces = []
+        return False
 
     def _is_as_left(self, name: str, graph: Graph) -> bool:
         left = self._entries[name].left
@@ -148,7 +192,11 @@ class VariableStep:
             kept: dict[str, str] = {}
             for name, entry in self._entries.items():
                 copy = entry.copy
-                if name in skip or name in afresh:
+                if name in skip:
+                    continue
+                if name in afresh:
+                    if self._is_loaded_back(name, graph):
+                        kept[name] = _LOADED_BACK
                     continue
                 if copy and self._is_as_left(name, graph) and self._objects_are_as_left(copy, graph):
                     whole[name] = copy
@@ -159,6 +207,7 @@ class VariableStep:
                 except Conflict as conflict:
                     if not self._is_as_before(name, graph):
                         kept[name] = str(conflict)
+                        self._note_traces(name)
             in_place = {id(self._namespace[name]) for name in frames if self._is_same_object(name)}
             # A dict that holds the frame, or a groupby of it, changed only through it.
             holders = [name for name in kept if self._changed_only(name, in_place)]
@@ -211,8 +260,9 @@ class VariableStep:
 
     def _is_as_before(self, name: str, graph: Graph) -> bool:
         """Before this step or an earlier one, as when the data has been loaded again."""
-        if self._is_as_left(name, graph):
-            return False
+        return not self._is_as_left(name, graph) and self._equals_a_copy(name, graph)
+
+    def _equals_a_copy(self, name: str, graph: Graph) -> bool:
         steps = [self, *(reference() for reference in self._earlier)]
         copies = [step.copy_of(name, self._namespace) for step in steps if step]
         return any(copy.is_equal_to(self._namespace.get(name, ABSENT), graph) for copy in copies if copy)
