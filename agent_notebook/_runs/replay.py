@@ -26,6 +26,7 @@ from .lifecycle import Lifecycle
 from .outputs import findings, kept, same_findings
 from .recorded_edits import RecordedEdits
 from .toolbox import Toolbox
+from .tracking import IN_PLACE
 
 UNCHECKED = "not re-checked"
 _PIN = "To keep the code and have only the answer rewritten, use --cache pinned."
@@ -158,7 +159,7 @@ class Replay:
     async def _edit_again(self, recorded: StoredCall, parent: Call | None) -> None:
         edits, path = self._edits, self._edits.path_of(recorded)
         if await shared_loop.in_thread(edits.is_in_place, recorded):
-            return self._transcript.add(recorded.restored("already in the file"), parent)
+            return self._transcript.add(recorded.restored(IN_PLACE), parent)
         # The card must name the file that is written, which a record from elsewhere gives twice.
         call = Call(recorded.id, recorded.name, recorded.input | {"file_path": str(path)}, "waiting")
         name = name_of(path, self._settings.scope.real_path("."))

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from .. import _shared_loop as shared_loop
 from .._engine.endpoint import is_scripted
 from .._errors import Failure
 from .._records.dependencies import Dependencies, asking_key, asking_parts
@@ -97,10 +96,6 @@ async def take_turn(
                     by_path = dependencies.inputs | dependencies.paths
                     recording.also_look_under(_key(request, by_path, dependencies.error, turn))
                 recorder = TurnRecorder(recording, request, lifecycle, toolbox, memory.conversation, turn)
-                if settings.cache == "pinned":
-                    found, _ = await shared_loop.in_thread(recorder.pinned_records.find)
-                    if found:
-                        recording.note_created(found.record)
             engine = _TurnEngine(turn, key, earlier, memory, toolbox, attempts, outlines)
             return await execute(request, lifecycle, engine, recorder)
 

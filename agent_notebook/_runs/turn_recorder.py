@@ -98,6 +98,7 @@ class TurnRecorder:
 
     async def _pinned(self, found: TurnFile, begun: list[Block], chosen: str = "") -> Outcome:
         request, record, transcript = self.request, found.record, self.lifecycle.transcript
+        self.recording.note_created(record)
         differences = self.pinned_records.news(record)
         if self._follows_pinned:
             differences.append("An earlier turn has new results.")
