@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._errors import AgentError, ApprovalError, CredentialsError, LimitError, ReplayError, StoppedError
+from ._core.errors import AgentError, ApprovalError, CredentialsError, LimitError, ReplayError, StoppedError
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from ._agent import Agent
-    from ._compare.comparison import Comparison
-    from ._run import Run
-    from ._runs.tool_call import ToolCall
-    from ._tables.table import Table
-    from ._widget.agent_widget import AgentWidget
+    from ._measure.comparison import Comparison
+    from ._turns.run import Run
+    from ._turns.tool_call import ToolCall
+    from ._ui.widget.agent_widget import AgentWidget
+    from ._values.tables.table import Table
 
 __all__ = [
     "Agent",
@@ -39,23 +39,23 @@ def __getattr__(name: str) -> Any:
 
         return Agent
     if name == "AgentWidget":
-        from ._widget.agent_widget import AgentWidget
+        from ._ui.widget.agent_widget import AgentWidget
 
         return AgentWidget
     if name == "Comparison":
-        from ._compare.comparison import Comparison
+        from ._measure.comparison import Comparison
 
         return Comparison
     if name == "Run":
-        from ._run import Run
+        from ._turns.run import Run
 
         return Run
     if name == "ToolCall":
-        from ._runs.tool_call import ToolCall
+        from ._turns.tool_call import ToolCall
 
         return ToolCall
     if name == "Table":
-        from ._tables.table import Table
+        from ._values.tables.table import Table
 
         return Table
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -66,12 +66,12 @@ def __dir__() -> list[str]:
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
-    from ._magic.extension import load
+    from ._ui.magics.extension import load
 
     load(shell)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:
-    from ._magic.extension import unload
+    from ._ui.magics.extension import unload
 
     unload(shell)

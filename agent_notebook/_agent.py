@@ -8,12 +8,12 @@ from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any
 
 from ._hosts.current import current_host
-from ._run import Run
 from ._runner import Inputs, RunArguments, Runner, wait_in_cell
-from ._runs.tool_call import ToolCall
+from ._turns.run import Run
+from ._turns.tool_call import ToolCall
 
 if TYPE_CHECKING:
-    from ._compare.comparison import Comparison
+    from ._measure.comparison import Comparison
 
 
 class Agent:
@@ -117,7 +117,7 @@ class Agent:
             explode: Ask for a list of the items that `schema` describes, and give each a row of the result.
             batch: Use Message Batches: half the price, within 24 hours. If interrupted, call again to collect.
         """
-        from ._map.job import MapArguments
+        from ._rows.job import MapArguments
 
         arguments = MapArguments(
             frame,
@@ -166,8 +166,8 @@ class Agent:
             judge: A rubric, by which this agent's own model scores each answer from 0 to 1.
             repeats: How many times each row is asked, to measure consistency.
         """
-        from ._compare.plan import Contest
-        from ._map.job import MapArguments
+        from ._measure.plan import Contest
+        from ._rows.job import MapArguments
 
         arguments = MapArguments(
             frame,

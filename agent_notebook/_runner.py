@@ -10,35 +10,35 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _shared_loop as shared_loop
-from ._errors import BadInput, did_you_mean
+from ._core import shared_loop
+from ._core.errors import BadInput, did_you_mean
+from ._core.limits import INPUTS, one_line, plural
+from ._core.transcript import Json, Notice, Summary, Transcript
 from ._hosts.cells import Cell
 from ._hosts.host import Host
 from ._hosts.interrupts import holding_interrupts
-from ._limits import INPUTS, one_line, plural
 from ._records import past_changes
 from ._records.dependencies import Dependencies
-from ._run import Run, lifecycle_of
-from ._runs.cell_reader import CellReader, CellsRead, cells_to_attach
-from ._runs.conversation import Origin, Turn
-from ._runs.debts import explained
-from ._runs.lifecycle import Lifecycle
-from ._runs.process import WarmProcess, import_sdk
-from ._runs.request import Outcome, Request
-from ._runs.turn import AgentMemory, Prepared, take_turn
-from ._runs.turn_buttons import AgentButtons
-from ._settings import Settings, check_count, check_prompt, read_settings, read_undo_bytes
-from ._transcript import Json, Notice, Summary, Transcript
-from ._undo.journal import Journal
-from ._variables.context import gather, with_section
-from ._variables.whole import Whole
+from ._requests.cell_reader import CellReader, CellsRead, cells_to_attach
+from ._requests.lifecycle import Lifecycle
+from ._requests.request import Outcome, Request
+from ._requests.settings import Settings, check_count, check_prompt, read_settings, read_undo_bytes
+from ._turns.conversation import Origin, Turn
+from ._turns.debts import explained
+from ._turns.process import WarmProcess, import_sdk
+from ._turns.run import Run, lifecycle_of
+from ._turns.turn import AgentMemory, Prepared, take_turn
+from ._turns.turn_buttons import AgentButtons
+from ._turns.undo.journal import Journal
+from ._values.variables.context import gather, with_section
+from ._values.variables.whole import Whole
 
 if TYPE_CHECKING:
-    from ._compare.comparison import Comparison
-    from ._compare.job import CompareJob
-    from ._compare.plan import Contest
-    from ._map.job import MapArguments, MapJob
-    from ._tables.schema import Schema
+    from ._measure.comparison import Comparison
+    from ._measure.job import CompareJob
+    from ._measure.plan import Contest
+    from ._rows.job import MapArguments, MapJob
+    from ._values.tables.schema import Schema
 
 Job = TypeVar("Job", "MapJob", "CompareJob")
 Inputs = Mapping[str, Any] | Iterable[str] | None
@@ -151,7 +151,7 @@ class Runner:
             del self._jobs[job]
 
     def compare(self, contest: Contest, arguments: MapArguments) -> Comparison:
-        from ._compare.job import CompareJob  # SciPy is slow to import
+        from ._measure.job import CompareJob  # SciPy is slow to import
 
         job = self._enrolled(arguments, partial(CompareJob, contest))
         engine = job.engine()
@@ -199,7 +199,7 @@ class Runner:
         shared_loop.submit(self.memory.process.close()).result()
 
     def _enrolled_job(self, arguments: MapArguments) -> MapJob:
-        from ._map.job import MapJob
+        from ._rows.job import MapJob
 
         return self._enrolled(arguments, MapJob)
 
@@ -343,7 +343,7 @@ def _turn_in(cell: Cell | None, journal: Journal, *, fresh: bool, rewinds: bool)
 def _parsed(schema: Any) -> Schema | None:
     if schema is None:
         return None
-    from ._tables.schema import parse_schema
+    from ._values.tables.schema import parse_schema
 
     return parse_schema(schema)
 

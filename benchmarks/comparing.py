@@ -9,12 +9,12 @@ from statistics import median
 import numpy as np
 import pandas as pd
 
-from agent_notebook._compare.job import CompareJob
-from agent_notebook._compare.plan import Contest
 from agent_notebook._hosts.current import current_host
-from agent_notebook._map.job import MapArguments
+from agent_notebook._measure.job import CompareJob
+from agent_notebook._measure.plan import Contest
 from agent_notebook._records.row_log import RowFacts
-from agent_notebook._runs.request import Outcome
+from agent_notebook._requests.request import Outcome
+from agent_notebook._rows.job import MapArguments
 
 from .meter import Meter
 from .model import ModelProcess, Row

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from agent_notebook._variables.context import gather
+from agent_notebook._values.variables.context import gather
 
 from .meter import Meter
 from .model import ModelProcess, Row

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from support.markdown_shapes import PROSE, SHAPES, sized
 
-from agent_notebook._render.page import Page
-from agent_notebook._render.stream import MarkdownStream
+from agent_notebook._output.render.page import Page
+from agent_notebook._output.render.stream import MarkdownStream
 
 from .model import ModelProcess, Row
 

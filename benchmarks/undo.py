@@ -13,7 +13,7 @@ import pandas as pd
 import polars as pl
 import psutil
 
-from agent_notebook._undo.variables import Copies
+from agent_notebook._turns.undo.variables import Copies
 
 from .model import ModelProcess, Row
 

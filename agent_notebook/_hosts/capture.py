@@ -8,11 +8,11 @@ from collections import deque
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from .._limits import DISPLAY_CHARS, IMAGE_BYTES, RESULT_CHARS, SHOWN_HTML_CHARS, cut
-from .._live.displays import remembered, shown_before
-from .._render.safe import clean_html
-from .._render.styler import STYLER
-from .._transcript import Display, Image, Json, Output
+from .._core.limits import DISPLAY_CHARS, IMAGE_BYTES, RESULT_CHARS, SHOWN_HTML_CHARS, cut
+from .._core.transcript import Display, Image, Json, Output
+from .._output.live.displays import remembered, shown_before
+from .._output.render.safe import clean_html
+from .._output.render.styler import STYLER
 from .displays import DEFAULT_REPR, display_of, is_frame, words_in
 from .errors import error_text
 from .output_widgets import OutputWidgetFiller

@@ -6,8 +6,8 @@ import base64
 import json
 from dataclasses import dataclass
 
-from .._limits import RESULT_CHARS, SHOWN_HTML_CHARS, cut
-from .._transcript import Json
+from .._core.limits import RESULT_CHARS, SHOWN_HTML_CHARS, cut
+from .._core.transcript import Json
 
 IMAGE_CHARS = 4_000_000
 _MOST_OUTPUTS = 100

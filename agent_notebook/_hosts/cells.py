@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from .._errors import AgentError
-from .._limits import INPUT_CHARS, cut
-from .._variables.assignments import moment, note_cell
+from .._core.errors import AgentError
+from .._core.limits import INPUT_CHARS, cut
+from .._values.variables.assignments import moment, note_cell
 from .errors import error_text
 from .origins import NO_CELL, Origins
 from .private_ipython import running_cell_info

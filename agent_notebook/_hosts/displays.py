@@ -11,9 +11,9 @@ from typing import Any
 
 import nh3
 
-from .._limits import DISPLAY_CHARS, RESULT_CHARS, SHOWN_HTML_CHARS, cut, one_line
-from .._live.displays import remembered
-from .._transcript import Display, Json
+from .._core.limits import DISPLAY_CHARS, RESULT_CHARS, SHOWN_HTML_CHARS, cut, one_line
+from .._core.transcript import Display, Json
+from .._output.live.displays import remembered
 
 DEFAULT_REPR = re.compile(r"<[\w.]+ (object|at) ?[\w ]*>")
 _WIDGET = "application/vnd.jupyter.widget-view+json"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._transcript import Json
+from .._core.transcript import Json
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import linecache
 import re
 import traceback
 
-from .._limits import RESULT_CHARS, cut
+from .._core.limits import RESULT_CHARS, cut
 
 _PLUMBING = re.compile(r"agent_notebook\.|IPython\.|asyncio\.|nest_asyncio|ast$")
 

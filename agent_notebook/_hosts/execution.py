@@ -10,8 +10,8 @@ from contextlib import nullcontext, suppress
 from types import CodeType
 from typing import Any, cast
 
-from .._limits import RESULT_CHARS, cut
-from .._transcript import Json, Output
+from .._core.limits import RESULT_CHARS, cut
+from .._core.transcript import Json, Output
 from . import errands
 from .capture import Capture
 from .host import Host

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from .._live.front_end import FrontEnd
-from .._live.protocols import CellSender, Controls
-from .._tools.tool import NewCell
-from .._transcript import Json, Notice
+from .._core.tools.tool import NewCell
+from .._core.transcript import Json, Notice
+from .._output.live.front_end import FrontEnd
+from .._output.live.protocols import CellSender, Controls
 from . import errands
 from .capture import Capture
 from .cells import Cell
@@ -123,7 +123,7 @@ class Host(ABC):
 
     def show(self, controls: Controls, start: Callable[[], object]) -> None:
         """Show a run as it goes on. `start` is called as early as it can be without losing any output."""
-        from .._render.plain import TextStream
+        from .._output.render.plain import TextStream
 
         writer = TerminalWriter(sys.stdout)
         self._writers.add(writer)
@@ -132,12 +132,12 @@ class Host(ABC):
         start()
 
     def show_again(self, controls: Controls, first_shown_in: Cell | None) -> None:
-        from .._render.plain import run_text
+        from .._output.render.plain import run_text
 
         print(run_text(controls.transcript))
 
     def tell(self, notices: list[Notice]) -> None:
-        from .._render.plain import notices_text
+        from .._output.render.plain import notices_text
 
         print(notices_text(notices))
 

@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from .._live.protocols import Controls
-from .._tools.tool import NewCell
-from .._transcript import Json
+from .._core.tools.tool import NewCell
+from .._core.transcript import Json
+from .._output.live.protocols import Controls
 from . import errands, private_ipython
 from .capture import Capture
 from .cells import Cell, CellHistory
@@ -112,7 +112,7 @@ class IPythonHost(Host):
     def _display(self, controls: Controls) -> None:
         from IPython.display import display
 
-        from .._render.saved import run_bundle
+        from .._output.render.saved import run_bundle
 
         display(run_bundle(controls.transcript), raw=True)
 

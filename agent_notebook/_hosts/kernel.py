@@ -8,11 +8,11 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from .._limits import RESULT_CHARS, SHOWN_HTML_CHARS
-from .._live.displays import CellDisplays
-from .._live.protocols import CellSender, Controls
-from .._tools.tool import NewCell
-from .._transcript import Json, Notice
+from .._core.limits import RESULT_CHARS, SHOWN_HTML_CHARS
+from .._core.tools.tool import NewCell
+from .._core.transcript import Json, Notice
+from .._output.live.displays import CellDisplays
+from .._output.live.protocols import CellSender, Controls
 from . import errands, private_ipykernel, private_ipython
 from .capture import Capture
 from .cell_outputs import IMAGE_CHARS
@@ -25,7 +25,7 @@ from .private_matplotlib import own_figures
 from .redirect import Diversion
 
 if TYPE_CHECKING:
-    from .._live.open_notebooks import OpenNotebooks
+    from .._output.live.open_notebooks import OpenNotebooks
 
 _RETRY_SECONDS = 0.05
 _OUTPUT_LIMITS = {"text": RESULT_CHARS, "image": IMAGE_CHARS, "other": SHOWN_HTML_CHARS, "all": 30_000_000}
@@ -62,7 +62,7 @@ class KernelHost(IPythonHost):
     def show(self, controls: Controls, start: Callable[[], object]) -> None:
         start()
         try:
-            from .._live.output import show_live
+            from .._output.live.output import show_live
 
             show_live(controls, self)
             self._show_displays(controls)
@@ -73,7 +73,7 @@ class KernelHost(IPythonHost):
     def tell(self, notices: list[Notice]) -> None:
         from IPython.display import display
 
-        from .._render.saved import notices_bundle
+        from .._output.render.saved import notices_bundle
 
         display(notices_bundle(notices), raw=True)
 
@@ -129,7 +129,7 @@ class KernelHost(IPythonHost):
 
     @cached_property
     def _notebooks(self) -> OpenNotebooks:
-        from .._live.open_notebooks import OpenNotebooks
+        from .._output.live.open_notebooks import OpenNotebooks
 
         def listen(comm_id: str, handler: Callable[[Json], None]) -> bool:
             self.listen(comm_id, handler)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any
 
-from .._live.front_end import FrontEnd
-from .._tools.tool import NewCell
+from .._core.tools.tool import NewCell
+from .._output.live.front_end import FrontEnd
 
 
 class NextInputs:

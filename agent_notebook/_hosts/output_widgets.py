@@ -6,8 +6,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._limits import RESULT_CHARS, cut
-from .._transcript import Json
+from .._core.limits import RESULT_CHARS, cut
+from .._core.transcript import Json
 from .private_ipywidgets import leave_outputs_out_of_repr
 
 _MOST_OUTPUTS = 100

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .._transcript import Json
+from .._core.transcript import Json
 
 _OUTPUTS = {"stream", "display_data", "update_display_data", "execute_result", "error", "clear_output"}
 

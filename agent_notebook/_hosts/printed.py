@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import zlib
 
-from .._limits import RESULT_CHARS
-from .._render.terminal_text import MOVES_CURSOR, TerminalText
-from .._transcript import Output
+from .._core.limits import RESULT_CHARS
+from .._core.transcript import Output
+from .._output.render.terminal_text import MOVES_CURSOR, TerminalText
 
 # As in a repr: after "at", or aligned and before a closing bracket. Other hex, such as a hash or an id, is a result.
 ADDRESS = re.compile(r"(?<=\bat )0x[0-9a-fA-F]{6,}\b|\b0x[0-9a-fA-F]{5,15}[08]\b(?=[^<>\n]{0,200}(?<![-= ])>)")

@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from .._limits import RESULT_CHARS
+from .._core.limits import RESULT_CHARS
 
 _ROOM = RESULT_CHARS * 2 // 3  # for all the frames of one call; the rest is for what else it prints
 _LEAST_CELL_CHARS = 4

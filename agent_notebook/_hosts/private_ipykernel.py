@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .._transcript import Json
+from .._core.transcript import Json
 from .private_ipywidgets import widget_state
 
 # By comm id. A handler may be called on any thread, so it must be quick and must not print or display.

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .._transcript import Json
+from .._core.transcript import Json
 from .cell_outputs import CellOutputs
 
 _KEPT_CHARS = 30_000_000  # of all outputs together; those of the cells that ran longest ago go first

@@ -6,7 +6,7 @@ import threading
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from .._transcript import Json
+from .._core.transcript import Json
 from . import errands
 from .capture import Capture
 from .errands import Errand

@@ -20,7 +20,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from .._transcript import Json
+from .._core.transcript import Json
 from .capture import Capture
 from .redirect import Diversion, captured_by, is_diverted, keep_patches
 

@@ -9,7 +9,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._errors import Failure
+from .._core.errors import Failure
 from .checksum import sealed, verified
 from .folder import BATCHES, prepare, usable, write_atomically
 

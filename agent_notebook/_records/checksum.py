@@ -7,7 +7,7 @@ from __future__ import annotations
 import hashlib
 import json
 
-from .._transcript import Json
+from .._core.transcript import Json
 
 FORMATS = (1, 2)
 

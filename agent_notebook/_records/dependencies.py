@@ -12,18 +12,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._engine.endpoint import endpoint, is_scripted, is_secret_name
-from .._file_digest import file_digest
+from .._claude.endpoint import endpoint, is_scripted, is_secret_name
+from .._core.transcript import PDF, Json
 from .._hosts.cells import Cell
-from .._settings import Settings
-from .._transcript import PDF, Json
-from .._variables.catalogue import Unreadable, catalogue_of, is_connection
-from .._variables.context import words_in
-from .._variables.describe import attached_media
-from .._variables.fingerprint import fingerprint, signature
-from .._variables.media import mime_of
-from .._variables.outline import outline, user_variables
-from .._variables.whole import Whole
+from .._requests.settings import Settings
+from .._values.file_digest import file_digest
+from .._values.variables.catalogue import Unreadable, catalogue_of, is_connection
+from .._values.variables.context import words_in
+from .._values.variables.describe import attached_media
+from .._values.variables.fingerprint import fingerprint, signature
+from .._values.variables.media import mime_of
+from .._values.variables.outline import outline, user_variables
+from .._values.variables.whole import Whole
 from .folder import SCRIPTED, digest_of
 
 _TUNING_OPTIONS = ("thinking", "max_thinking_tokens", "betas")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from .._transcript import Block, Call, CallStatus, Context, Image, Json, Notice, Output, Text, answer_in
+from .._core.transcript import Block, Call, CallStatus, Context, Image, Json, Notice, Output, Text, answer_in
 
 # Of the CLI's log, a record keeps the messages. The rest describes the machine that it ran on.
 _ENTRY_KEYS = {

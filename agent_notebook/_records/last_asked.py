@@ -6,7 +6,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from .._transcript import Json
+from .._core.transcript import Json
 from .folder import PROMPTS, digest_of, prepare, write_atomically
 
 

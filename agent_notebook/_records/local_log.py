@@ -13,7 +13,7 @@ from pathlib import Path
 
 from jupyter_core.paths import jupyter_data_dir
 
-from .._transcript import Json
+from .._core.transcript import Json
 from .dependencies import holds_secret
 from .folder import digest_of, write_atomically
 from .turn_files import TurnFile

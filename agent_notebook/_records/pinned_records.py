@@ -9,8 +9,8 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .._settings import Settings
-from .._variables.context import words_in
+from .._requests.settings import Settings
+from .._values.variables.context import words_in
 from . import turn_files
 from .dependencies import Dependencies, source_of
 from .folder import PROMPTS, TURNS, prepare

@@ -10,14 +10,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from .._errors import Failure
-from .._file_digest import file_digest
-from .._settings import Settings
-from .._transcript import Block, Call, Json, Notice, Transcript, walk_calls
-from .._undo.files import FileStep
-from .._variables.context import words_in
+from .._core.errors import Failure
+from .._core.transcript import Block, Call, Json, Notice, Transcript, walk_calls
+from .._requests.settings import Settings
+from .._values.file_digest import file_digest
+from .._values.variables.context import words_in
 from . import local_log, turn_files
 from .dependencies import Dependencies, holds_secret, is_tuned_alike, names_in_code, source_of, tuning_of
 from .folder import SCRIPTED
@@ -26,6 +25,14 @@ from .last_asked import LastAsked
 from .searches import covers, folder_searched, search_digest
 
 _CREATED = "created "  # begins the key of such a file, where other files have the id of a call
+
+
+class EditedFile(Protocol):
+    """The hashes of a file around a call."""
+
+    path: Path
+    before: str | None
+    after: str | None
 
 
 def plotter() -> str:
@@ -41,7 +48,7 @@ class Recording:
         self.key, self._dependencies, self._settings, self._transcript = key, dependencies, settings, transcript
         self._source = source_of(settings.environ)
         self._files: dict[str, StoredFile] = {}
-        self.edits: Mapping[str, FileStep] = {}  # by the id of the call
+        self.edits: Mapping[str, EditedFile] = {}  # by the id of the call
         self.created: set[Path] = set()  # the files that the turn's code made afresh
         self.created_in_record: set[Path] = set()
         self._searches: dict[str, StoredSearch] = {}

@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._transcript import Json
+from .._core.transcript import Json
 from .checksum import sealed, verified
 from .dependencies import is_tuned_alike
 from .folder import ROWS, prepare, usable

@@ -14,11 +14,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from .._settings import Settings
-from .._tools.reading import GLOB
-from .._tools.search_filter import is_searched, split_globs
-from .._tools.secrets import is_secret_file_name
-from .._transcript import Json
+from .._core.tools.reading import GLOB
+from .._core.tools.search_filter import is_searched, split_globs
+from .._core.tools.secrets import is_secret_file_name
+from .._core.transcript import Json
+from .._requests.settings import Settings
 from . import matching_lines
 from .folder import PROMPTS, ROWS, TURNS, digest_of
 

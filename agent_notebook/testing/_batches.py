@@ -16,7 +16,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 from urllib.parse import parse_qsl, urlsplit
 
-from .._transcript import Json
+from .._core.transcript import Json
 from ._replies import HttpError
 
 PATH = "/v1/messages/batches"

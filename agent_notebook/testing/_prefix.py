@@ -11,7 +11,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._transcript import Json
+from .._core.transcript import Json
 from ._replies import HttpError
 
 _LOOKBACK = 20  # blocks before a mark in which an earlier write is found

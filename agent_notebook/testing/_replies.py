@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from .._transcript import Json
+from .._core.transcript import Json
 
 FIXED_USAGE = {"input_tokens": 100, "output_tokens": 50}
 _ERROR_TYPES = {

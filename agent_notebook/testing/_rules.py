@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from .._transcript import Json
+from .._core.transcript import Json
 from ._prefix import blocks_of
 from ._replies import HttpError
 from ._schema_rules import output_schema_fault, tool_schema_fault

@@ -10,7 +10,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from .._transcript import Json
+from .._core.transcript import Json
 
 _KEY = "^[a-zA-Z0-9_.-]{1,64}$"
 _DRAFT_2020 = Draft202012Validator(Draft202012Validator.META_SCHEMA)

@@ -15,9 +15,9 @@ from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from .._engine.endpoint import SCRIPTED_URL
-from .._tools.tool import without_changes
-from .._transcript import Json
+from .._claude.endpoint import SCRIPTED_URL
+from .._core.tools.tool import without_changes
+from .._core.transcript import Json
 from ._batches import PATH as BATCHES
 from ._batches import ScriptedBatches
 from ._prefix import PromptCache, Signer, blocks_of, pieces_of

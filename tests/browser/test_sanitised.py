@@ -8,7 +8,7 @@ import nbconvert
 import nbformat
 from playwright.sync_api import expect
 
-from agent_notebook._render.stylesheet import stylesheet
+from agent_notebook._output.render.stylesheet import stylesheet
 from agent_notebook.testing import structured, text, tool
 
 ANSWER = "## Result\n\n**North** leads, at $5 and $6 <each>. See https://example.org\n\n- one\n\n|a|b|\n|-|-|\n|1|2|"

@@ -5,10 +5,10 @@ import polars as pl
 from support.canned import CannedEngine
 
 from agent_notebook._hosts.current import current_host
-from agent_notebook._map.job import MapArguments, MapJob
-from agent_notebook._render.plain import table_text
-from agent_notebook._render.saved import run_bundle, table_html
-from agent_notebook._runs.hand_over import _frame_shown
+from agent_notebook._output.render.plain import table_text
+from agent_notebook._output.render.saved import run_bundle, table_html
+from agent_notebook._requests.hand_over import _frame_shown
+from agent_notebook._rows.job import MapArguments, MapJob
 from agent_notebook.testing import structured
 
 LEVELS = ["low", "medium", "high"]

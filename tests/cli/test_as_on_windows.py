@@ -7,8 +7,8 @@ import pytest
 from support.status import status
 
 from agent_notebook import AgentError
-from agent_notebook._tools.catalog import tool_named
-from agent_notebook._tools.tool import ASK, LEAVE_TO_CLI, Scope
+from agent_notebook._core.tools.catalog import tool_named
+from agent_notebook._core.tools.tool import ASK, LEAVE_TO_CLI, Scope
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agent_notebook import ReplayError
-from agent_notebook._variables.whole import Whole
+from agent_notebook._values.variables.whole import Whole
 from agent_notebook.testing import tool
 
 PDF = b"%PDF-1.4\n" + b"% filler\n" * 200 + b"%%EOF\n"

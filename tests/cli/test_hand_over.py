@@ -11,8 +11,8 @@ import pytest
 from agent_notebook import AgentError
 from agent_notebook._hosts.current import current_host
 from agent_notebook._hosts.execution import Execution
-from agent_notebook._render.plain import run_text
-from agent_notebook._run import lifecycle_of
+from agent_notebook._output.render.plain import run_text
+from agent_notebook._turns.run import lifecycle_of
 from agent_notebook.testing import structured, tool
 
 WIDE = "pd.DataFrame({f'c{i}_': [i, 1] for i in range(30)})"

@@ -9,7 +9,7 @@ from support.engines import on_both_engines
 from support.schemas import as_sent, generated, is_expected
 
 from agent_notebook import AgentError
-from agent_notebook._tables.schema import parse_schema
+from agent_notebook._values.tables.schema import parse_schema
 from agent_notebook.testing import structured, text, tool
 
 

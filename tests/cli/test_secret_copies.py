@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from agent_notebook import ApprovalError
-from agent_notebook._tools import search_filter
+from agent_notebook._core.tools import search_filter
 from agent_notebook.testing import tool
 
 COPIES = [

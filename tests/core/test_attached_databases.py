@@ -6,7 +6,7 @@ import duckdb
 import pytest
 import sqlalchemy as sa
 
-from agent_notebook._variables.context import gather
+from agent_notebook._values.variables.context import gather
 
 SETUP = [
     'create table sales (region text, "unit price" integer)',

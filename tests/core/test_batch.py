@@ -12,8 +12,8 @@ import pydantic
 import pytest
 
 from agent_notebook import Agent, AgentError, CredentialsError, LimitError, StoppedError
-from agent_notebook._engine.direct.prices import price_of
-from agent_notebook._map.batch import sender, service, watch
+from agent_notebook._claude.direct.prices import price_of
+from agent_notebook._rows.batch import sender, service, watch
 from agent_notebook.testing import HttpError, structured
 
 MODEL = "claude-sonnet-4-5"

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from tqdm import tqdm
 
+from agent_notebook._core.transcript import Call, Output
 from agent_notebook._hosts.capture import Capture
 from agent_notebook._hosts.execution import Execution
 from agent_notebook._hosts.script import ScriptHost
-from agent_notebook._render.call_outputs import figures_html, result_html
-from agent_notebook._render.safe import clean_html
-from agent_notebook._render.terminal_text import TerminalText, as_in_terminal
-from agent_notebook._transcript import Call, Output
+from agent_notebook._output.render.call_outputs import figures_html, result_html
+from agent_notebook._output.render.safe import clean_html
+from agent_notebook._output.render.terminal_text import TerminalText, as_in_terminal
 
 
 def call_with(outputs):

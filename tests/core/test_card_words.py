@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.mirror import words
 
-from agent_notebook._render.calls import gist, row_html
-from agent_notebook._runs.typed_question import ask_by_typing
-from agent_notebook._tools.catalog import tool_named
-from agent_notebook._tools.diffs import replacement_lines
-from agent_notebook._tools.tool import Scope
-from agent_notebook._transcript import Answer, Call, Change, Choice, Question
+from agent_notebook._core.tools.catalog import tool_named
+from agent_notebook._core.tools.diffs import replacement_lines
+from agent_notebook._core.tools.tool import Scope
+from agent_notebook._core.transcript import Answer, Call, Change, Choice, Question
+from agent_notebook._output.render.calls import gist, row_html
+from agent_notebook._requests.typed_question import ask_by_typing
 
 APPROVAL = [Choice("allow", "Allow"), Choice("always", "Always allow python"), Choice("deny", "Deny")]
 

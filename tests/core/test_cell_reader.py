@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from agent_notebook._hosts.document import Document
-from agent_notebook._runs.cell_reader import ATTACHED_CHARS, CellReader
+from agent_notebook._requests.cell_reader import ATTACHED_CHARS, CellReader
 
 
 def code(source, *outputs, **fields):

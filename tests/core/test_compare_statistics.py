@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from agent_notebook._compare import statistics
-from agent_notebook._compare.statistics import ALPHA
+from agent_notebook._measure import statistics
+from agent_notebook._measure.statistics import ALPHA
 
 
 def interval(scores, *, bounded):

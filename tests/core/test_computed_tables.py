@@ -6,9 +6,9 @@ import pandas as pd
 import pydantic
 import pytest
 
-from agent_notebook._tables.computed import checked_table
-from agent_notebook._tables.kinds import Mismatch, Mismatches
-from agent_notebook._tables.schema import parse_schema
+from agent_notebook._values.tables.computed import checked_table
+from agent_notebook._values.tables.kinds import Mismatch, Mismatches
+from agent_notebook._values.tables.schema import parse_schema
 
 
 class Bounded(pydantic.BaseModel):

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from agent_notebook._variables.context import gather
+from agent_notebook._values.variables.context import gather
 
 
 def sent(variables=None, **inputs):

@@ -11,8 +11,8 @@ from support.canned import CannedEngine
 from support.engines import MODELS, USAGE, footer, using
 from support.status import LOGIN, write
 
-from agent_notebook._engine.direct.choice import proxy_for
-from agent_notebook._map import engines
+from agent_notebook._claude.direct.choice import proxy_for
+from agent_notebook._rows import engines
 
 HTTPS = {"ANTHROPIC_BASE_URL": "https://127.0.0.1:9"}
 

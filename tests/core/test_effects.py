@@ -1,6 +1,6 @@
 import pytest
 
-from agent_notebook._undo.effects import effects_in
+from agent_notebook._turns.undo.effects import effects_in
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ import pytest
 from support.canned import CannedEngine, map_job, run_map, shown_map
 
 from agent_notebook import AgentError
-from agent_notebook._errors import Failure
-from agent_notebook._render.map_table import MapTable
-from agent_notebook._render.page import Page
+from agent_notebook._core.errors import Failure
+from agent_notebook._output.render.map_table import MapTable
+from agent_notebook._output.render.page import Page
 
 TEXTS = ["a b", "none", "broken", "c", "a b"]
 WORDS = ["a", "b", None, None, "c", "a", "b"]

@@ -4,8 +4,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from agent_notebook._export.data import assignment
-from agent_notebook._export.literals import Unwritable
+from agent_notebook._ui.export.data import assignment
+from agent_notebook._ui.export.literals import Unwritable
 
 SIZES = pa.DictionaryArray.from_arrays(pa.array([2, None, 0], pa.int8()), ["S", "M", "L"], ordered=True)
 

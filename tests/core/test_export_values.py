@@ -18,13 +18,13 @@ import pytest
 from markdown_it import MarkdownIt
 from polars.testing import assert_frame_equal
 
-from agent_notebook._errors import BadInput
-from agent_notebook._export.data import assignment, conversion
-from agent_notebook._export.literals import Unwritable
-from agent_notebook._export.prose import inert, quoted
-from agent_notebook._export.target import read_line
-from agent_notebook._tables.schema import parse_schema
-from agent_notebook._tables.table import Table
+from agent_notebook._core.errors import BadInput
+from agent_notebook._ui.export.data import assignment, conversion
+from agent_notebook._ui.export.literals import Unwritable
+from agent_notebook._ui.export.prose import inert, quoted
+from agent_notebook._ui.export.target import read_line
+from agent_notebook._values.tables.schema import parse_schema
+from agent_notebook._values.tables.table import Table
 
 TRICKY = "'''\"\"\"\\\n%time !ls \u2028 {x} é"
 SCHEMA = (

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from agent_notebook._variables.fingerprint import fingerprint
+from agent_notebook._values.variables.fingerprint import fingerprint
 
 MAKERS = [
     "pd.DataFrame({'n': range(10_000), 'v': [0] * 7_000 + [V] + [0] * 2_999})",

@@ -1,7 +1,7 @@
 import pytest
 
-from agent_notebook._errors import BadInput
-from agent_notebook._magic.flags import parse_line
+from agent_notebook._core.errors import BadInput
+from agent_notebook._ui.magics.flags import parse_line
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from jsonschema import Draft7Validator, Draft202012Validator
 from support.schemas import as_sent, generated, is_expected
 
-from agent_notebook._tables.schema import InvalidAnswer, parse_schema
+from agent_notebook._values.tables.schema import InvalidAnswer, parse_schema
 from agent_notebook.testing._rules import check_tools
 
 

@@ -13,13 +13,13 @@ from support.canned import CannedEngine
 from support.mirror import Mirror, words
 
 from agent_notebook import AgentError, Table
-from agent_notebook._errors import Failure
+from agent_notebook._core.errors import Failure
+from agent_notebook._core.transcript import Data, Transcript
 from agent_notebook._hosts.current import current_host
-from agent_notebook._map.job import MapArguments, MapJob
-from agent_notebook._render.map_view import MapView
-from agent_notebook._render.page import Page
-from agent_notebook._render.run_view import RunView
-from agent_notebook._transcript import Data, Transcript
+from agent_notebook._output.render.map_view import MapView
+from agent_notebook._output.render.page import Page
+from agent_notebook._output.render.run_view import RunView
+from agent_notebook._rows.job import MapArguments, MapJob
 
 COLUMNS = {"n": "int", "name": "str"}
 

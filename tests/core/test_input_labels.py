@@ -7,10 +7,10 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from agent_notebook._errors import BadInput
-from agent_notebook._render.parts import context_html
-from agent_notebook._variables.context import gather
-from agent_notebook._variables.whole import Whole
+from agent_notebook._core.errors import BadInput
+from agent_notebook._output.render.parts import context_html
+from agent_notebook._values.variables.context import gather
+from agent_notebook._values.variables.whole import Whole
 
 PNG = b"\x89PNG\r\n\x1a\n and the rest"
 

@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from agent_notebook._variables.fingerprint import fingerprint
+from agent_notebook._values.variables.fingerprint import fingerprint
 
 COLUMNS = {
     "pandas lists": lambda rows: pd.DataFrame({"e": rows.tolist(), "day": Decimal(1)}),

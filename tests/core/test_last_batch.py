@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from agent_notebook._live.mirror import Mirror
+from agent_notebook._output.live.mirror import Mirror
 
 
 def test_a_page_hears_of_the_end_even_if_it_brings_no_change():

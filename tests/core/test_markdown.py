@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from support.markdown_shapes import PROSE, SHAPES, sized
 from support.mirror import Mirror, words
 
-from agent_notebook._render import stream as stream_module
-from agent_notebook._render.markdown import parse
-from agent_notebook._render.maths import with_only_tex
-from agent_notebook._render.page import Page
-from agent_notebook._render.safe import clean_html
-from agent_notebook._render.stream import MarkdownStream
+from agent_notebook._output.render import stream as stream_module
+from agent_notebook._output.render.markdown import parse
+from agent_notebook._output.render.maths import with_only_tex
+from agent_notebook._output.render.page import Page
+from agent_notebook._output.render.safe import clean_html
+from agent_notebook._output.render.stream import MarkdownStream
 
 LONG = {
     "paragraph": lambda n: "Some words run on here " * n,

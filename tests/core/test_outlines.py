@@ -8,10 +8,10 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from agent_notebook._variables.context import gather, message_content, with_section, without_known
-from agent_notebook._variables.fingerprint import signature
-from agent_notebook._variables.known import known_outlines
-from agent_notebook._variables.outline import Outline, outline
+from agent_notebook._values.variables.context import gather, message_content, with_section, without_known
+from agent_notebook._values.variables.fingerprint import signature
+from agent_notebook._values.variables.known import known_outlines
+from agent_notebook._values.variables.outline import Outline, outline
 
 
 class Sales(pd.DataFrame):

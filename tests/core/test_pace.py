@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from agent_notebook._map.pace import Pace
+from agent_notebook._rows.pace import Pace
 
 
 def bucket(rate):

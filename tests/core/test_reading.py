@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from IPython.lib.pretty import pretty
 
 from agent_notebook import Table
-from agent_notebook._render.markdown import parse
+from agent_notebook._output.render.markdown import parse
 
 
 def whole(text):

@@ -12,10 +12,10 @@ import pytest
 
 import agent_notebook
 from agent_notebook import Agent, AgentError, AgentWidget, Comparison, Run, Table, ToolCall, testing
-from agent_notebook._export.target import read_line
-from agent_notebook._magic.export import ExportMagics
-from agent_notebook._magic.flags import parse_compare_line, parse_line, parse_undo_line
-from agent_notebook._magic.magics import AgentMagics
+from agent_notebook._ui.export.target import read_line
+from agent_notebook._ui.magics.export import ExportMagics
+from agent_notebook._ui.magics.flags import parse_compare_line, parse_line, parse_undo_line
+from agent_notebook._ui.magics.magics import AgentMagics
 from agent_notebook.testing import HttpError, ScriptedModel, spend_limit, structured, text, tool
 
 ERRORS = ["ApprovalError", "CredentialsError", "LimitError", "ReplayError", "StoppedError"]

@@ -8,14 +8,14 @@ import pydantic
 import pytest
 from support.canned import CannedEngine
 
-from agent_notebook._errors import Failure
+from agent_notebook._core.errors import Failure
+from agent_notebook._core.transcript import Notice, Transcript
 from agent_notebook._hosts.current import current_host
-from agent_notebook._runs.execute import execute
-from agent_notebook._runs.lifecycle import Lifecycle
-from agent_notebook._runs.request import Outcome, Request
-from agent_notebook._settings import read_settings
-from agent_notebook._tables.schema import parse_schema
-from agent_notebook._transcript import Notice, Transcript
+from agent_notebook._requests.execute import execute
+from agent_notebook._requests.lifecycle import Lifecycle
+from agent_notebook._requests.request import Outcome, Request
+from agent_notebook._requests.settings import read_settings
+from agent_notebook._values.tables.schema import parse_schema
 
 
 class Shelf:

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from support.canned import CannedEngine, map_job, run_map, shown_map
 
 from agent_notebook import AgentError
-from agent_notebook._transcript import Pdf
+from agent_notebook._core.transcript import Pdf
 
 PDF = b"%PDF-1.4 an invoice"
 

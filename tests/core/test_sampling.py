@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from support.canned import CannedEngine, map_job, run_map, shown_map
 
-from agent_notebook._errors import Failure
+from agent_notebook._core.errors import Failure
 
 NUMBERS = {"value": list(range(1000))}
 PINNED = [236, 278, 501, 508, 597]

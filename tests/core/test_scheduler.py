@@ -13,7 +13,7 @@ import pytest
 from support.canned import CannedEngine, run_map, shown_map
 
 from agent_notebook import AgentError, CredentialsError, LimitError
-from agent_notebook._errors import Failure
+from agent_notebook._core.errors import Failure
 
 
 def failing(cause, when=lambda prompt: True):

@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.mirror import full_form
 
-from agent_notebook._errors import BadInput, Failure
-from agent_notebook._tables.schema import InvalidAnswer, parse_schema
+from agent_notebook._core.errors import BadInput, Failure
+from agent_notebook._values.tables.schema import InvalidAnswer, parse_schema
 
 CLEAN = "name: str, age: int?, tags: list[str], mood: happy|sad (how they feel)"
 

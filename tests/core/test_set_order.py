@@ -4,9 +4,9 @@ import hashlib
 
 import pytest
 
-from agent_notebook._limits import SHOWN_OUTPUTS
-from agent_notebook._runs.outputs import kept, same_findings
-from agent_notebook._transcript import Call, Output
+from agent_notebook._core.limits import SHOWN_OUTPUTS
+from agent_notebook._core.transcript import Call, Output
+from agent_notebook._turns.outputs import kept, same_findings
 
 
 def call(*texts):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.status import LOGIN, status, write
 
-from agent_notebook._engine.cli_settings import MANAGED_FOLDERS
+from agent_notebook._claude.cli_settings import MANAGED_FOLDERS
 from agent_notebook._records.dependencies import source_of
 
 PROVIDERS = {

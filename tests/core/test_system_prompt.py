@@ -4,7 +4,7 @@ import pytest
 
 from agent_notebook import Agent
 from agent_notebook._hosts.script import ScriptHost
-from agent_notebook._settings import read_settings
+from agent_notebook._requests.settings import read_settings
 
 
 def prompt(*, has_cells=False, has_page=False, **options):

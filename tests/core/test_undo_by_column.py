@@ -7,10 +7,10 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from agent_notebook._undo import private_pandas, tables
-from agent_notebook._undo.report import Report
-from agent_notebook._undo.variables import Copies
-from agent_notebook._variables.assignments import moment, note_cell
+from agent_notebook._turns.undo import private_pandas, tables
+from agent_notebook._turns.undo.report import Report
+from agent_notebook._turns.undo.variables import Copies
+from agent_notebook._values.variables.assignments import moment, note_cell
 
 DATA = {"price": [100.0, 300.0, 200.0], "units": [2, 1, 3], "note": ["a", "b", "c"]}
 PANDAS, POLARS = f"df = pd.DataFrame({DATA})", f"df = pl.DataFrame({DATA})"

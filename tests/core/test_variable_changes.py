@@ -13,8 +13,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from agent_notebook._undo import tables
-from agent_notebook._undo.variables import Copies
+from agent_notebook._turns.undo import tables
+from agent_notebook._turns.undo.variables import Copies
 
 SETUP = """
 df = pd.DataFrame({"price": [10.0, 20, 30], "n": [1, 2, 3], "note": ["a", None, "c"]})

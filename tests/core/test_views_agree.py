@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 from support.mirror import Mirror
 
-from agent_notebook._engine.translate import Translator
+from agent_notebook._claude.translate import Translator
+from agent_notebook._core.transcript import OPEN_STATUSES, Call, Transcript, walk_calls
+from agent_notebook._output.render.plain import TextStream
+from agent_notebook._output.render.run_view import RunView
 from agent_notebook._records.format import StoredBlock, stored
-from agent_notebook._render.plain import TextStream
-from agent_notebook._render.run_view import RunView
-from agent_notebook._transcript import OPEN_STATUSES, Call, Transcript, walk_calls
 
 PHRASES = ["One **two**", " three.", "\n\n", "- a\n- b\n", "```py\nx = 1\n", "| a |\n|---|\n| 1 |\n", "<b>😀 $x$"]
 words = st.lists(st.sampled_from(PHRASES), min_size=1, max_size=4).map("".join)

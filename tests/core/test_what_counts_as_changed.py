@@ -8,9 +8,9 @@ import pyarrow as pa
 import pytest
 
 from agent_notebook import ReplayError
-from agent_notebook._runs.outputs import findings
-from agent_notebook._transcript import Output
-from agent_notebook._variables.fingerprint import fingerprint
+from agent_notebook._core.transcript import Output
+from agent_notebook._turns.outputs import findings
+from agent_notebook._values.variables.fingerprint import fingerprint
 from agent_notebook.testing import tool
 
 

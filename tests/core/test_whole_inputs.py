@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
-from agent_notebook._errors import BadInput
-from agent_notebook._variables.context import gather
-from agent_notebook._variables.whole import Whole
+from agent_notebook._core.errors import BadInput
+from agent_notebook._values.variables.context import gather
+from agent_notebook._values.variables.whole import Whole
 
 
 def test_a_sample_is_labelled_and_all_can_be_sent():

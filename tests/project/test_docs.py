@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from support.guides import GUIDES
 
 import agent_notebook
-from agent_notebook._magic.flags import COMPARE_FLAGS, FLAGS
-from agent_notebook._magic.magics import AgentMagics
+from agent_notebook._ui.magics.flags import COMPARE_FLAGS, FLAGS
+from agent_notebook._ui.magics.magics import AgentMagics
 from agent_notebook.testing import structured
 
 ROOT = Path(__file__).parents[2]

@@ -3,9 +3,9 @@
 import inspect
 
 from agent_notebook._hosts.current import current_host
-from agent_notebook._map.job import MapArguments, MapJob
-from agent_notebook._render.plain import run_text
-from agent_notebook._runs.request import Reply
+from agent_notebook._output.render.plain import run_text
+from agent_notebook._requests.request import Reply
+from agent_notebook._rows.job import MapArguments, MapJob
 
 
 class CannedEngine:

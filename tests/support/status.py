@@ -3,8 +3,8 @@
 import json
 
 from agent_notebook._hosts.current import current_host
-from agent_notebook._magic.status import status_text
 from agent_notebook._runner import Runner
+from agent_notebook._ui.magics.status import status_text
 
 LOGIN = {"claudeAiOauth": {"accessToken": "dummy-login", "expiresAt": 4e12, "scopes": ["user:inference"]}}
 

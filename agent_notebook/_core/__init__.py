@@ -1,0 +1,1 @@
+"""What every part uses: the transcript, the tools, errors, limits and the shared loop."""

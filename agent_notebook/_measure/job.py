@@ -1,0 +1,167 @@
+"""One comparison: shown and run, with its standings kept up to date, and handed back however it ends."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+import warnings
+from functools import partial
+
+import numpy as np
+
+from .._claude.endpoint import is_scripted
+from .._core import shared_loop
+from .._core.errors import Failure
+from .._core.limits import one_line, plural
+from .._core.standings import Standings
+from .._core.transcript import Board, Json, Notice, Progress, Transcript
+from .._hosts.host import Host
+from .._requests.lifecycle import Lifecycle
+from .._rows.engines import warn_when_unpriced
+from .._rows.job import MapArguments
+from .._rows.scheduler import Scheduler
+from .._rows.trial import Trial
+from .comparison import Comparison
+from .engines import Engines
+from .feed import ComparisonFeed, Shown
+from .judge import Judge
+from .lane import Lane
+from .marking import Marker
+from .plan import Contest, Plan
+from .ranking import rank
+from .sheet import Sheet
+from .side_by_side import shown_disagreements
+
+_SHORTEST_TICK = 0.3
+_TICKS_PER_RANKING = 25  # so that ranking takes little from the requests
+_NOT_FOR_A_MAP = ("limit", "confirm_usd", "max_budget_usd", "batch", "explode")
+
+
+class CompareJob:
+    """Making one checks everything that can be checked before anything is spent."""
+
+    def __init__(self, contest: Contest, arguments: MapArguments, agent_options: Json, host: Host) -> None:
+        self._plan = plan = Plan(contest, arguments, agent_options, host)
+        self._arguments, self._agent_options, self._design = arguments, agent_options, plan.design
+        design, asking = plan.design, plan.contenders[0].asking
+        self._sheet = Sheet(len(design.variants), design.repeats, len(design.source))
+        cells = self._sheet.state.size
+        self._progress = Progress(cells, cells, {}, asking.has_tools, unit="answer")
+        self._board = Board([] if design.has_frame else design.slots())
+        self.transcript = transcript = Transcript(design.variants[0].prompt, self._progress, self._board)
+        transcript.set_scripted(is_scripted(asking.request.settings.environ))
+        for block in asking.shared_blocks:
+            transcript.add(block)
+        for notice in plan.warnings():
+            self._warn(notice)
+        apart = () if design.has_frame else ("no frame",)
+        self._lanes = [
+            Lane(it, repeat, transcript, *apart) for it in plan.contenders for repeat in range(design.repeats)
+        ]
+        judge = None
+        if contest.judge is not None:
+            judge = Judge(contest.judge, design, plan.options, arguments.executor, host, transcript)
+        self._marker = Marker(design, self._sheet, plan.schema, plan.function, judge)
+        self._lifecycle: Lifecycle[None] = Lifecycle(transcript, host)
+        self._final: tuple[Sheet, Standings] | None = None
+
+    def engine(self) -> Engines:
+        askings, judge = [it.asking for it in self._plan.contenders], self._marker.judge
+        engines = [(it, it.engine(streams=not self._design.has_frame)) for it in askings]
+        return Engines([*engines, (judge.asking, judge.asking.engine())] if judge else engines)
+
+    def run(self, engines: Engines) -> Comparison:
+        """Block. If the job ends early, its error holds the comparison so far."""
+        host, display = self._lifecycle.host, self._arguments.display
+        shown_in = host.current_cell() if display else None
+        error = self._lifecycle.run_to_end(lambda: self._work(engines), display=display)
+        for_map = [self._for_map(lane) for lane in self._lanes[:: self._design.repeats]]
+        show = partial(host.show_again, self._lifecycle, shown_in)
+        comparison = Comparison(self._design, *self._final or self._rank(is_running=False), for_map, show)
+        if error:
+            vars(error).update(comparison=comparison, frame=comparison.rows)
+            raise error
+        return comparison
+
+    def stop(self) -> None:
+        self._lifecycle.stop_and_wait()
+
+    async def _work(self, engines: Engines) -> None:
+        rules, display, transcript = self._plan.rules, self._arguments.display, self.transcript
+        self._lanes[0].request.settings.warn_of_sandbox_gaps(transcript, displayed=display)
+        warn_when_unpriced(transcript, rules, displayed=display)
+        shown = Shown(transcript, self._progress, self._board)
+        feed = ComparisonFeed(self._design, self._sheet, self._lanes, self._marker, engines, shown)
+        ticker: asyncio.Task[None] | None = None
+        try:
+            await shared_loop.in_steps(feed.prepare())
+            if feed.count_left() and rules.cache == "only":
+                missing = plural(feed.count_left(), "request")
+                raise Failure(
+                    "replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.'
+                )
+            if feed.count_left():
+                ticker = asyncio.create_task(self._keep_standings()) if display else None
+                await Scheduler(self._lifecycle, self._progress, feed, rules, engines).run()
+        finally:
+            if ticker:
+                ticker.cancel()
+            await self._conclude()
+
+    async def _keep_standings(self) -> None:
+        drawn = -1
+        while True:
+            began = time.monotonic()
+            if drawn != self._sheet.version:
+                sheet, standings = await shared_loop.in_thread(partial(self._rank, is_running=True))
+                self.transcript.show_standings(self._board, standings)
+                drawn = sheet.version
+            await asyncio.sleep(min(max(_SHORTEST_TICK, (time.monotonic() - began) * _TICKS_PER_RANKING), 5))
+
+    async def _conclude(self) -> None:
+        """A Stop that lands here must not leave the page with standings that say "so far"."""
+        ranking = asyncio.ensure_future(shared_loop.in_thread(partial(self._rank, is_running=False)))
+        try:
+            await asyncio.shield(ranking)
+        finally:
+            self._final = sheet, standings = await ranking
+            self.transcript.show_standings(self._board, standings)
+        if all(it.score == 0 for it in standings.variants):
+            self._explain_zeros(sheet)
+
+    def _explain_zeros(self, sheet: Sheet) -> None:
+        """More often than not, the fault is in the scoring."""
+        design, scored = self._design, np.argwhere(sheet.score == 0)
+        if not len(scored):
+            return
+        answer, row = sheet.answer[tuple(scored[0])], int(scored[0][2])
+        if design.truth:
+            given, true = (one_line(repr(it), 80) for it in (design.compared_part(answer), design.truth_at(row)))
+            fix = "" if self._plan.schema else " A schema with the truth's labels holds answers to them."
+            self._warn(Notice(f"Every score is 0. One answer is {given}, and its truth is {true}.{fix}", True))
+        elif self._plan.function and self._plan.schema:
+            self._warn(Notice(f"Every score is 0. Mind that an answer has the schema's fields: {answer}", True))
+
+    def _rank(self, *, is_running: bool) -> tuple[Sheet, Standings]:
+        sheet = self._sheet.snapshot()
+        return sheet, rank(self._design, sheet, shown_disagreements(self._design, sheet), is_running=is_running)
+
+    def _warn(self, notice: Notice) -> None:
+        self.transcript.add(notice)
+        if not self._arguments.display:
+            warnings.warn(notice.text, stacklevel=2)
+
+    def _for_map(self, lane: Lane) -> Json:
+        arguments, number = self._arguments, lane.contender.number
+        variant = self._design.variants[number]
+        given = {
+            name: value
+            for name, value in arguments.overrides.items()
+            if name not in _NOT_FOR_A_MAP and (value != [] or self._agent_options.get(name))
+        }
+        if self._plan.rules.cache == "refresh":
+            given["cache"] = "auto"
+        held_out = self._plan.held_out if self._plan.needs_holding_out(number) else ()
+        trial = Trial(held_out, lane.unrecorded, lane.records.key) if held_out or lane.unrecorded else None
+        own = {"model": variant.model, "schema": arguments.schema, "inputs": arguments.inputs or None, "trial": trial}
+        return {"prompt": variant.prompt} | given | {name: value for name, value in own.items() if value is not None}

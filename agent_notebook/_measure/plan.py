@@ -1,0 +1,132 @@
+"""A comparison's arguments, checked and laid out before anything is spent."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .._core.errors import BadInput
+from .._core.limits import one_line
+from .._core.transcript import ERROR_COLUMN, Json, Notice
+from .._hosts.host import Host
+from .._requests.settings import check_amount, check_count
+from .._rows.asking import Asking
+from .._rows.job import CONFIRM_USD, MapArguments
+from .._rows.prompts import Prompts
+from .._rows.results import result_columns
+from .._rows.scheduler import Rules
+from .._rows.shared_inputs import SharedInputs
+from .._rows.source import Source
+from .._rows.template import Template
+from .._values.tables.schema import parse_schema
+from . import leaks
+from .design import Design
+from .lane import Contender
+from .scorers import ScoreFunction
+from .truth import Truth, truth_columns
+from .variants import variants_of
+
+_WITHOUT_A_FRAME = "Answer the user's request. Your reply is shown as Markdown."
+_MOST_STREAMS = 8
+_ONLY_FOR_MAPS = {
+    "batch": "Compare on a sample, then run the leader as a batch: agent.map(frame, **trial.best, batch=True).",
+    "explode": "A row is scored as a whole, so give the schema a field that holds a list.",
+}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What a comparison takes besides the arguments of a map."""
+
+    prompts: Any
+    models: Any = None
+    truth: Any = None
+    score: Any = None
+    judge: Any = None
+    repeats: int = 1
+    concurrency: int | None = None  # by default a map's; with no frame, enough for every answer to stream
+
+
+class Plan:
+    def __init__(self, contest: Contest, arguments: MapArguments, agent_options: Json, host: Host) -> None:
+        self.options = options = agent_options | arguments.overrides
+        limit, confirm_usd = options.pop("limit", None), options.pop("confirm_usd", CONFIRM_USD)
+        has_frame = arguments.frame is not None
+        _check(contest, arguments, options, limit, confirm_usd)
+        variants = variants_of(contest.prompts, contest.models, options.get("model"))
+        source = Source(arguments.frame if has_frame else [""], limit, "pandas", arguments.sample, arguments.seed)
+        if not len(source):
+            raise BadInput("The input has no rows. Give it some.")
+        self.schema = schema = None if arguments.schema is None else parse_schema(arguments.schema, one_row=True)
+        fields, columns = result_columns(schema), source.columns if has_frame else []
+        truths = {} if contest.truth is None else truth_columns(contest.truth, fields, columns)
+        self.held_out = held_out = tuple(dict.fromkeys(truths.values()))
+        open_columns = [column for column in columns if column not in held_out]
+        templates = [Template(variant.prompt, columns, open_columns) for variant in variants]
+        for variant, template in zip(variants, templates, strict=True) if held_out else ():
+            leaks.check_prompt(variant, template, held_out)
+        self.function = None if contest.score is None else ScoreFunction(contest.score, source if has_frame else None)
+        score_name = self.function.name if self.function else "" if contest.judge is None else "Model-judged"
+        self.design = Design(
+            variants,
+            contest.repeats,
+            source,
+            columns,
+            list(dict.fromkeys(column for template in templates for column in template.columns)),
+            fields,
+            Truth(truths, fields, source, schema) if truths else None,
+            f"Matches {', '.join(held_out)}" if truths else score_name,
+            None if arguments.sample is None else arguments.seed,
+        )
+        shared, system = SharedInputs.of(arguments.inputs or {}), () if has_frame else (_WITHOUT_A_FRAME,)
+        self.contenders = [
+            Contender(
+                number,
+                Asking(options | {"model": variant.model}, schema, shared, arguments.executor, host, *system),
+                Prompts(source, template, shared.digest),
+            )
+            for number, (variant, template) in enumerate(zip(variants, templates, strict=True))
+        ]
+        asking = self.contenders[0].asking
+        if held_out:
+            leaks.check_tools(asking)
+            leaks.check_inputs(arguments.inputs or {}, self.design, held_out)
+        streams = 0 if has_frame else min(len(variants) * contest.repeats, _MOST_STREAMS)
+        concurrency = contest.concurrency or max(arguments.concurrency, streams)
+        self.rules = Rules(concurrency, asking.budget_usd, confirm_usd, asking.request.settings.cache)
+        self._templates = templates
+
+    def needs_holding_out(self, variant: int) -> bool:
+        """Whether a plain map of this variant would send the truth, or find its columns' names taken."""
+        is_taken = not {*self.design.fields, ERROR_COLUMN}.isdisjoint(self.held_out)
+        return bool(self.held_out) and (is_taken or self._templates[variant].sends_whole_row)
+
+    def warnings(self) -> Iterator[Notice]:
+        design = self.design
+        whole = [it.name for it, its in zip(design.variants, self._templates, strict=True) if its.sends_whole_row]
+        if whole and design.score_name and not design.truth and len(design.columns) > 1:
+            sent = f"The prompt {whole[0]!r} has no placeholder, so it is sent every column"
+            yield Notice(f"{sent}: {one_line(', '.join(design.columns), 200)}.", warning=True)
+        if not design.has_frame and (found := re.search(r"\{\w+\}", design.variants[0].prompt)):
+            yield Notice(f"No frame is given, so {found[0]} is sent as it stands.", warning=True)
+        if self.schema and self.schema.is_item_of_list:
+            yield Notice("A list schema gives one item for each row. For several, use a field that holds a list.", True)
+
+
+def _check(contest: Contest, arguments: MapArguments, options: Json, limit: Any, confirm_usd: Any) -> None:
+    check_amount(confirm_usd, "confirm_usd")
+    check_count(1 if contest.concurrency is None else contest.concurrency, "concurrency")
+    check_count(contest.repeats, "repeats")
+    check_count(1 if limit is None else limit, "limit")
+    for name, fix in _ONLY_FOR_MAPS.items():
+        if options.pop(name, False):
+            raise BadInput(f"{name} does not go with a comparison. {fix}")
+    given = [name for name in ("truth", "score", "judge") if getattr(contest, name) is not None]
+    if len(given) > 1:
+        raise BadInput(f"A comparison has one score. Keep either {given[0]} or {given[1]}.")
+    if arguments.frame is None:
+        for name, value in (("truth", contest.truth), ("sample", arguments.sample), ("limit", limit)):
+            if value is not None:
+                raise BadInput(f"{name} needs a frame. Name one, as in %%agent_compare reviews.")

@@ -1,0 +1,59 @@
+"""The rows on which variants differ, with each variant's answer in a column of its own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._core.limits import TABLE_ROWS
+from .._core.standings import Disagreements
+from .._output.render.grid import value_text
+from .._rows.shown_inputs import shown_inputs
+from .._values.tables.normal_form import unused_name
+from .design import Design
+from .ranking import cell_scores, differing_rows
+from .sheet import ANSWERED, INVALID, Sheet
+
+_INVALID = "(invalid)"
+
+
+def answer_columns(design: Design, sheet: Sheet, rows: list[int], taken: set[str]) -> dict[str, list[Any]]:
+    """By a name that is not `taken`. Where a function or a judge scores, each answer has its score beside it."""
+    columns: dict[str, list[Any]] = {}
+    scores = cell_scores(design, sheet)[:, :, rows]
+    for number, variant in enumerate(design.variants):
+        name = unused_name(variant.label, taken | columns.keys())
+        columns[name] = [_answers(design, sheet, number, row) for row in rows]
+        if design.score_name and not design.truth:
+            means = np.ma.masked_invalid(scores[number]).mean(0)
+            columns[unused_name(f"{name} score", taken | columns.keys())] = means.tolist()
+    return columns
+
+
+def _answers(design: Design, sheet: Sheet, variant: int, row: int) -> Any:
+    """Repeats that differ are all given."""
+    distinct: dict[int, Any] = {}
+    for repeat in range(design.repeats):
+        at = variant, repeat, row
+        if sheet.state[at] in (ANSWERED, INVALID):
+            answer = design.compared_part(sheet.answer[at]) if sheet.state[at] == ANSWERED else _INVALID
+            distinct.setdefault(sheet.code[at], answer)
+    if len(distinct) > 1:
+        return " / ".join(map(value_text, distinct.values()))
+    return next(iter(distinct.values()), None)
+
+
+def shown_disagreements(design: Design, sheet: Sheet) -> Disagreements:
+    differing = np.flatnonzero(differing_rows(design, sheet)).tolist()
+    if not (rows := differing[:TABLE_ROWS]) or not design.has_frame:
+        return Disagreements()
+    inputs = shown_inputs(design.source.at(rows), design.shown_columns)
+    taken = {column.name for column in inputs.columns}
+    added = {unused_name("truth", taken): list(map(design.truth_at, rows))} if design.truth else {}
+    added |= answer_columns(design, sheet, rows, taken | added.keys())
+    columns = [(column.name, column.dtype) for column in inputs.columns] + [(name, "") for name in added]
+    values = [[*inputs.rows[i], *(held[i] for held in added.values())] for i in range(len(rows))]
+    missed = (cell_scores(design, sheet)[:, :, rows] == 0).any(1).T & (design.truth is not None)
+    wrong = [set((np.flatnonzero(variants) + len(inputs.columns) + 1).tolist()) for variants in missed]
+    return Disagreements(columns, list(zip(values, wrong, strict=True)), len(differing), inputs.notes)

@@ -1,0 +1,90 @@
+"""A comparison's verdict, leaderboard, charts and disagreements, kept up to date on a `Page`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..._core.limits import plural
+from ..._core.standings import Disagreements, Standings
+from ..._core.transcript import Board, Column, Progress, Transcript, Update
+from .compare_charts import confusion_html, cost_plot_html, leaderboard_html, title_html
+from .grid import Grid, caption_html
+from .page import Page
+from .run_view import RunView
+from .safe import escape
+
+_ANSWER = (
+    '<div class=anb-answer style="display:inline-block;vertical-align:top;box-sizing:border-box;width:{:.1%};'
+    'min-width:15em;margin:0 1% 10px 0;padding:8px 12px;border:1px solid rgba(128,128,128,.25);border-radius:6px">'
+    "{}<div data-slot></div></div>"
+)
+
+
+class CompareView:
+    def __init__(self, board: Board, page: Page, key: str, parent: str, changed: Callable[[Update], None]) -> None:
+        self._board, self._page, self._key, self._changed = board, page, key, changed
+        self._drawn: Standings | None = None
+        self._grid: Grid | None = None
+        self._rows: list[tuple[list[Any], set[int]]] = []
+        self._answers: dict[int, tuple[Transcript, RunView]] = {}
+        page.put(key, parent, "<div data-slot></div>")
+        for part in ("answers", "verdict", "board", "charts", "title", "grid"):
+            page.put(f"{key}{part}", key, "<div data-slot></div>")
+        width = 1 / min(len(board.slots) or 1, 3) - 0.011
+        for slot, (number, label) in enumerate(board.slots):
+            page.put(f"{key}a{slot}_", f"{key}answers", _ANSWER.format(width, title_html(number, label)))
+
+    def show(self, progress: Progress) -> None:
+        self._show_answers()
+        if (standings := self._board.standings) and standings is not self._drawn:
+            self._drawn = standings
+            self._show_standings(standings, has_replays=bool(progress.replayed))
+
+    def _show_answers(self) -> None:
+        for slot, transcript in self._board.answers.items():
+            if slot not in self._answers or self._answers[slot][0] is not transcript:
+                self._page.clear(parent := f"{self._key}a{slot}_")
+                view = RunView(
+                    transcript, self._page, key=f"{parent}r", parent=parent, changed=self._changed, has_footer=False
+                )
+                self._answers[slot] = transcript, view
+            self._answers[slot][1].refresh()
+
+    def _show_standings(self, standings: Standings, *, has_replays: bool) -> None:
+        key, page = self._key, self._page
+        facts = [] if self._board.slots and not standings.score_name else facts_of(standings)
+        if facts:  # otherwise the answers above say it all
+            page.put(f"{key}verdict", key, f"<p class=anb-verdict><b>{escape(standings.verdict)}</b></p>")
+        if has_replays:
+            facts.append("costs include replayed answers")
+        page.put(f"{key}board", key, f"<div>{leaderboard_html(standings)}{caption_html(facts, '')}</div>")
+        with_other = any(counts[-1] for confusion in standings.confusions for counts in confusion.counts)
+        charts = [cost_plot_html(standings)]
+        for confusion, variant in zip(standings.confusions, standings.variants, strict=False):
+            charts.append(confusion_html(confusion, variant, with_other=with_other))
+        page.put(f"{key}charts", key, f'<div style="overflow:hidden">{"".join(charts)}</div>')
+        if standings.disagreements.count or self._grid:
+            self._show_disagreements(standings.disagreements)
+
+    def _show_disagreements(self, found: Disagreements) -> None:
+        key = self._key
+        self._page.put(f"{key}title", key, "<div class=anb-title>Disagreements</div>")
+        self._grid = grid = self._grid or Grid(self._page, f"{key}grid", key)
+        columns = [Column(*column) for column in found.columns]
+        if grid.columns != columns or len(found.rows) < len(self._rows):
+            grid.start_over(columns)
+            self._rows = []
+        for place, row in enumerate(found.rows):
+            if self._rows[place : place + 1] != [row]:
+                grid.put_row(place, *row)
+        self._rows = found.rows
+        grid.draw(found.count, notes=found.notes)
+
+
+def facts_of(standings: Standings) -> list[str]:
+    rows = plural(standings.variants[0].n, "row")
+    facts = [f"{standings.score_name}, on the same {rows}" if standings.score_name else f"On the same {rows}"]
+    if standings.score_name and len(standings.variants) > 2:
+        facts.append(f"p corrected for {len(standings.variants) - 1} comparisons")
+    return facts + standings.notes

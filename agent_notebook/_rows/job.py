@@ -1,0 +1,189 @@
+"""One map: its arguments checked, the job shown and run, and the frame handed back however the job ends."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .._claude.endpoint import is_scripted
+from .._core import shared_loop
+from .._core.errors import BadInput, Failure
+from .._core.limits import plural
+from .._core.transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
+from .._hosts.host import Host
+from .._requests.lifecycle import Lifecycle
+from .._requests.settings import check_amount, check_count, check_prompt
+from .._values.tables.normal_form import unused_name
+from .._values.tables.schema import Schema, parse_schema
+from .asking import Asking
+from .batch.choice import Batches, MapParts, check_batch
+from .engines import warn_when_unpriced
+from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
+from .prompts import Prompts
+from .results import Results, ResultTable, result_columns
+from .scheduler import RowEngine, Rules, Scheduler
+from .shared_inputs import SharedInputs
+from .source import Source
+from .template import Template
+from .trial import Trial
+
+CONFIRM_USD = 5.0
+
+
+@dataclass(frozen=True)
+class MapEnd:
+    """How a map's frame came from its input."""
+
+    given: Any
+    length: int  # of the input
+    frame: Any
+    rows: Sequence[int]  # the input's row for each of the frame's
+    new_columns: list[str]
+    status: str
+    unanswered: int
+    prompt_columns: list[str]
+
+
+@dataclass(frozen=True)
+class MapArguments:
+    frame: Any
+    prompt: str
+    schema: Any = None
+    concurrency: int = 4
+    executor: Executor | None = None
+    display: bool = True
+    overrides: Json = field(default_factory=dict)
+    name: str | None = None  # of the variable that holds the frame
+    backend: str = "pandas"  # of the result, for a list
+    sample: int | None = None
+    seed: int = 0
+    inputs: Any = None  # as for a run, until the runner has looked up the names
+    explode: bool = False
+    batch: bool = False
+    on_end: Callable[[MapEnd], object] | None = None
+
+
+class MapJob:
+    """Making one checks everything that can be checked before anything is spent."""
+
+    def __init__(self, arguments: MapArguments, agent_options: Json, host: Host) -> None:
+        options = agent_options | arguments.overrides
+        limit, confirm_usd = options.pop("limit", None), options.pop("confirm_usd", CONFIRM_USD)
+        check_amount(confirm_usd, "confirm_usd")
+        check_count(arguments.concurrency, "concurrency")
+        check_count(1 if limit is None else limit, "limit")
+        source = Source(arguments.frame, limit, arguments.backend, arguments.sample, arguments.seed)
+        if not isinstance(trial := options.pop("trial", Trial()), Trial):
+            raise BadInput("trial comes from a comparison. Use it as in agent.map(frame, **comparison.best).")
+        open_columns = [name for name in source.columns if name not in trial.held_out]
+        template = Template(check_prompt(arguments.prompt), source.columns, open_columns or None)
+        schema = _schema_for(arguments)
+        columns = item_columns(schema) if schema and arguments.explode else result_columns(schema)
+        _check_names(list(columns), open_columns)
+        clashing = set(trial.held_out) & set(source.columns) & set(columns) - set(source.index_columns)
+        self._renamed = {name: unused_name(f"{name}_truth", {*source.columns, *columns}) for name in clashing}
+        shared = SharedInputs.of(arguments.inputs or {})
+        self._asking = asking = Asking(options, schema, shared, arguments.executor, host)
+        self._arguments, self._source, self._prompts = arguments, source, Prompts(source, template, shared.digest)
+        self._request, has_tools = asking.request, asking.has_tools
+        self._rules = Rules(arguments.concurrency, asking.budget_usd, confirm_usd, self._request.settings.cache)
+        has_executor = arguments.executor is not None
+        check_batch(arguments.batch, has_tools=has_tools, has_executor=has_executor, unhashable=shared.unhashable)
+        kinds = {name: str(kind) for name, kind in columns.items()}
+        seed = None if arguments.sample is None else arguments.seed
+        items: Literal["records", "values"] = "records" if schema and schema.columns else "values"
+        explodes = items if arguments.explode else ""
+        self._progress = Progress(len(source), source.full_length, kinds, has_tools, seed, explodes)
+        self.transcript = Transcript(arguments.prompt, self._progress)
+        self.transcript.set_scripted(is_scripted(self._request.settings.environ))
+        for block in asking.shared_blocks:
+            self.transcript.add(block)
+        if schema and schema.is_item_of_list:
+            self.transcript.add(Notice(ONE_ITEM, warning=True))
+            if not arguments.display:
+                warnings.warn(ONE_ITEM, stacklevel=5)
+        self._results = Results(self._request, self._prompts, self.transcript, self._progress, trial)
+        self._lifecycle: Lifecycle[None] = Lifecycle(self.transcript, host)
+        self._table: tuple[ResultTable, Sequence[int] | None] | None = None
+        parts = MapParts(self._lifecycle, self._progress, self._request, self._prompts, self._results, self._rules)
+        self._batches = Batches(parts, asking.setup, wanted=arguments.batch)
+
+    def engine(self) -> RowEngine:
+        return self._asking.engine()
+
+    def run(self, engine: RowEngine) -> Any:
+        """Block, and return the frame. If the job ends early, its error holds the frame."""
+        error = self._lifecycle.run_to_end(lambda: self._work(engine), display=self._arguments.display)
+        frame = self._frame()
+        if error:
+            vars(error)["frame"] = frame
+            raise error
+        return frame
+
+    def start(self, engine: RowEngine, at_end: Callable[[Any], object]) -> None:
+        """Return at once. However the job ends, `at_end` is given the frame, on another thread."""
+        self._source.detach()
+        with self._lifecycle.starting():
+            self._lifecycle.at_end(lambda: at_end(self._frame()))
+            self._lifecycle.launch(lambda: self._work(engine), display=self._arguments.display)
+
+    def stop(self) -> None:
+        """Wait for the end too, so that the rows in flight are recorded before anything else asks for them."""
+        self._lifecycle.stop_and_wait()
+
+    def _frame(self) -> Any:
+        table, rows = self._table or self._tabulate()
+        frame, source = self._source.with_results(*table, rows, self._renamed), self._source
+        if on_end := self._arguments.on_end:
+            positions = source.positions if rows is None else [source.positions[row] for row in rows]
+            unanswered = sum(bool(table.results[place].get(ERROR_COLUMN)) for place in table.place_of_row)
+            given, status = self._arguments.frame, self.transcript.summary.status
+            added, asked = list(table.columns), list(self._prompts.columns)
+            on_end(MapEnd(given, source.full_length, frame, positions, added, status, unanswered, asked))
+        return frame
+
+    async def _work(self, engine: RowEngine) -> None:
+        self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)
+        warn_when_unpriced(self.transcript, self._rules, displayed=self._arguments.display)
+        progress = self._progress
+        try:
+            await self._results.prepare(await self._batches.rows_sent())
+            if progress.to_ask and self._request.settings.cache == "only":
+                missing = plural(progress.total - progress.done, "row")
+                raise Failure(
+                    "replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.'
+                )
+            async with self._batches.collected():
+                if self._results.left_to_ask():
+                    await Scheduler(self._lifecycle, progress, self._results, self._rules, engine).run()
+        finally:
+            self._table = await shared_loop.in_thread(self._tabulate)
+
+    def _tabulate(self) -> tuple[ResultTable, Sequence[int] | None]:
+        """With the input's row for each of the result's, where those are not the same."""
+        table, schema = self._results.table(self._source.columns), self._request.schema
+        if not (schema and self._arguments.explode):
+            return table, None
+        table, rows, clashes = exploded(table, schema, self._source.columns)
+        self._results.recount_as_failed(clashes)
+        self.transcript.count_extra_rows(self._progress, len(rows) - self._progress.total - self._progress.extra_rows)
+        return table, rows
+
+
+def _schema_for(arguments: MapArguments) -> Schema | None:
+    if not isinstance(arguments.explode, bool):
+        raise BadInput(f"explode cannot be {arguments.explode!r}. Give True, and describe one item in schema.")
+    if arguments.explode:
+        return schema_of_items(arguments.schema)
+    return None if arguments.schema is None else parse_schema(arguments.schema, one_row=True)
+
+
+def _check_names(new: list[str], taken: list[str]) -> None:
+    if {*new, ERROR_COLUMN} <= set(taken):
+        raise BadInput(f"The input is an earlier result. To resume, drop its columns {[*new, ERROR_COLUMN]}.")
+    for name in [*new, ERROR_COLUMN]:
+        if name in taken or (name == ERROR_COLUMN and name in new):
+            raise BadInput(f"The result would have two columns named {name!r}. Rename one, or drop it from the input.")

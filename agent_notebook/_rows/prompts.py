@@ -1,0 +1,122 @@
+"""The distinct prompts of a map, and which rows have each. Only hashes are kept; a text is made again when needed."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from .._core.errors import BadInput, Failure
+from .._core.transcript import Image
+from .._records.folder import digest_of
+from .._requests.request import Request
+from .._values.variables.media import check_total
+from .attachments import Attachment
+from .source import Source
+from .template import Filled, Template
+
+
+@dataclass(frozen=True)
+class Prompt:
+    place: int  # among the distinct prompts
+    text: str  # in which images and PDFs are only named
+    key: str  # what its record is found by
+    has_media: bool = False
+
+
+class Prompts:
+    """`inputs_digest` stands for what is sent along with every row."""
+
+    def __init__(self, source: Source, template: Template, inputs_digest: str = "") -> None:
+        self.source, self._template = source, template
+        self._shared = [inputs_digest] if inputs_digest else []
+        self.columns = template.columns  # those that the prompts use
+        self.row_count = len(source)
+        self.places: dict[str, int] = {}  # by the prompt's hash
+        self.first_rows = array("q")  # by place
+        self.copies: Counter[int] = Counter()  # by place
+        self.place_of_row = array("q")
+        self._media_keys: dict[int, str] = {}  # by place, since they are slow to make
+        self._rows(0, 1)  # a whole column that cannot be sent is refused before the job is shown
+
+    def scan(self) -> Iterator[None]:
+        """Learn the rows. It pauses after each chunk and each row with media, where the caller may give up."""
+        for start in range(0, self.row_count, self.source.chunk_rows):
+            try:
+                rows = self._rows(start, self.source.chunk_rows)
+            except BadInput as error:
+                raise Failure("input", str(error)) from None
+            places: dict[Filled, int] = {}
+            for row, filled in enumerate(rows, start):
+                if filled in places:
+                    continue
+                key = self._key(filled)
+                places[filled] = self.places.setdefault(key, len(self.places))
+                if places[filled] == len(self.first_rows):
+                    self.first_rows.append(row)
+                if not isinstance(filled, str):
+                    self._media_keys[places[filled]] = key
+                    yield
+            found = [places[filled] for filled in rows]
+            self.copies.update(found)
+            self.place_of_row.extend(found)
+            yield
+
+    def texts(self, places: Iterable[int]) -> list[Prompt]:
+        """The prompts at these places, which are in order."""
+        prompts, size = [], self.source.chunk_rows
+        for chunk, wanted in groupby(places, lambda place: self.first_rows[place] // size):
+            rows = self._rows(chunk * size, size)
+            prompts += [self._prompt(place, rows[self.first_rows[place] % size]) for place in wanted]
+        return prompts
+
+    def at(self, place: int) -> Prompt:
+        return self._prompt(place, self._rows(self.first_rows[place], 1)[0])
+
+    def in_chunks(self, places: Sequence[int]) -> Iterator[list[Prompt]]:
+        """Like `texts`, for more places than should be in memory at once."""
+        for start in range(0, len(places), self.source.chunk_rows):
+            yield self.texts(places[start : start + self.source.chunk_rows])
+
+    def request_for(self, prompt: Prompt, common: Request) -> Request:
+        """For a prompt with media, this reads them, so it is not for the shared loop, and may raise `Failure`."""
+        request = replace(common, prompt=prompt.text, shared_chars=self._template.shared_chars)
+        if not prompt.has_media:
+            return request
+        (filled,) = self._rows(self.first_rows[prompt.place], 1)
+        parts = (filled,) if isinstance(filled, str) else filled
+        try:
+            loaded = {part: part.load() for part in parts if isinstance(part, Attachment)}
+            pieces = [part if isinstance(part, str) else loaded[part][0] for part in parts]
+            media = [piece for piece in pieces if isinstance(piece, Image)]
+            check_total([*media, *(common.context.images if common.context else ())])
+        except BadInput as error:
+            raise Failure("input", str(error)) from None
+        hashed = [part if isinstance(part, str) else [loaded[part][1]] for part in parts]
+        if digest_of(hashed, *self._shared) != prompt.key:  # the answer would be recorded for the old content
+            raise Failure("input", "This row's image or PDF changed while the map ran. Run it again.")
+        # The service refuses a block of text that is blank.
+        sent = (piece for piece in pieces if isinstance(piece, Image) or (piece and piece.strip()))
+        return replace(request, pieces=tuple(sent))
+
+    def _prompt(self, place: int, filled: Filled) -> Prompt:
+        if isinstance(filled, str):
+            return Prompt(place, filled, self._key(filled))
+        return Prompt(place, "".join(map(str, filled)), self._media_keys.get(place, ""), has_media=True)
+
+    def _key(self, filled: Filled) -> str:
+        if isinstance(filled, str):
+            return digest_of(filled, *self._shared)
+        return digest_of([part if isinstance(part, str) else [_digest(part)] for part in filled], *self._shared)
+
+    def _rows(self, start: int, count: int) -> list[Filled]:
+        return self._template.fill([self.source.values(column, start, count) for column in self.columns])
+
+
+def _digest(attachment: Attachment) -> str:
+    try:
+        return attachment.digest()
+    except BadInput as error:  # its row fails when its turn comes, and the others go on
+        return str(error)

@@ -1,0 +1,272 @@
+"""Which of a job's requests goes next, and when to slow down, ask or stop. Runs on the shared loop."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import Counter, deque
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+from .._core import shared_loop
+from .._core.errors import Failure
+from .._core.limits import PROMPT_CHARS, exact_dollars, plural
+from .._core.transcript import Choice, Notice, Progress, Question, Summary, Transcript
+from .._output.render.parts import dollars
+from .._requests.execute import Engine, Recorder, execute
+from .._requests.lifecycle import Lifecycle
+from .._requests.request import Outcome, Reply, Request
+from .breaker import OF_THE_ROWS, Breaker
+from .pace import Pace
+
+_FAILS_EVERY_ROW = ("credentials", "model", "endpoint", "startup", "quota")
+_TRIES = {"rate_limit": 5, "process": 2}
+_ROWS_TO_PROJECT = 3
+_ROWS_NAMED = 10
+_LAST_ROWS_SECONDS = 0.7  # how long a stopped job waits for rows that it cannot stop
+
+
+class RowEngine(Engine, Protocol):
+    can_stop_rows: bool  # if not, a row that has begun is left to finish, and is still recorded when it does
+
+    def withdraw(self) -> None:
+        """Take back the rows that have not begun, and begin no more."""
+
+    def close(self) -> None: ...
+
+
+class Task(Protocol):
+    """One request that is to be made. It is hashable."""
+
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def has_media(self) -> bool: ...
+
+
+T = TypeVar("T", bound=Task)
+
+
+class Feed(Protocol[T]):
+    """Where a job's tasks come from, and where what became of them goes."""
+
+    def count_left(self) -> int: ...
+
+    def take_next(self) -> list[T]:
+        """One or more. This and `take_last` are called off the shared loop."""
+
+    def take_last(self) -> T: ...
+
+    def request_for(self, task: T) -> Request:
+        """Called off the shared loop if the task has media. It may raise `Failure`."""
+
+    def begin(self, task: T, row: Transcript) -> Recorder | None:
+        """For each try."""
+
+    async def finish(self, task: T, row: Lifecycle[Outcome]) -> list[T]:
+        """After the last try. It returns the tasks that follow from this one, or raises `Failure` to end the job."""
+
+    def row_of(self, task: T) -> int: ...
+
+    def label_of(self, row: int) -> str: ...
+
+
+@dataclass(frozen=True)
+class Rules:
+    concurrency: int
+    budget_usd: float | None
+    confirm_usd: float | None
+    cache: str
+
+
+class Scheduler(Generic[T]):
+    def __init__(
+        self,
+        job: Lifecycle[None],
+        progress: Progress,
+        feed: Feed[T],
+        rules: Rules,
+        engine: RowEngine,
+    ) -> None:
+        self._job, self._transcript, self._progress = job, job.transcript, progress
+        self._feed, self._rules, self._engine = feed, rules, engine
+        self._pace = Pace(rules.concurrency)
+        self._queue: deque[T] = deque()
+        self._unread = feed.count_left()  # tasks that have not been in the queue yet
+        self._tries: Counter[T] = Counter()
+        self._flying: set[asyncio.Task[None]] = set()
+        self._one_landed = asyncio.Event()
+        self._asking: set[Lifecycle[Any]] = set()  # the rows whose reply has not come yet
+        self._breaker = Breaker()
+        self._wants_probe = False
+        self._probe: T | None = None
+        self._substituted: dict[str, list[int]] = {}  # rows, by the model that stood in
+        self._fatal: Failure | None = None
+        self._confirmed = rules.budget_usd is not None or rules.confirm_usd is None
+
+    async def run(self) -> None:
+        try:
+            await self._send_all()
+        finally:
+            await self._wind_down()
+            self._say_who_answered()
+        if self._fatal:
+            raise self._with_advice(self._fatal)
+
+    async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
+        """The engine's `ask`, watched, so that a stop never costs a reply that has been paid for."""
+        if not request.prompt.strip() or len(request.prompt) > PROMPT_CHARS:
+            raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
+        self._asking.add(lifecycle)
+        try:
+            if request.correction:  # a first try has had its turn
+                while pause := self._pace.seconds_to_wait:
+                    await asyncio.sleep(pause)
+                self._pace.sending()
+            lifecycle.transcript.start_timing()
+            try:
+                return await self._engine.ask(request, lifecycle)
+            finally:
+                lifecycle.transcript.stop_timing()
+        finally:
+            self._asking.remove(lifecycle)
+
+    async def _send_all(self) -> None:
+        while self._flying or self._has_more():
+            pause = self._pace.seconds_to_wait
+            self._transcript.set_activity("Rate limited, going slower" if self._pace.is_slowed else "Running")
+            if not self._has_more() or len(self._flying) >= self._pace.in_flight:
+                if self._fatal:
+                    self._engine.withdraw()
+                self._one_landed.clear()
+                await self._one_landed.wait()
+            elif pause:
+                await asyncio.sleep(pause)
+            elif self._wants_probe:
+                await self._queue_probe()
+            elif not self._queue:
+                batch = await shared_loop.in_thread(self._feed.take_next)
+                self._queue.extend(batch)
+                self._unread -= len(batch)
+            elif await self._may_spend():
+                self._pace.sending()
+                self._transcript.set_allowed_rate(self._pace.allowed_rate)
+                self._flying.add(flight := asyncio.create_task(self._do_row(self._queue.popleft())))
+                flight.add_done_callback(self._landed)
+
+    def _has_more(self) -> bool:
+        return not self._fatal and bool(self._queue or self._unread)
+
+    def _landed(self, flight: asyncio.Task[None]) -> None:
+        self._flying.remove(flight)
+        self._one_landed.set()
+        if not flight.cancelled() and (error := flight.exception()):
+            self._fatal = Failure("process", f"The job failed ({type(error).__name__}: {error}). Run it again.")
+
+    async def _may_spend(self) -> bool:
+        spent, rules, progress = self._transcript.summary.cost_usd or 0.0, self._rules, self._progress
+        if rules.budget_usd is not None and spent >= rules.budget_usd:
+            budget = exact_dollars(rules.budget_usd)
+            self._fatal = Failure("limit", f"The budget of {budget} is spent. Raise --max-budget-usd.")
+        elif not self._confirmed and progress.asked >= _ROWS_TO_PROJECT:
+            projected = progress.projected(spent)
+            if projected > (rules.confirm_usd or 0):
+                self._confirmed = True
+                title = f"This job is projected to cost about {dollars(projected)}. Go on?"
+                choices, paused = [Choice("go", "Go on"), Choice("stop", "Stop here")], time.monotonic()
+                answer = await self._job.questioner.ask(Question(title, choices))
+                self._transcript.discount_pause(progress, time.monotonic() - paused)
+                self._pace.discount_pause(time.monotonic() - paused)
+                if answer and answer.values == ("stop",):
+                    self._fatal = Failure("stopped", "The job was stopped.")
+        return self._fatal is None
+
+    async def _do_row(self, task: T) -> None:
+        row: Lifecycle[Outcome] = Lifecycle(Transcript(task.text), self._job.host, may_ask=False)
+        await row.drive(lambda: self._execute(task, row))
+        self._account_for(row.transcript.summary)
+        failure = row.transcript.summary.failure
+        if failure and failure.cause in (*_FAILS_EVERY_ROW, "stopped"):
+            self._fatal = self._fatal or failure
+            return
+        if failure and failure.cause in _TRIES:
+            if failure.cause == "rate_limit":
+                self._pace.rate_limited(failure.retry_after)
+            self._tries[task] += 1
+            if self._tries[task] < _TRIES[failure.cause]:
+                return self._queue.appendleft(task)
+        self._tries.pop(task, None)
+        try:
+            self._queue.extendleft(await self._feed.finish(task, row))
+        except Failure as fatal:
+            self._fatal = self._fatal or fatal
+        if row.result and (model := row.transcript.summary.substitute):
+            self._substituted.setdefault(model, []).append(self._feed.row_of(task))
+        self._weigh(task, failure)
+
+    async def _execute(self, task: T, row: Lifecycle[Outcome]) -> Outcome:
+        request_for = self._feed.request_for
+        request = await shared_loop.in_thread(request_for, task) if task.has_media else request_for(task)
+        return await execute(request, row, self, self._feed.begin(task, row.transcript))
+
+    def _account_for(self, row: Summary) -> None:
+        self._transcript.add_row(row)
+        if row.scripted:
+            self._transcript.set_scripted(True)
+
+    def _weigh(self, task: T, failure: Failure | None) -> None:
+        verdict = self._breaker.verdict(failure, len(self._queue) + self._unread)
+        is_probe = task == self._probe
+        if is_probe:
+            self._probe = None
+        if failure is None:
+            self._pace.succeeded()
+        elif verdict == "stop":
+            self._give_up(f"{self._breaker.streak} rows in a row failed.", failure)
+        elif verdict == "try elsewhere" and is_probe:
+            self._give_up(f"{OF_THE_ROWS} rows in a row failed, and then one from the end.", failure)
+        elif verdict == "try elsewhere" and self._probe is None:
+            self._wants_probe = True
+
+    def _give_up(self, why: str, last: Failure) -> None:
+        self._fatal = self._fatal or Failure(last.cause, f"{why} {last.message}")
+
+    async def _queue_probe(self) -> None:
+        """The last row goes next. If it works, the failures belong to a stretch of rows, and the job can pass it."""
+        self._wants_probe = False
+        if self._unread:
+            self._probe = await shared_loop.in_thread(self._feed.take_last)
+            self._unread -= 1
+        else:
+            self._probe = self._queue.pop()
+        self._queue.appendleft(self._probe)
+
+    def _say_who_answered(self) -> None:
+        for model, rows in self._substituted.items():
+            labels = [self._feed.label_of(row) for row in sorted(rows)[:_ROWS_NAMED]]
+            listed = ("row " if len(rows) == 1 else "rows ") + ", ".join(labels)
+            if len(rows) > _ROWS_NAMED:
+                listed += ", …"
+            text = f"{model} answered {plural(len(rows), 'prompt')} in place of the chosen model ({listed})."
+            self._transcript.add(Notice(f"{text} Such answers are not recorded.", warning=True))
+
+    def _with_advice(self, failure: Failure) -> Failure:
+        if failure.cause == "stopped" or not self._progress.done:
+            return failure
+        advice = "The rows done so far are recorded: run it again to resume."
+        if self._rules.cache == "refresh":
+            advice = "The rows done so far are recorded: to finish the refresh, run it with --cache update."
+        elif self._rules.cache == "off":
+            advice = "The rows done so far are in the error's frame; with the cache on, a re-run would resume."
+        return Failure(failure.cause, f"{failure.message} {advice}")
+
+    async def _wind_down(self) -> None:
+        self._engine.withdraw()
+        while self._flying and self._engine.can_stop_rows:
+            for row in self._asking:
+                row.stop()
+            await asyncio.wait(self._flying, timeout=0.1)
+        if self._flying:
+            await asyncio.wait(self._flying, timeout=_LAST_ROWS_SECONDS)
+        self._engine.close()

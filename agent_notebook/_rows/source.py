@@ -1,0 +1,235 @@
+"""The frame, Series or list that is mapped over: its rows in, and a new frame of its kind out."""
+
+from __future__ import annotations
+
+import copy
+import math
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from decimal import Decimal
+from types import NoneType
+from typing import Any
+
+from .._core.errors import BadInput
+from .._core.limits import one_line
+from .._core.transcript import Column, Json
+from .._output.render.grid import value_text
+from .._values.tables import frames
+from .._values.tables.dtype_labels import dtype_label
+from .._values.tables.kinds import Kind
+from .._values.variables.outline import is_a, library_of
+from .sampling import sampled_rows
+
+CHUNK_ROWS = 1000
+_BINARY_CHUNK_ROWS = 8  # reading a binary column copies its bytes
+_LABEL_CHARS = 60
+
+
+class Source:
+    def __init__(self, given: Any, limit: int | None, backend: str, sample: int | None = None, seed: int = 0) -> None:
+        if limit is not None and sample is not None:
+            raise BadInput("limit takes the first rows, and sample takes random ones. Keep one of the two.")
+        frame = _as_frame(given, backend)
+        self.full_length = len(frame)
+        self._library = library_of(frame).removeprefix("geo")
+        self._positions: Sequence[int] = range(len(frame))  # of the rows, in what was given
+        if sample is None:
+            self._frame = frame.iloc[:limit] if self._library == "pandas" else frame[:limit]
+        else:
+            self._positions = sampled_rows(len(frame), sample, seed)
+            self._frame = self._take(frame, self._positions)
+        self.columns = [str(name) for name in (frame.column_names if self._library == "pyarrow" else frame.columns)]
+        self._width = len(self.columns)
+        # After groupby or set_index, what a row is about is in its index.
+        names = frame.index.names if self._library == "pandas" else ()
+        self._levels = [level for level, name in enumerate(names) if name is not None and str(name) not in self.columns]
+        self.index_columns = [str(names[level]) for level in self._levels]
+        self.columns += self.index_columns
+        if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
+            raise BadInput(f"The input has two columns named {twice[0]!r}. Rename one.")
+        dtypes = self._frame.schema.types if self._library == "pyarrow" else self._frame.dtypes
+        self.chunk_rows = _BINARY_CHUNK_ROWS if any("binary" in str(it).lower() for it in dtypes) else CHUNK_ROWS
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    @property
+    def positions(self) -> Sequence[int]:
+        """Of its rows, in what was given."""
+        return self._positions[: len(self)]
+
+    def detach(self) -> None:
+        """From here on, what the user does to the frame in place does not reach the job. Only pandas allows that."""
+        if self._library == "pandas":
+            self._frame = self._frame.copy()
+
+    def at(self, rows: Sequence[int]) -> Source:
+        """Only these rows, under the labels that they had."""
+        part = copy.copy(self)
+        vars(part).update(_frame=self._take(self._frame, rows), _positions=[self._positions[row] for row in rows])
+        return part
+
+    def to_pandas(self) -> Any:
+        """Where there is no index, the rows' positions become it."""
+        if self._library == "pandas":
+            return self._frame
+        import pandas as pd
+
+        columns = {name: self.values(name, 0, len(self)) for name in self.columns}  # it needs no pyarrow
+        return pd.DataFrame(columns, index=list(self._positions))
+
+    def values(self, name: str, start: int, count: int) -> list[Any]:
+        """A chunk of one column. Going by column lets each value keep its own type."""
+        position, rows = self.columns.index(name), slice(start, start + count)
+        if self._library != "pandas":
+            import narwhals
+
+            column = narwhals.from_native(self._frame[rows], eager_only=True)[:, position]
+            return list(map(_plain, column.to_numpy() if column.dtype == narwhals.Float32 else column.to_list()))
+        if position < self._width:
+            return _pandas_values(self._frame.iloc[rows, position])
+        return _pandas_values(self._frame.index[rows].get_level_values(self._levels[position - self._width]))
+
+    def dtype(self, name: str) -> str:
+        """Of a column that is not in the index."""
+        position = self.columns.index(name)
+        if self._library == "pandas":
+            return dtype_label(self._frame.dtypes.iloc[position])
+        import narwhals
+
+        label = dtype_label(narwhals.from_native(self._frame[:0], eager_only=True)[:, position].dtype)
+        return label.partition("(")[0] if "(" in label else label
+
+    def labels(self, start: int, stop: int) -> list[tuple[Column, list[Any]]]:
+        """What these rows are called: each level of the index, or their positions where there is no index."""
+        unnamed = "row"
+        while unnamed in self.columns:
+            unnamed += " #"
+        if self._library != "pandas":
+            return [(Column(unnamed, "int"), list(self._positions[start:stop]))]
+        index = self._frame.index[start:stop]
+        labels = []
+        for number, name in enumerate(index.names):
+            level = index.get_level_values(number)
+            if name is None or str(name) not in self.index_columns:
+                name = unnamed if index.nlevels == 1 else f"{unnamed} {number}"
+            labels.append((Column(str(name), dtype_label(level.dtype)), _pandas_values(level)))
+        return labels
+
+    def label(self, row: int) -> str:
+        parts = [one_line(value_text(values[0]), _LABEL_CHARS) for _, values in self.labels(row, row + 1)]
+        return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
+
+    def with_results(
+        self,
+        results: list[Json],
+        columns: dict[str, Kind],
+        place_of_row: Sequence[int],
+        rows: Sequence[int] | None = None,
+        renamed: Mapping[str, str] | None = None,
+    ) -> Any:
+        """The input, or these `rows` of it, with the result at `place_of_row[i]` beside row `i`."""
+        import numpy as np
+
+        given = self._frame if rows is None else self._take(self._frame, rows)
+        if renamed:
+            import narwhals
+
+            given = narwhals.from_native(given, eager_only=True).rename(dict(renamed)).to_native()
+        places = np.asarray(place_of_row, dtype="int64")
+        columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
+        if self._library == "polars":
+            return given.hstack(frames.to_polars(results, columns)[places])
+        if self._library == "pyarrow":
+            table = given
+            for name, kind in columns.items():
+                added = frames.arrow_column([result.get(name) for result in results], kind)
+                table = table.append_column(name, added.take(places))
+            return table
+        frame = given.copy()
+        lower_levels = [""] * (frame.columns.nlevels - 1)
+        for label, column in frames.to_pandas(results, columns).take(places).items():
+            key = (label, *lower_levels) if lower_levels else label
+            frame[key] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
+        return frame
+
+    def _take(self, frame: Any, rows: Sequence[int]) -> Any:
+        import numpy as np
+
+        positions = np.asarray(rows, dtype="int64")
+        return frame[positions] if self._library == "polars" else frame.take(positions)
+
+
+def _pandas_values(column: Any) -> list[Any]:
+    if column.dtype.name == "category":
+        used = column.array.remove_unused_categories()
+        labels = [*_pandas_values(used.categories), None]
+        return [labels[code] for code in used.codes.tolist()]
+    # tolist is many times faster, but would widen a float32.
+    values = column.array if column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 0) < 8 else column.tolist()
+    return [None if null else _plain(value) for value, null in zip(values, column.isna().tolist(), strict=True)]
+
+
+def _plain(value: Any) -> Any:
+    """`value` in types whose text is whole and exact. The text of an array or a frame leaves most of it out."""
+    if isinstance(value, (str, int, date, timedelta, Decimal, NoneType)):
+        return value
+    if type(value) is float:
+        return None if math.isnan(value) else value
+    if is_a(value, "numpy", "floating"):
+        return _plain(float(str(value)))  # a float32's 4.3, not 4.300000190734863
+    if is_a(value, "numpy", "datetime64", "timedelta64"):
+        return str(value)
+    if is_a(value, "numpy", "generic"):
+        return value.item()
+    if is_a(value, "pandas", "DataFrame"):
+        return _plain(value.to_dict("records"))
+    if is_a(value, "polars", "DataFrame"):
+        return _plain(value.to_dicts())
+    if isinstance(value, Mapping) or is_a(value, "pandas", "Series"):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple) or is_a(value, "polars", "Series") or is_a(value, "numpy", "ndarray"):
+        return [_plain(item) for item in value] if getattr(value, "ndim", 1) else _plain(value[()])
+    return value
+
+
+def _as_frame(given: Any, backend: str) -> Any:
+    if is_a(given, "pandas", "Series", "Index") or is_a(given, "polars", "Series"):
+        return given.to_frame(name="value" if given.name in (None, "") else given.name)
+    if is_a(given, "pyarrow", "Array", "ChunkedArray", "RecordBatch"):
+        return sys.modules["pyarrow"].table(given if hasattr(given, "schema") else {"value": given})
+    if isinstance(given, list | tuple | range) or is_a(given, "numpy", "ndarray"):
+        return _from_items(list(given), backend)
+    if not (
+        is_a(given, "pandas", "DataFrame") or is_a(given, "polars", "DataFrame") or is_a(given, "pyarrow", "Table")
+    ):
+        raise BadInput(
+            f"A {type(given).__name__} cannot be mapped over. "
+            "Give a pandas, Polars or Arrow frame, a Series or a list; collect a lazy frame first."
+        )
+    if not given.shape[1]:
+        raise BadInput("The input has no columns. Give it at least one.")
+    return given
+
+
+def _from_items(items: list[Any], backend: str) -> Any:
+    columns = {"value": items}
+    if all(isinstance(item, Mapping) or is_a(item, "pandas", "Series") for item in items):
+        keys = dict.fromkeys(key for item in items for key, _ in item.items())
+        columns = {key: [item.get(key) for item in items] for key in keys} or columns
+    # Only a column of one plain type is given a dtype, so that 1 never becomes 1.0.
+    if backend == "polars":
+        import polars as pl
+
+        mixed = {key: len({type(value) for value in values} - {type(None)}) > 1 for key, values in columns.items()}
+        return pl.DataFrame([pl.Series(str(k), v, dtype=pl.Object if mixed[k] else None) for k, v in columns.items()])
+    import numpy as np
+    import pandas as pd
+
+    uniform = {key: len(set(map(type, values))) == 1 for key, values in columns.items()}
+    # Given a list, some versions of pandas ask each item for its array, which decodes every image.
+    held = {key: pd.Series(np.fromiter(values, object, len(values)), dtype=object) for key, values in columns.items()}
+    return pd.DataFrame({key: column.infer_objects() if uniform[key] else column for key, column in held.items()})

@@ -1,0 +1,1 @@
+"""What the user touches: the magics, the widgets and the export."""

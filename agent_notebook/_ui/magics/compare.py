@@ -1,0 +1,35 @@
+"""From the line and the cell of `%%agent_compare` to the arguments of a comparison."""
+
+from __future__ import annotations
+
+from ..._core.errors import BadInput
+from ..._core.transcript import Json
+from ..._measure.plan import Contest
+from ..._measure.variants import split_prompts
+from ..._rows.job import MapArguments
+from ..._runner import variable
+from .schema_names import schema_named
+
+_OF_THE_CONTEST = ("models", "truth", "judge", "repeats", "concurrency")
+_OF_THE_ROWS = ("inputs", "sample", "seed")
+
+
+def comparison_for(
+    flags: Json, name: str | None, cell: str, overrides: Json, namespace: Json, backend: str
+) -> tuple[Contest, MapArguments]:
+    if name and name == flags.get("out"):
+        raise BadInput(f"-o {name} would replace the input with the comparison. Use another name.")
+    if "seed" in flags and "sample" not in flags:
+        raise BadInput("--seed goes with --sample. Add --sample N, or remove it.")
+    frame = variable(name, namespace) if name else None
+    score = variable(flags["score"], namespace) if "score" in flags else None
+    for used, value in ((name, frame), (flags.get("score"), score)):
+        if used and value is None:
+            raise BadInput(f"{used} is None. Run the cell that makes it.")
+    schema = schema_named(flags["schema"], namespace, backend) if "schema" in flags else None
+    contest = Contest(split_prompts(cell), score=score, **_picked(flags, _OF_THE_CONTEST))
+    return contest, MapArguments(frame, "", schema, overrides=overrides, name=name, **_picked(flags, _OF_THE_ROWS))
+
+
+def _picked(flags: Json, keys: tuple[str, ...]) -> Json:
+    return {key: flags[key] for key in keys if key in flags}

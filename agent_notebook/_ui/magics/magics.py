@@ -1,0 +1,344 @@
+"""`%%agent`, `%agent`, `%%agent_compare`, `%agent_undo` and `%agent_status`."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, cell_magic, line_cell_magic, line_magic, magics_class, no_var_expand
+from traitlets import CaselessStrEnum, Dict, Float, Int, List, Unicode, Union
+
+from ..._agent import Agent, runner_of
+from ..._core.errors import AgentError, BadInput, StoppedError
+from ..._core.tools.catalog import tool_list
+from ..._core.transcript import Json
+from ..._requests.assigned import assigned_by_code
+from ..._requests.request import Outcome
+from ..._requests.settings import CACHE_MODES, EFFORTS, one_of
+from ..._runner import RunArguments, variable, wait_in_cell
+from ..._turns.run import Run, lifecycle_of
+from .flags import COMPARE_FLAGS, FLAGS, flag_help, parse_compare_line, parse_line, parse_undo_line, refuse_flags_in
+from .history import MagicUse, own_copy
+from .schema_names import schema_named
+
+if TYPE_CHECKING:
+    from ..._rows.job import MapArguments
+    from ..export.maps import MapResult
+
+_OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
+_MAP_ARGUMENTS = ("concurrency", "inputs", "sample", "seed", "explode", "batch")
+_FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
+
+
+def _names(help: str) -> Any:
+    return Union([List(Unicode()), Unicode()], default_value=None, allow_none=True, help=help).tag(config=True)
+
+
+@magics_class
+class AgentMagics(Magics):
+    """Set defaults with `%config AgentMagics.<name> = ...`. A flag overrides them for its cell."""
+
+    model = Unicode(None, allow_none=True, help="The model's name or id.").tag(config=True)
+    effort = CaselessStrEnum(EFFORTS, None, allow_none=True, help="How hard the model thinks.").tag(config=True)
+    system = Unicode(None, allow_none=True, help="Replaces the system prompt.").tag(config=True)
+    max_turns = Int(None, allow_none=True, help="The most model requests for a cell.").tag(config=True)
+    max_budget_usd = Float(None, allow_none=True, help="The most that a cell may spend.").tag(config=True)
+    tools = _names("The tools that exist.")
+    allow = _names("The tools that run without asking. If unset, AGENT_NOTEBOOK_ALLOW.")
+    cache = CaselessStrEnum(CACHE_MODES, None, allow_none=True, help="If unset, AGENT_NOTEBOOK_CACHE, or auto.").tag(
+        config=True
+    )
+    backend = CaselessStrEnum(("pandas", "polars"), "pandas", help="The kind of frame that -o binds.").tag(config=True)
+    confirm_usd = Float(5.0, allow_none=True, help="A map projected to cost more pauses to ask.").tag(config=True)
+    options = Dict(help="Other arguments of Agent, such as setting_sources or context.").tag(config=True)
+
+    def __init__(self, shell: Any, agent: Agent) -> None:
+        super().__init__(shell)
+        self.own_agent = agent
+        self.history: list[MagicUse] = []
+        self._namespace: Json = shell.user_ns
+        self._bound_by: dict[str, object] = {}  # the run or map that was last told to bind each name
+
+    @no_var_expand
+    @line_cell_magic
+    def agent(self, line: str, cell: str | None = None) -> Any:
+        with _usage_errors():
+            flags, rest = parse_line(line)
+            if rest and cell and cell.strip():
+                raise BadInput(f"{rest!r} is not a flag. Put the prompt below the first line, and quote any value.")
+            if cell and line.split()[-1:] != ["--"]:
+                refuse_flags_in(cell)
+            prompt = rest or (cell or "").removesuffix("\n").removesuffix("\r")
+            agent, overrides = self._agent(flags), self._overrides(flags)
+            schema = schema_named(flags["schema"], self._namespace, self.backend) if "schema" in flags else None
+            if self.backend == "polars" and not importlib.util.find_spec("polars"):
+                raise BadInput("The backend is polars, which is not installed. Run %pip install polars.")
+            _check_combination(flags)
+            if "map" in flags:
+                return self._map(agent, prompt, schema, flags, overrides)
+            arguments = RunArguments(
+                prompt,
+                flags.get("inputs"),
+                schema,
+                overrides=overrides,
+                fresh="new" in flags,
+                out=flags.get("out"),
+                cells=flags.get("cells"),
+            )
+            run = runner_of(agent).start(arguments, then=lambda run: self._finish(agent, prompt, run, flags))
+        return run if cell is None else None
+
+    agent.__doc__ = f"Ask an agent. The cell, or the rest of the line, is the prompt.\n\n{flag_help()}"
+
+    @no_var_expand
+    @cell_magic
+    def agent_compare(self, line: str, cell: str) -> Any:
+        from .compare import comparison_for
+
+        result = None
+        with _usage_errors():
+            flags, frame_name = parse_compare_line(line)
+            if line.split()[-1:] != ["--"]:
+                refuse_flags_in(cell, COMPARE_FLAGS)
+            runner, overrides = runner_of(self._agent(flags)), self._row_overrides(flags, self._overrides(flags))
+            asked = comparison_for(flags, frame_name, cell, overrides, self._namespace, self.backend)
+            try:
+                with _tolerated("no_raise_error" in flags):
+                    try:
+                        result = runner.compare(*asked)
+                    except (AgentError, KeyboardInterrupt) as error:
+                        result = getattr(error, "comparison", None)
+                        raise
+            finally:
+                if "out" in flags and result is not None:
+                    self._namespace[flags["out"]], self._bound_by[flags["out"]] = result, None
+        return None if "out" in flags else result
+
+    agent_compare.__doc__ = (
+        "Compare prompts and models, over the rows of a frame if one is named. A line `--- name` opens each prompt."
+        f"\n\n{flag_help(COMPARE_FLAGS)}"
+    )
+
+    @no_var_expand
+    @line_magic
+    def agent_undo(self, line: str) -> None:
+        """Take back the last turn, or the last N: variables, files and the conversation. It takes `--using NAME`."""
+        with _usage_errors():
+            flags, count = parse_undo_line(line)
+            self._agent(flags).undo(count)
+
+    @line_magic
+    def agent_status(self, line: str) -> None:
+        """Show the model, the source of credentials, turns, cost, versions, and anything misconfigured."""
+        from .status import status_text
+
+        with _usage_errors():
+            flags, _ = parse_line(line)
+            agent = self._agent(flags)
+        print(status_text(runner_of(agent), lambda: self._overrides(flags)))
+
+    def defaults(self) -> Json:
+        cache = self.cache or one_of(
+            os.environ.get("AGENT_NOTEBOOK_CACHE") or "auto", CACHE_MODES, "AGENT_NOTEBOOK_CACHE"
+        )
+        values = (self.model, self.effort, self.system, self.max_turns, self.max_budget_usd, self.tools, None, cache)
+        return self.options | {key: value for key, value in zip(_OPTIONS, values, strict=True) if value is not None}
+
+    def _agent(self, flags: Json) -> Agent:
+        agent = variable(flags["using"], self._namespace) if "using" in flags else self.own_agent
+        if not isinstance(agent, Agent):
+            raise BadInput(f"--using needs an Agent, and {flags['using']} is a {type(agent).__name__}.")
+        return agent
+
+    def _overrides(self, flags: Json) -> Json:
+        """An agent given with --using keeps its own options, apart from flags and the settings for unattended runs."""
+        agent, given = self._agent(flags), {key: flags[key] for key in _OPTIONS if key in flags}
+        overrides = self.defaults() if agent is self.own_agent else {}
+        if agent is not self.own_agent and (self.cache or os.environ.get("AGENT_NOTEBOOK_CACHE")):
+            overrides["cache"] = self.defaults()["cache"]
+        options = runner_of(agent).options | overrides
+        functions = [function.__name__ for function in options.get("functions", ())]
+        standing = os.environ.get("AGENT_NOTEBOOK_ALLOW", "") if self.allow is None else self.allow
+        overrides |= given
+        overrides["allowed_tools"] = [
+            *tool_list(options.get("allowed_tools") or (), functions, "allowed_tools"),
+            *tool_list(standing, functions, "AGENT_NOTEBOOK_ALLOW" if self.allow is None else "AgentMagics.allow"),
+            *tool_list(given.get("allowed_tools", ""), functions, "--allow"),
+        ]
+        if "append_system" in flags:
+            overrides["append_system"] = flags["append_system"]
+        if "no_context" in flags:
+            overrides["context"] = False
+        if "continue" in flags:
+            overrides["rewind"] = False
+        return overrides
+
+    def _row_overrides(self, flags: Json, overrides: Json) -> Json:
+        overrides = overrides | {"confirm_usd": self.confirm_usd}
+        if "limit" in flags:
+            overrides["limit"] = flags["limit"]
+        if self._agent(flags) is self.own_agent and "tools" not in flags:
+            overrides["tools"] = []  # the default tools are for conversations
+        return overrides
+
+    def remember(self, run: Run) -> None:
+        self._namespace["_run"] = run
+        self._namespace.setdefault("_agent", self.own_agent)  # %reset removes it
+
+    def _note_use(
+        self,
+        agent: Agent,
+        flags: Json,
+        prompt: str,
+        run: Run | None,
+        bound: Callable[[], Any],
+        was_kept: Callable[[], bool] = lambda: False,
+        is_running: Callable[[], bool] = lambda: False,
+    ) -> None:
+        if cell := runner_of(agent).host.current_cell():
+            if cell.id:  # an earlier map of this cell would only hold on to its frame
+                self.history = [
+                    use for use in self.history if use.run or use.cell_id != cell.id or use.execution == cell.execution
+                ]
+            self.history.append(
+                MagicUse(cell.id, cell.execution, agent, flags, prompt, run, bound, is_running, was_kept)
+            )
+
+    def _finish(self, agent: Agent, prompt: str, run: Run, flags: Json) -> None:
+        self.remember(run)
+        runner, name, backend, tolerant = runner_of(agent), flags.get("out"), self.backend, "no_raise_error" in flags
+
+        as_typed: Outcome | None = None
+        is_kept = False
+
+        def result(outcome: Outcome | None = None) -> Any:
+            return _as_frame(outcome or lifecycle_of(run).result, backend) if "schema" in flags else run.answer
+
+        def is_made_by_code(name: str) -> bool:
+            works_here = runner.options.get("namespace") is None or runner.options["namespace"] is self._namespace
+            transcript = lifecycle_of(run).transcript
+            return (
+                "schema" not in flags
+                and works_here
+                and assigned_by_code(name, self._namespace, transcript, runner.host)
+            )
+
+        def bind() -> None:
+            nonlocal as_typed, is_kept
+            if (outcome := lifecycle_of(run).result) and not outcome.shown:
+                as_typed = replace(outcome, own=own_copy(outcome.own))
+            is_kept = bool(name and is_made_by_code(name))
+            # A background run must not overwrite what a later run was told to bind.
+            if name and run.status == "done" and self._bound_by[name] is run and not is_kept:
+                runner.bind(run, self._namespace, name, result())
+
+        self._note_use(agent, flags, prompt, run, lambda: result(as_typed), lambda: is_kept)
+        if name:
+            self._bound_by[name] = run
+        if "bg" in flags:
+            if name:
+                runner.bind(run, self._namespace, name, None, for_now=True)
+            return lifecycle_of(run).at_end(bind)
+        try:
+            with _tolerated(tolerant):
+                wait_in_cell(run, raises=not tolerant)
+        finally:
+            if name and tolerant and run.status != "done":
+                runner.bind(run, self._namespace, name, None)
+        bind()
+
+    def _map(self, agent: Agent, prompt: str, schema: Any, flags: Json, overrides: Json) -> Any:
+        from ..._rows.job import MapArguments
+        from ..export.maps import MapResult
+
+        frame, name = variable(flags["map"], self._namespace), flags.get("out")
+        overrides = self._row_overrides(flags, overrides)
+        arguments = MapArguments(frame, prompt, schema, overrides=overrides, name=flags["map"], backend=self.backend)
+        arguments = replace(arguments, **{key: flags[key] for key in _MAP_ARGUMENTS if key in flags})
+        ended: list[MapResult] = []
+        arguments = replace(arguments, on_end=lambda end: ended.append(MapResult.of(end)))
+        if "bg" in flags:
+            return self._start_map(agent, arguments, flags, ended)
+        result = None
+        try:
+            with _tolerated("no_raise_error" in flags):
+                try:
+                    result = runner_of(agent).map(arguments)
+                except (AgentError, KeyboardInterrupt) as error:
+                    result = getattr(error, "frame", None)
+                    raise
+        finally:
+            if name and result is not None:
+                self._namespace[name], self._bound_by[name] = result, None
+            if result is not None:
+                self._note_use(agent, flags, prompt, None, lambda: ended[0])
+        return None if name else result
+
+    def _start_map(self, agent: Agent, arguments: MapArguments, flags: Json, ended: list[MapResult]) -> None:
+        name, claim = flags.get("out"), object()
+
+        def started() -> None:
+            self._note_use(agent, flags, arguments.prompt, None, lambda: ended[0], is_running=lambda: not ended)
+            if name:
+                self._namespace[name], self._bound_by[name] = None, claim
+
+        def bind(frame: Any) -> None:
+            if name and self._bound_by[name] is claim:
+                self._namespace[name] = frame
+
+        runner_of(agent).start_map(arguments, started, bind)
+
+
+def _as_frame(outcome: Outcome | None, backend: str) -> Any:
+    from ..._values.tables.table import Table
+
+    if outcome and (outcome.computed or isinstance(outcome.value, Table)):
+        return getattr(outcome.frame_source, f"to_{backend}")()
+    return outcome.value if outcome else None
+
+
+def _check_combination(flags: Json) -> None:
+    names = {flag.key: name for name, flag in FLAGS.items()}
+    inputs = [name.removesuffix(":all") for name in flags.get("inputs", ())]
+    if flags.get("out") in inputs and flags.keys() & {"bg", "no_raise_error"}:
+        raise BadInput(f"-o {flags['out']} would set the input to None if the run failed. Use another name.")
+    if "map" in flags:
+        for key in flags.keys() & {"new", "continue", "cells"}:
+            raise BadInput(f"{names[key]} does not go with --map, whose rows stand alone. Remove it.")
+        if {"limit", "sample"} <= flags.keys():
+            raise BadInput("--limit takes the first rows, and --sample takes random ones. Keep one of the two.")
+        if "bg" in flags and flags["map"] == flags.get("out"):
+            raise BadInput(f"With --bg, -o {flags['out']} would set the input to None until the end. Use another name.")
+        if "seed" in flags and "sample" not in flags:
+            raise BadInput("--seed goes with --sample. Add --sample N, or remove it.")
+        for key, rows in (("limit", "its first rows"), ("sample", "a sample")):
+            if key in flags and flags["map"] == flags.get("out"):
+                raise BadInput(
+                    f"With {names[key]}, -o {flags['out']} would replace the input with {rows}. Use another name."
+                )
+    else:
+        for key in flags.keys() & {"concurrency", "limit", "sample", "seed", "explode", "batch"}:
+            raise BadInput(f"{names[key]} goes with --map. Add --map NAME, or remove it.")
+
+
+@contextmanager
+def _usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        option, space, rest = str(error).partition(" ")
+        raise UsageError(_FLAG_NAMES.get(option, option) + space + rest) from None
+
+
+@contextmanager
+def _tolerated(tolerate: bool) -> Iterator[None]:
+    try:
+        yield
+    except AgentError as error:
+        if not tolerate or isinstance(error, StoppedError):
+            raise

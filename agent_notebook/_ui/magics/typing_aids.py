@@ -1,0 +1,81 @@
+"""What happens to an agent cell before the magic sees it: protection from IPython's rewriting, and completion."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from IPython.core import completer
+from IPython.core.getipython import get_ipython
+
+from ..._core.tools.catalog import TOOLS
+from ..._hosts.current import current_host
+from ..._values.variables.outline import user_variables
+from .flags import COMPARE_FLAGS, FLAGS, flag_named
+
+_CELL = re.compile(r"\s*%%(agent(?:_compare)?)(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)
+_LINE = re.compile(r"(\s*(?:[\w.]+\s*=\s*)?)%agent[^\S\r\n]+(.*\?)\s*")
+_TYPING = re.compile(r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w-]*,)*)([\w-]*)")
+
+
+def protect(lines: list[str]) -> list[str]:
+    """IPython would strip `>>>` from a prompt, refuse an empty cell, and open help for a line that ends in `?`."""
+    source = "".join(lines)
+    if cell := _CELL.fullmatch(source):
+        return [f"get_ipython().run_cell_magic({cell[1]!r}, {cell[2] or ''!r}, {cell[3] or chr(10)!r})\n"]
+    if source.lstrip().startswith("%%"):
+        return lines
+    protected: list[str] = []
+    for line in lines:
+        before = "".join(protected)
+        asked = _LINE.fullmatch(line)
+        if asked and before.count('"""') % 2 == before.count("'''") % 2 == 0:
+            line = f"{asked[1]}get_ipython().run_line_magic('agent', {asked[2]!r})\n"
+        protected.append(line)
+    return protected
+
+
+def add_completion(shell: Any) -> None:
+    matchers, matcher = _place_for_completion(shell)
+    matchers.append(matcher)
+
+
+def remove_completion(shell: Any) -> None:
+    matchers, matcher = _place_for_completion(shell)
+    matchers.remove(matcher)
+
+
+def _place_for_completion(shell: Any) -> tuple[list[Any], Any]:
+    if hasattr(completer, "context_matcher"):
+        return shell.Completer.custom_matchers, completer.context_matcher(identifier="agent_notebook")(_match_context)
+    # Before IPython 8.6, only a matcher in this list can keep Python's own names out.
+    return shell.Completer.magic_arg_matchers, _match_line
+
+
+def _match_context(context: completer.CompletionContext) -> Any:
+    typing = _TYPING.fullmatch(context.text_until_cursor)
+    if typing is None:
+        return {"completions": []}
+    words, kind = _words_for(typing)
+    completions = [completer.SimpleCompletion(word, type=kind) for word in words]
+    return {"completions": completions, "matched_fragment": typing[3], "suppress": True}
+
+
+def _match_line(_line: str) -> list[str]:
+    shell: Any = get_ipython()
+    typing = _TYPING.fullmatch(shell.Completer.text_until_cursor)
+    return sorted(_words_for(typing)[0]) if typing else []
+
+
+def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
+    """The words that could finish the last one, and what kind they are."""
+    table = COMPARE_FLAGS if typing[0].lstrip().startswith("%%agent_compare") else FLAGS
+    flag, fragment = flag_named(typing[1] or "", table), typing[3]
+    if fragment.startswith("-"):
+        words, kind = list(table), "param"
+    elif flag and (flag.choices or flag.value == "A,B"):
+        words, kind = list(flag.choices or TOOLS), "keyword"
+    else:
+        host = current_host()
+        words, kind = list(user_variables(host.without_own_names(host.namespace or {}))), "instance"
+    return [word for word in words if word.lower().startswith(fragment.lower())], kind

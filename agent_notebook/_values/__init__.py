@@ -1,0 +1,1 @@
+"""The user's values: schemas and frames, and describing and hashing variables."""
