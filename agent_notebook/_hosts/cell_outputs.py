@@ -15,7 +15,7 @@ _HEAD, _TAIL = RESULT_CHARS * 3 // 4, RESULT_CHARS // 4
 
 
 @dataclass
-class _Stream:
+class _PrintedText:
     name: str
     head: str = ""
     tail: str = ""
@@ -52,7 +52,7 @@ class _Whole:
 
 class CellOutputs:
     def __init__(self) -> None:
-        self._items: list[_Stream | _Whole] = []
+        self._items: list[_PrintedText | _Whole] = []
         self._cut = 0
         self._clear_next = False
 
@@ -67,8 +67,8 @@ class CellOutputs:
             self._clear_next = bool(content.get("wait"))
         elif kind == "stream":
             last = self._items[-1] if self._items else None
-            if not (isinstance(last, _Stream) and last.name == content["name"]):
-                self._items.append(last := _Stream(content["name"]))
+            if not (isinstance(last, _PrintedText) and last.name == content["name"]):
+                self._items.append(last := _PrintedText(content["name"]))
             last.write(content["text"])
         else:
             self._items.append(_whole(kind, content))

@@ -17,7 +17,7 @@ from .undo.code_writes import CodeWrites
 from .undo.effects import effects_in
 from .undo.files import FileStep, WrittenFile, name_of
 from .undo.journal import Journal
-from .undo.variables import Watch
+from .undo.variables import VariableWatch
 
 IN_PLACE = "already in the file"
 
@@ -36,7 +36,7 @@ class Tracker:
         self.created_in_record: set[Path] = set()
         self._writes: dict[Call, CodeWrites] = {}
         self._journal, self._settings, self._transcript = journal, settings, transcript
-        self._watches: dict[Call, Watch] = {}
+        self._watches: dict[Call, VariableWatch] = {}
         self._files: dict[Call, FileStep] = {}
         self._tracked: set[Call] = set()
 

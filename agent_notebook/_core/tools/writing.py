@@ -48,7 +48,7 @@ class NotebookEdit(FileWriter):
         return str(arguments.get("notebook_path", ""))
 
 
-class Write(FileWriter):
+class WriteTool(FileWriter):
     def body(self, arguments: Json) -> Code | None:
         suffix = PurePath(self._given(arguments)).suffix
         return Code("content", suffix=suffix) if "content" in arguments else None
@@ -63,7 +63,7 @@ class Write(FileWriter):
         return FileChange("Replace this file?", diff_lines(old, str(arguments.get("content")), whole=False))
 
 
-class Edit(FileWriter):
+class EditTool(FileWriter):
     def body(self, arguments: Json) -> Diff | None:
         return Diff("old_string", "new_string") if "old_string" in arguments else None
 
@@ -98,6 +98,6 @@ def _text_of(path: Path, most_bytes: int, *, otherwise: str) -> str:
     return otherwise
 
 
-WRITE = Write("Write", "Write this file?", asks="if the CLI does", file_is_copied=True)
-EDIT = Edit("Edit", "Make this edit?", asks="if the CLI does", file_is_copied=True)
+WRITE = WriteTool("Write", "Write this file?", asks="if the CLI does", file_is_copied=True)
+EDIT = EditTool("Edit", "Make this edit?", asks="if the CLI does", file_is_copied=True)
 NOTEBOOK_EDIT = NotebookEdit("NotebookEdit", "Edit this notebook?", label="Notebook edit", asks="if the CLI does")

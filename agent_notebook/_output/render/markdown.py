@@ -53,13 +53,13 @@ class MarkdownBlock:
 
 
 @dataclass(frozen=True)
-class Document:
+class ParsedMarkdown:
     blocks: list[MarkdownBlock]
     work: int  # in the units of a budget
     unclosed: list[int]  # lines that open a formula which more text may close
 
 
-def parse(source: str) -> Document:
+def parse(source: str) -> ParsedMarkdown:
     budget, colours = Budget.for_text(source), Budget.for_text(source)
     formulas = Budget(_FORMULA_WORK + 4 * len(source))
     env: Env = {"budget": budget, "colours": colours, "formulas": formulas, "unclosed": []}
@@ -74,7 +74,7 @@ def parse(source: str) -> Document:
         blocks.append(MarkdownBlock(own[0].type.removesuffix("_open"), start, end, own, _block_html(own, env)))
     drawing = len(source) // 4 + 12 * len(tokens)
     work = drawing + budget.spent + inline_budget.spent + colours.spent + formulas.spent
-    return Document(blocks, work, env["unclosed"])
+    return ParsedMarkdown(blocks, work, env["unclosed"])
 
 
 def _block_html(tokens: Tokens, env: Env) -> str:

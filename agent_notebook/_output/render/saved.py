@@ -33,14 +33,14 @@ _START_GRIDS = (
 )
 
 
-class Frame(NamedTuple):
+class SavedFrame(NamedTuple):
     """What goes before and after a page's HTML when it is saved."""
 
     head: str
     tail: str
 
 
-def frame_for(html: str | None) -> Frame:
+def frame_for(html: str | None) -> SavedFrame:
     """With None, one that fits any page, and has no bare form."""
     names = None if html is None else names_in(html)
     has_grid = names is None or "anb-grid" in names
@@ -49,7 +49,7 @@ def frame_for(html: str | None) -> Frame:
     scope = f"anb{zlib.crc32(css.encode()):x}"
     keys = f" {KEEPS_KEYS}" if names is None or names & _TAKE_FOCUS else ""
     script = f"<script>(() => {{{grid_script()}{_START_GRIDS}}})()</script>" if has_grid else ""
-    return Frame(
+    return SavedFrame(
         f'<div class="anb-saved {scope} {_HIDDEN_IN_EXPORT}" style="display:block"{keys}>',
         f"<style>.{scope}{{{css}}}</style>{script}</div>{'' if html is None else BARE_FORM.format(bare_html(html))}",
     )

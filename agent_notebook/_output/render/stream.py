@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 
-from .markdown import Document, MarkdownBlock, parse
+from .markdown import MarkdownBlock, ParsedMarkdown, parse
 from .page import Page
 
 _LONG_BLOCK = 1500
@@ -58,7 +58,7 @@ class MarkdownStream:
         self._render()
         self._owed = self._work * len(self._head + self._tail) // max(self._parsed, 1)
 
-    def _parse(self, source: str) -> Document:
+    def _parse(self, source: str) -> ParsedMarkdown:
         document = parse(source)
         self._work += document.work
         self._parsed += len(source)
@@ -83,11 +83,11 @@ class MarkdownStream:
         if len(blocks) > 1 and not self._final:
             self._freeze(document)
 
-    def _is_long(self, document: Document) -> bool:
+    def _is_long(self, document: ParsedMarkdown) -> bool:
         has_lines = document.blocks[0].kind in ("fence", "table", "bullet_list", "ordered_list")
         return len(self._tail) > _LONG_BLOCK or (has_lines and document.work > _COSTLY_BLOCK)
 
-    def _freeze(self, document: Document) -> None:
+    def _freeze(self, document: ParsedMarkdown) -> None:
         blocks, lines = document.blocks, self._tail.split("\n")
         # While its first line is unfinished, the last block may still turn out to belong to the one before.
         settled = blocks[-1].start < len(lines) - 1 or len(lines[-1]) > 80

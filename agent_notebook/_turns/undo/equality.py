@@ -9,7 +9,7 @@ from .arrays import Array
 from .graph import Graph
 from .objects import Contents, Value
 from .state import PRIMITIVES, Past, State, same_item
-from .tables import Table
+from .tables import TableState
 
 _MOST_OBJECTS = 200_000
 
@@ -34,7 +34,7 @@ def is_equal(
                 if (len(before.items), len(before.attributes)) != (len(now.items), len(now.attributes)):
                     return False
                 pending += zip((*before.items, *before.attributes), (*now.items, *now.attributes), strict=True)
-            elif isinstance(before, Table) and isinstance(now, Table):
+            elif isinstance(before, TableState) and isinstance(now, TableState):
                 if not before.has_same_values(now, past):
                     return False
                 if old is new:

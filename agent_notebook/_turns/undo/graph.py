@@ -11,9 +11,9 @@ from typing import Any
 
 from .arrays import owner_of, size_of
 from .kinds import Reader, reader_for
-from .objects import CONTAINERS, Cell, Value
+from .objects import CONTAINERS, ClosureCell, Value
 from .reach import Reach
-from .state import Opaque, State, mark_items, serial
+from .state import OpaqueState, State, mark_items, serial
 
 # Work is counted in items of a container, which take about 50 ns each.
 _WORK_OF_AN_OBJECT = 200
@@ -39,7 +39,7 @@ class Extent:
 
     def is_opaque(self) -> bool:
         """Whether the variable itself is, and not just something inside it."""
-        return type(next(iter(self.nodes.values())).state) is Opaque
+        return type(next(iter(self.nodes.values())).state) is OpaqueState
 
     def sizes(self) -> dict[object, int]:
         return {key: size for node in self.nodes.values() for key, size in node.sizes.items()}
@@ -84,7 +84,7 @@ class Graph:
                 extent.is_whole = False
                 break
             self.nodes[id(value)] = extent.nodes[id(value)] = node
-            extent.has_opaque |= type(node.state) is Opaque
+            extent.has_opaque |= type(node.state) is OpaqueState
             pending += node.children
         self._work_left -= work
         if id(root) in self.nodes:
@@ -104,7 +104,7 @@ class Graph:
                 sizes[id(owner)] = size_of(owner)
             children = list({id(child): child for child in state.children()}.values())
         except Exception:  # an odd object must not fail the call
-            return Node(value, Opaque(), [], {})
+            return Node(value, OpaqueState(), [], {})
         if len(children) * _WORK_OF_AN_OBJECT > 2 * allowed:
             return None
         return Node(value, state, children, sizes)
@@ -129,7 +129,7 @@ class Graph:
                 reach.add_code(value.gi_code)
         elif kind is types.FunctionType:
             if not self._is_namespace(value.__globals__):
-                held = [item for cell in value.__closure__ or () for item in Cell(cell).held]
+                held = [item for cell in value.__closure__ or () for item in ClosureCell(cell).held]
                 return State([item for item in (*held, vars(value).get("__wrapped__")) if type(item) is kind])
             if self._reach:
                 reach.add_code(value.__code__)
@@ -153,7 +153,7 @@ class Graph:
             try:
                 state = self.nodes[id(value)].state if id(value) in self.nodes else self.read(value)
                 mark = state.mark(before)
-                if type(state) in (Opaque, Value):
+                if type(state) in (OpaqueState, Value):
                     mark += str(serial(value)).encode()
             except Exception:
                 return None

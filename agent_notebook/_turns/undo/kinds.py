@@ -13,8 +13,8 @@ from typing import Any
 
 from . import private_pandas, private_polars
 from .arrays import Array, FittedTree
-from .objects import CONTAINERS, Cell, Class, Contents, RandomState, Value, attributes_of, slots_of
-from .state import PRIMITIVES, Opaque, State
+from .objects import CONTAINERS, Class, ClosureCell, Contents, RandomState, Value, attributes_of, slots_of
+from .state import PRIMITIVES, OpaqueState, State
 
 Reader = Callable[[Any], State]
 
@@ -86,7 +86,7 @@ def _constant(value: Any) -> State:
 
 
 def _opaque(value: Any) -> State:
-    return Opaque()
+    return OpaqueState()
 
 
 def _function(function: types.FunctionType) -> State:
@@ -154,7 +154,7 @@ def reader_for(kind: type, namespace_name: object) -> Reader:
     if kind is types.FunctionType:
         return _function
     if kind is types.CellType:
-        return Cell
+        return ClosureCell
     if kind in _WRAPPERS:
         return lambda value: State(gc.get_referents(value))
     if kind is _CACHED_FUNCTION:
@@ -171,7 +171,7 @@ def reader_for(kind: type, namespace_name: object) -> Reader:
     is_live = any(_package(base) in _LIVE_PACKAGES or _has_method(base, _LIVE_METHODS) for base in libraries)
     is_native = not all(_is_written_in_python(base) or _package(base) == "typing" for base in libraries)
     if is_native and _package(kind) in ("builtins", "itertools") and _has_method(kind, ("__next__", "send", "asend")):
-        return lambda iterator: Opaque(gc.get_referents(iterator))  # running it may change what it refers to
+        return lambda iterator: OpaqueState(gc.get_referents(iterator))  # running it may change what it refers to
     if is_live or is_native:
         return _opaque
     container = next((base for base in CONTAINERS if issubclass(kind, base)), None)

@@ -106,7 +106,7 @@ class Contents(State):
         attributes.update(zip(named[::2], named[1::2], strict=True))
 
 
-class Cell(State):
+class ClosureCell(State):
     """A variable of a closure."""
 
     def __init__(self, cell: CellType) -> None:
@@ -116,7 +116,7 @@ class Cell(State):
         super().__init__(self.held)
         self.size = size_of_items(self.held)
 
-    def differs(self, now: Cell, past: Past) -> bool:
+    def differs(self, now: ClosureCell, past: Past) -> bool:
         return not same_items(self.held, now.held)
 
     def put_back(self, target: CellType) -> None:

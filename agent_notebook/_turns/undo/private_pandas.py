@@ -21,7 +21,7 @@ _CACHES = ("_mgr", "_item_cache", "_cacher", "_is_copy", "_flags", "_cache")
 _LAYOUTS = (("_ndarray",), ("_data", "_mask"), ("_pa_array",), ("_left", "_right"), ("_sparse_values", "_sparse_index"))
 
 
-class Column(NamedTuple):
+class PandasColumn(NamedTuple):
     dtype: str
     parts: list[Any]  # NumPy arrays, and objects that never change, such as Arrow arrays
 
@@ -49,9 +49,9 @@ def _parts(values: Any) -> list[Any]:
     return [values]
 
 
-def _column(values: Any) -> Column:
+def _column(values: Any) -> PandasColumn:
     dtype = values.dtype
-    return Column(dtype.char if _is_array(values) else dtype.name, _parts(values))
+    return PandasColumn(dtype.char if _is_array(values) else dtype.name, _parts(values))
 
 
 def _is_arrow(part: Any) -> bool:
@@ -70,7 +70,7 @@ def _same_part(old: Any, new: Any, past: Past) -> bool:
     return same_items([old], [new])
 
 
-def _same(old: Column, new: Column, past: Past) -> bool:
+def _same(old: PandasColumn, new: PandasColumn, past: Past) -> bool:
     if old.dtype != new.dtype or len(old.parts) != len(new.parts):
         return False
     return all(_same_part(a, b, past) for a, b in zip(old.parts, new.parts, strict=True))
@@ -84,7 +84,7 @@ def _mark_part(part: Any) -> object:
     return part if type(part) in PRIMITIVES else id(part)
 
 
-def _mark(column: Column) -> object:
+def _mark(column: PandasColumn) -> object:
     return column.dtype, [_mark_part(part) for part in column.parts]
 
 
@@ -108,12 +108,12 @@ def _naming(index: Any) -> list[Any]:
 
 def read_frame(frame: Any) -> State:
     try:
-        return Frame(frame)
+        return PandasFrame(frame)
     except (AttributeError, TypeError):  # this pandas, or an extension array, is laid out in another way
         return CopiedFrame(frame)
 
 
-class Frame(PandasState):
+class PandasFrame(PandasState):
     """A DataFrame or a Series."""
 
     def __init__(self, frame: Any) -> None:
@@ -133,7 +133,7 @@ class Frame(PandasState):
                 self.columns[0 if self.is_series else block.mgr_locs.as_array[0]] = whole
             else:
                 for row, position in enumerate(block.mgr_locs):
-                    self.columns[position] = Column(whole.dtype, [part[row] for part in whole.parts])
+                    self.columns[position] = PandasColumn(whole.dtype, [part[row] for part in whole.parts])
         self._parts = [part for _, whole in self._blocks for part in whole.parts]
         self._axis_parts = [part for axis in self.axis_values for part in axis.parts]
         self._objects = [part for part in self._parts if _is_array(part) and part.dtype.hasobject]
@@ -158,17 +158,17 @@ class Frame(PandasState):
     def shared_sizes(self) -> dict[object, int]:
         return {id(part): part.get_total_buffer_size() for part in self._parts + self._axis_parts if _is_arrow(part)}
 
-    def same_column(self, old: Column, new: Column, past: Past) -> bool:
+    def same_column(self, old: PandasColumn, new: PandasColumn, past: Past) -> bool:
         return _same(old, new, past)
 
-    def mark_column(self, column: Column) -> object:
+    def mark_column(self, column: PandasColumn) -> object:
         return _mark(column)
 
     def mark_rest(self) -> object:
         named = mark_items([*flatten(self.attributes.items()), *(name for names in self.naming for name in names)])
         return named, [_mark(axis) for axis in self.axis_values]
 
-    def other_changes(self, now: Frame, past: Past) -> list[str]:
+    def other_changes(self, now: PandasFrame, past: Past) -> list[str]:
         changes = []
         if not (_same(self.axis_values[-1], now.axis_values[-1], past) and same_items(self.naming[-1], now.naming[-1])):
             changes.append("index changed")
@@ -204,10 +204,10 @@ class Frame(PandasState):
                     part[...] = old
         return sys.modules["pandas"].Series(values, dtype=values.dtype, copy=False)
 
-    def select(self, names: list[str]) -> Frame:
+    def select(self, names: list[str]) -> PandasFrame:
         # Copy-on-write has to know of the second holder, so the columns are taken from a frame.
         whole = sys.modules["pandas"].DataFrame._from_mgr(self._manager, self._manager.axes)
-        return Frame(whole[names] if self.is_pinned else whole[names].copy())
+        return PandasFrame(whole[names] if self.is_pinned else whole[names].copy())
 
     def put_back(self, target: Any) -> None:
         self._manager.axes = list(self.axes)

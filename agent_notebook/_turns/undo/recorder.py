@@ -13,10 +13,10 @@ from .graph import Extent, Graph
 from .snapshot import Snapshot
 from .state import State, same_item
 from .step import ABSENT, SAME, Copy, Entry, SavedBuffer, SavedObject, mark_variable
-from .tables import FrameState, Table
+from .tables import FrameState, TableState
 
 
-class Recorder:
+class StepBuilder:
     def __init__(self, snapshot: Snapshot, namespace: Mapping[str, Any], budget_bytes: int) -> None:
         self.entries: dict[str, Entry] = {}
         self.pinned: dict[int, State] = {}  # the states that the marks rest on
@@ -49,7 +49,7 @@ class Recorder:
             copy.root = extent.nodes[id(old)].state if copy.objects else None
         if copy and type(old) is type(new):
             state = extent.nodes[id(old)].state
-            if isinstance(state, Table) and state.is_pinned:
+            if isinstance(state, TableState) and state.is_pinned:
                 self.pinned[id(new)] = state  # a table made from another shares most of its columns
             if isinstance(state, FrameState) and state.has_named_columns and copy.objects.keys() <= {id(old)}:
                 self._frames[name] = state
@@ -93,7 +93,9 @@ class Recorder:
         for entry in self.entries.values():
             if entry.copy:
                 states = {key: saved.state for key, saved in entry.copy.objects.items()}
-                self.pinned.update({key: it for key, it in states.items() if isinstance(it, Table) and it.is_pinned})
+                self.pinned.update(
+                    {key: it for key, it in states.items() if isinstance(it, TableState) and it.is_pinned}
+                )
         for name, entry in self.entries.items():
             entry.left = mark_variable(self._now, self._values[name], self.pinned)
             entry.left_id = id(self._values[name])

@@ -57,7 +57,7 @@ class State:
         pass
 
 
-class Opaque(State):
+class OpaqueState(State):
     """An object whose state cannot be seen, such as a connection or an iterator."""
 
 

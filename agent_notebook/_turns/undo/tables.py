@@ -14,7 +14,7 @@ _MOST_COLUMNS_NAMED = 4
 _ROWS_SAMPLED = 2_000
 
 
-class Table(State):
+class TableState(State):
     rows: int
     labels: list[str | None]  # None for a label that is not text, and so may well be a value
     columns: list[Any]
@@ -39,15 +39,15 @@ class Table(State):
         """Whether a column holds values that it did not, where rows were dropped."""
         return False
 
-    def differs(self, now: Table, past: Past) -> bool:
+    def differs(self, now: TableState, past: Past) -> bool:
         return not self.has_same_values(now, past)
 
-    def has_same_values(self, now: Table, past: Past) -> bool:
+    def has_same_values(self, now: TableState, past: Past) -> bool:
         if (self.rows, self.labels) != (now.rows, now.labels) or self.other_changes(now, past):
             return False
         return all(self.same_column(old, new, past) for old, new in zip(self.columns, now.columns, strict=True))
 
-    def summary(self, now: Table, past: Past) -> str:
+    def summary(self, now: TableState, past: Past) -> str:
         if self.is_series != now.is_series:
             return ""
         parts = [count_change(self.rows, now.rows, "rows")]
@@ -57,7 +57,7 @@ class Table(State):
             parts += self.other_changes(now, past)
         return ", ".join(filter(None, parts))
 
-    def _column_changes(self, now: Table, past: Past) -> list[str]:
+    def _column_changes(self, now: TableState, past: Past) -> list[str]:
         old, new = dict(zip(self.labels, self.columns, strict=True)), dict(zip(now.labels, now.columns, strict=True))
         if None in old or None in new or len(old) < len(self.labels) or len(new) < len(now.labels):
             return [count_change(len(self.labels), len(now.labels), "columns")]
@@ -81,7 +81,7 @@ class Table(State):
             parts.append("columns reordered")
         return parts
 
-    def mark(self, before: Table | None) -> bytes:
+    def mark(self, before: TableState | None) -> bytes:
         # A column that an earlier state still holds is not hashed, so that changing one column costs one column.
         pinned = dict(zip(before.labels, before.columns, strict=True)) if before and before.is_pinned else {}
         marks = [
@@ -96,7 +96,7 @@ def unchanged(array: Any) -> Any:
     return array
 
 
-class FrameState(Table):
+class FrameState(TableState):
     """A table whose columns can be put back one by one. Values are passed as the library's own Series."""
 
     @property

@@ -18,13 +18,13 @@ from typing import Any
 
 from ..._values.variables.assignments import note_agent_code
 from ..._values.variables.outline import is_a
-from .recorder import Recorder
+from .recorder import StepBuilder
 from .snapshot import Snapshot
 from .step import ABSENT, VariableStep
 
 _HOST_NAME = re.compile(r"_+|__\w+__|_i+|_i?\d+|_[iod]h|_exit_code")
 _binding = threading.RLock()
-_open_watches: weakref.WeakSet[Watch] = weakref.WeakSet()
+_open_watches: weakref.WeakSet[VariableWatch] = weakref.WeakSet()
 
 
 def _assign(namespace: dict[str, Any], name: str, value: Any) -> Any:
@@ -48,7 +48,7 @@ def _size_text(size: float) -> str:
     return f"{round(size, 1):g} GB"
 
 
-class Watch:
+class VariableWatch:
     def __init__(
         self, copies: Copies, code: str, namespace: dict[str, Any], variables: Callable[[], Mapping[str, Any]]
     ) -> None:
@@ -75,7 +75,7 @@ class Watch:
         for name in self._assigned:
             snapshot.extents.pop(name, None)
         snapshot.compare()
-        recorder = Recorder(snapshot, self._namespace, self._copies.budget_bytes)
+        recorder = StepBuilder(snapshot, self._namespace, self._copies.budget_bytes)
         for name in {**before, **after}:
             old, new = before.get(name, ABSENT), after.get(name, ABSENT)
             if type(name) is not str or _HOST_NAME.fullmatch(name) or (old is ABSENT and new is ABSENT):
@@ -140,15 +140,15 @@ class Copies:
                 sizes.update(own_sizes)
         return found
 
-    def watch(self, code: str, namespace: dict[str, Any], variables: Callable[[], Mapping[str, Any]]) -> Watch:
-        return Watch(self, code, namespace, variables)
+    def watch(self, code: str, namespace: dict[str, Any], variables: Callable[[], Mapping[str, Any]]) -> VariableWatch:
+        return VariableWatch(self, code, namespace, variables)
 
     def bind(self, namespace: dict[str, Any], name: str, value: Any) -> VariableStep:
-        recorder = Recorder(Snapshot("", namespace, {}), namespace, self._budget_bytes)
+        recorder = StepBuilder(Snapshot("", namespace, {}), namespace, self._budget_bytes)
         recorder.add(name, _assign(namespace, name, value), value)
         return self.keep(namespace, recorder, [])
 
-    def keep(self, namespace: dict[str, Any], recorder: Recorder, unwatched: list[str]) -> VariableStep:
+    def keep(self, namespace: dict[str, Any], recorder: StepBuilder, unwatched: list[str]) -> VariableStep:
         recorder.mark_all()
         ended = note_agent_code(namespace, recorder.reads, recorder.entries)
         with self._lock:

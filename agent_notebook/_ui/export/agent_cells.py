@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable, Iterator
 
 from ..._core.transcript import Json
-from .cells import Code, Mark, Piece, Unbound, saved_outputs
+from .cells import CodeCell, Mark, Piece, Unbound, saved_outputs
 from .prose import code_span
 from .statements import Magic, Statement, Transform, statements_in
-from .turns import Asked, TurnWriter, Use, prompt_cell
+from .turns import AskedTurn, TurnWriter, Use, prompt_cell
 
 _FIX = "Run it, and export again."
 _COMMENTS_ABOVE = re.compile(r"(?:\s*#.*\n)*")
@@ -28,7 +28,7 @@ class AgentCells:
         uses: list[Use],
         writer: TurnWriter,
         transform: Transform,
-        read: Callable[[Magic], Asked],
+        read: Callable[[Magic], AskedTurn],
     ) -> None:
         self._cells, self._uses, self._writer, self._transform, self._read = cells, uses, writer, transform, read
         self.exported: list[Use] = []
@@ -50,7 +50,7 @@ class AgentCells:
             if outputs and self._may_rest_on_a_left_out_turn(cell):
                 outputs = []
             if source.strip():
-                yield Code(source, outputs, cell.get("metadata", {}))
+                yield CodeCell(source, outputs, cell.get("metadata", {}))
             return
         own = [use for use in self._uses if _ran_in(use, cell)]
         latest = [use for use in own if use.execution == own[-1].execution]
@@ -111,6 +111,6 @@ def _ran_in(use: Use, cell: Json) -> bool:
     return use.cell_id == cell.get("id") if use.cell_id else use.execution == cell.get("execution_count")
 
 
-def _code(source: str) -> Iterator[Code]:
+def _code(source: str) -> Iterator[CodeCell]:
     if source.strip():
-        yield Code(source.strip("\n"))
+        yield CodeCell(source.strip("\n"))

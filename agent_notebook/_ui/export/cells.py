@@ -19,14 +19,14 @@ _MOST_NAMED = 12
 
 
 @dataclass(frozen=True)
-class Code:
+class CodeCell:
     source: str
     outputs: list[Json] = field(default_factory=list)
     metadata: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Data:
+class DataCell:
     """An assignment that we wrote. It can be long, and so is never parsed."""
 
     name: str | None
@@ -53,7 +53,7 @@ class Unbound:
     names: set[str]
 
 
-Piece = Code | Data | Prose | Mark | Unbound | Json  # a dict is one of the user's Markdown or raw cells
+Piece = CodeCell | DataCell | Prose | Mark | Unbound | Json  # a dict is one of the user's Markdown or raw cells
 
 
 def named(names: Iterable[str]) -> str:
@@ -62,10 +62,10 @@ def named(names: Iterable[str]) -> str:
     return ", ".join(spans[:_MOST_NAMED]) + more
 
 
-def as_cell(piece: Code | Data | Prose | Mark | Json) -> Json:
-    if isinstance(piece, Data):
-        return as_cell(Code(piece.source, piece.outputs))
-    if isinstance(piece, Code):
+def as_cell(piece: CodeCell | DataCell | Prose | Mark | Json) -> Json:
+    if isinstance(piece, DataCell):
+        return as_cell(CodeCell(piece.source, piece.outputs))
+    if isinstance(piece, CodeCell):
         metadata = piece.metadata
         if any(output["output_type"] == "error" for output in piece.outputs):  # or it would end a Run All
             metadata = metadata | {"tags": list(dict.fromkeys([*metadata.get("tags", ()), "raises-exception"]))}

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
-from .cells import Code, Data, Mark, Piece, Unbound, named
+from .cells import CodeCell, DataCell, Mark, Piece, Unbound, named
 from .data import assignment
 from .literals import Unwritable
 from .statements import Statement, Transform, statements_in
@@ -51,26 +51,26 @@ class LooseEnds:
         self, pieces: list[Piece], leftovers: Leftovers, namespace: Mapping[str, Any], transform: Transform
     ) -> None:
         self._pieces, self._leftovers, self._namespace = pieces, leftovers, namespace
-        self._statements = {it.source: statements_in(it.source, transform) for it in pieces if isinstance(it, Code)}
+        self._statements = {it.source: statements_in(it.source, transform) for it in pieces if isinstance(it, CodeCell)}
         self._ours = {"_run", "_agent"}
         self._bound: set[str] = set()
-        self._writes = Counter(piece.name for piece in pieces if isinstance(piece, Data))
+        self._writes = Counter(piece.name for piece in pieces if isinstance(piece, DataCell))
         for piece in pieces:
-            for statement in self._statements[piece.source] if isinstance(piece, Code) else ():
+            for statement in self._statements[piece.source] if isinstance(piece, CodeCell) else ():
                 self._writes.update(statement.binds | statement.alters)
 
     def tied(self) -> Iterator[Piece]:
         for piece in self._pieces:
-            if isinstance(piece, Code):
+            if isinstance(piece, CodeCell):
                 yield from self._code(piece)
             elif isinstance(piece, Unbound):
                 self._ours |= piece.names
             else:
-                if isinstance(piece, Data) and piece.name:
+                if isinstance(piece, DataCell) and piece.name:
                     self._note_bound({piece.name})
                 yield piece
 
-    def _code(self, code: Code) -> Iterator[Piece]:
+    def _code(self, code: CodeCell) -> Iterator[Piece]:
         texts: list[str] = []
         as_data: list[str] = []
         lacking: list[str] = []
@@ -102,7 +102,7 @@ class LooseEnds:
         if lacking:
             sentences.append(f"Left without what those lines gave them: {named(lacking)}.")
         yield Mark(" ".join(sentences))
-        yield Code("".join(texts).rstrip("\n"), metadata=code.metadata)
+        yield CodeCell("".join(texts).rstrip("\n"), metadata=code.metadata)
 
     def _needs_package(self, statement: Statement) -> bool:
         has_our_magic = any(_OUR_MAGIC.match(f"{magic.name} {magic.line}") for magic in statement.magics)
@@ -122,7 +122,7 @@ class LooseEnds:
         needed = sorted(unbound & (leftovers.names | leftovers.imports.keys()) & self._namespace.keys())
         if imported := [name for name in needed if name in leftovers.imports]:
             self._note_bound(set(imported))
-            yield Data(None, "\n".join(leftovers.imports[name] for name in imported))
+            yield DataCell(None, "\n".join(leftovers.imports[name] for name in imported))
         for name in needed:
             if name in self._bound:
                 continue
@@ -132,10 +132,10 @@ class LooseEnds:
             if definition and not self._needs_package(definition):
                 yield from self._supply(definition.reads - self._bound)
                 yield Mark(f"{uses} Only its definition is kept.")
-                yield Data(name, definition.text.strip("\n"))
+                yield DataCell(name, definition.text.strip("\n"))
             elif source := self._present_value(name, writes=0):
                 yield Mark(f"{uses} It is given as data instead, as at the time of the export.")
-                yield Data(name, source)
+                yield DataCell(name, source)
             else:
                 yield Mark(f"{uses} Add code that makes it.")
 

@@ -17,7 +17,7 @@ from .cells import Mark, Piece, Unbound, as_cell, named
 from .loose_ends import Leftovers, LooseEnds
 from .statements import Magic, Transform, statements_in
 from .target import DIGEST_KEY, export_digest
-from .turns import Asked, TurnWriter, Use
+from .turns import AskedTurn, TurnWriter, Use
 
 _METADATA: Json = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
@@ -26,7 +26,7 @@ _METADATA: Json = {
 
 
 @dataclass(frozen=True)
-class Session:
+class KernelHistory:
     """All that an export reads. `turns` are those of every agent, whoever asked for them."""
 
     cells: list[Json]  # in nbformat 4
@@ -34,7 +34,7 @@ class Session:
     turns: list[Turn]
     namespace: Mapping[str, Any]
     transform: Transform
-    read_magic: Callable[[Magic], Asked]
+    read_magic: Callable[[Magic], AskedTurn]
     notebook_name: str
     unrestored: list[str]  # what turns that are set aside changed, and that may still have that change
 
@@ -47,7 +47,7 @@ class Export:
     marks: list[tuple[int, str]]  # with the number of the cell, from 1
 
 
-def export(session: Session) -> Export:
+def export(session: KernelHistory) -> Export:
     writer = TurnWriter(session.namespace, session.transform)
     agent_cells = AgentCells(session.cells, session.uses, writer, session.transform, session.read_magic)
     pieces = list(agent_cells.pieces())
@@ -80,7 +80,7 @@ def _without_a_cell(turns: list[Turn]) -> Iterator[Piece]:
         yield Mark(" ".join(sentences))
 
 
-def _leftovers(session: Session, left_out: list[Turn]) -> Leftovers:
+def _leftovers(session: KernelHistory, left_out: list[Turn]) -> Leftovers:
     leftovers = Leftovers()
     for turn in session.turns:
         calls = list(walk_calls(turn.transcript.blocks)) if turn.transcript else []

@@ -14,7 +14,7 @@ from ..._turns.code_that_ran import code_that_ran
 from ..._turns.conversation import Turn
 from ..._turns.debts import RAN_ANYWAY
 from ..._turns.undo.effects import effects_in
-from .cells import Code, Data, Mark, Piece, Prose, call_outputs, named, value_outputs
+from .cells import CodeCell, DataCell, Mark, Piece, Prose, call_outputs, named, value_outputs
 from .data import assignment, conversion
 from .literals import Unwritable
 from .maps import MapResult, map_code
@@ -32,7 +32,7 @@ _STALE = (
 )
 
 
-class Asked(NamedTuple):
+class AskedTurn(NamedTuple):
     flags: Json
     prompt: str
 
@@ -41,7 +41,7 @@ class Asked(NamedTuple):
 class Use:
     cell_id: str | None
     execution: int
-    asked: Asked
+    asked: AskedTurn
     turn: Turn | None  # None for a map
     value: Callable[[], Any]  # its result, as it was then; for a map, a MapResult
     works_here: bool  # its code ran in the notebook's own namespace
@@ -54,7 +54,7 @@ class Use:
         return not (self.turn and self.turn.set_aside)
 
 
-def prompt_cell(asked: Asked) -> Prose:
+def prompt_cell(asked: AskedTurn) -> Prose:
     over = f", for each row of {code_span(asked.flags['map'])}" if "map" in asked.flags else ""
     return Prose(f"**Prompt**{over}\n\n{quoted(asked.prompt)}")
 
@@ -90,9 +90,9 @@ class TurnWriter:
         except Unwritable as reason:
             yield _unwritable(name, reason)
             return
-        yield Code(rows)
-        yield Data(name, answers, value_outputs(result.added))
-        yield from (Data(other, f"{other} = {name}") for other in others)
+        yield CodeCell(rows)
+        yield DataCell(name, answers, value_outputs(result.added))
+        yield from (DataCell(other, f"{other} = {name}") for other in others)
 
     def _story(self, use: Use, transcript: Transcript) -> Iterator[Piece]:
         blocks = [it for it in transcript.blocks if isinstance(it, Call) or (isinstance(it, Text) and not it.thinking)]
@@ -109,7 +109,7 @@ class TurnWriter:
             if call.status == "done":
                 yield Mark(f"This code ran in the agent's own namespace.\n\n{fenced(call.code)}")
         elif call.code is not None and call.status == "done":
-            yield Code(call.code.strip("\n"), _outputs_in(use, call.outputs))
+            yield CodeCell(call.code.strip("\n"), _outputs_in(use, call.outputs))
         elif call.code is not None and call.status in _BROKE_OFF:
             yield from self._broken_off(call)
         elif tool is PROPOSE_CELL and call.status == "done":
@@ -122,7 +122,7 @@ class TurnWriter:
         """The statements that finished are kept. The one that did not is marked, if it may have left a trace."""
         finished, broken = code_that_ran(call, self._transform)
         if finished.strip():
-            yield Code(finished)
+            yield CodeCell(finished)
         try:
             effects = effects_in(self._transform(broken), self._namespace)
         except SyntaxError:
@@ -147,7 +147,7 @@ class TurnWriter:
             ended = {"running": "was still going", "stopped": "was stopped", "failed": f"failed{reason}"}
             yield Mark(f"This turn {ended[summary.status]}, so it has no result.")
             if name and flags.keys() & {"bg", "no_raise_error"} and summary.status != "running":
-                yield Data(name, f"{name} = None")
+                yield DataCell(name, f"{name} = None")
         elif transcript.data and transcript.data.variable and use.works_here:
             yield from self._handed_over(use, transcript.data.variable, transcript.data.figures or [])
         elif "schema" in flags:
@@ -160,26 +160,26 @@ class TurnWriter:
         if not variable.isidentifier():  # the model chose it
             yield self._data(name, use.value(), shown=True)
         elif name is None:
-            yield Data(None, variable, outputs)
+            yield DataCell(None, variable, outputs)
         elif not use.is_cast:
-            yield Data(name, name if name == variable else f"{name} = {variable}\n{name}", outputs)
+            yield DataCell(name, name if name == variable else f"{name} = {variable}\n{name}", outputs)
         else:
             source, is_same = conversion(name, variable, frame := use.value(), self._namespace)
             # Where -o took the variable's place, the trial cannot show what a model's validators did to its values.
             if is_same and (name != variable or ":" in use.asked.flags["schema"]):
-                yield Data(name, f"{source}\n{name}", value_outputs(frame))
-            elif isinstance(data := self._data(name, frame, shown=True), Data):
+                yield DataCell(name, f"{source}\n{name}", value_outputs(frame))
+            elif isinstance(data := self._data(name, frame, shown=True), DataCell):
                 yield data
             else:
                 yield Mark(f"{code_span(name)} gets the schema's dtypes, but none of its other checks or changes.")
-                yield Data(name, f"{source}\n{name}")
+                yield DataCell(name, f"{source}\n{name}")
 
-    def _data(self, name: str | None, value: Any, *, shown: bool) -> Data | Mark:
+    def _data(self, name: str | None, value: Any, *, shown: bool) -> DataCell | Mark:
         try:
             source = assignment(name, value, self._namespace)
         except Unwritable as reason:
             return _unwritable(name, reason)
-        return Data(name, f"{source}\n{name}" if name and shown else source, value_outputs(value) if shown else [])
+        return DataCell(name, f"{source}\n{name}" if name and shown else source, value_outputs(value) if shown else [])
 
 
 def _may_have_acted(call: Call) -> bool:

@@ -20,9 +20,9 @@ from .history import MagicUse
 from .magics import AgentMagics
 
 if TYPE_CHECKING:
-    from ..export.notebook import Export, Session
+    from ..export.notebook import Export, KernelHistory
     from ..export.statements import Magic
-    from ..export.turns import Asked, Use
+    from ..export.turns import AskedTurn, Use
 
 _MARKS_LISTED = 10
 
@@ -55,8 +55,8 @@ class ExportMagics(Magics):
             raise UsageError(str(error)) from None
         host.tell(_account(path, written, document))
 
-    def _session(self, document: Document) -> Session:
-        from ..export.notebook import Session
+    def _session(self, document: Document) -> KernelHistory:
+        from ..export.notebook import KernelHistory
         from ..export.target import notebook_name
 
         history = self._agent_magics.history
@@ -71,7 +71,7 @@ class ExportMagics(Magics):
             for debt in runner.memory.journals.debts_of(turn)
         ]
         unrestored = [debt.change.name for debt in debts if debt.change.stands(sees_cells=True)]
-        return Session(
+        return KernelHistory(
             document.cells,
             list(map(self._use, history)),
             turns,
@@ -83,7 +83,7 @@ class ExportMagics(Magics):
         )
 
     def _use(self, use: MagicUse) -> Use:
-        from ..export.turns import Asked, Use
+        from ..export.turns import AskedTurn, Use
 
         runner = runner_of(use.agent)
         own_namespace = runner.options.get("namespace")
@@ -96,7 +96,7 @@ class ExportMagics(Magics):
         return Use(
             use.cell_id,
             use.execution - ahead,
-            Asked(use.flags, use.prompt.strip()),
+            AskedTurn(use.flags, use.prompt.strip()),
             turn,
             use.bound,
             works_here,
@@ -106,14 +106,14 @@ class ExportMagics(Magics):
         )
 
 
-def _asked_by(magic: Magic) -> Asked:
-    from ..export.turns import Asked
+def _asked_by(magic: Magic) -> AskedTurn:
+    from ..export.turns import AskedTurn
 
     try:
         flags, rest = parse_line(magic.line)
     except BadInput:
-        return Asked({}, f"{magic.line}\n{magic.body or ''}".strip())
-    return Asked(flags, (rest or magic.body or "").strip())
+        return AskedTurn({}, f"{magic.line}\n{magic.body or ''}".strip())
+    return AskedTurn(flags, (rest or magic.body or "").strip())
 
 
 def _account(path: Path, written: Export, document: Document) -> list[Notice]:

@@ -28,7 +28,7 @@ _DUCKDB_COLUMNS = """
 """
 
 
-class Table(NamedTuple):
+class DatabaseTable(NamedTuple):
     name: str  # as a query would spell it
     is_view: bool
     columns: list[tuple[str, str]] | None  # None: they were not read
@@ -48,7 +48,7 @@ class Table(NamedTuple):
 @dataclass(frozen=True)
 class Catalogue:
     dialect: str
-    tables: list[Table]
+    tables: list[DatabaseTable]
     caveat: str = ""
 
     def text(self) -> str:
@@ -116,7 +116,7 @@ def _sqlite(connection: Any) -> Catalogue:
         # The connection's text_factory may be bytes.
         return [[cell.decode() if isinstance(cell, bytes) else cell for cell in row] for row in found]
 
-    tables: list[Table] = []
+    tables: list[DatabaseTable] = []
     for _, database, _ in rows("pragma database_list"):
         listed = f"select name, type from {_in_quotes(database)}.sqlite_master where type in ('table', 'view')"
         for name, kind in rows(f"{listed} and substr(name, 1, 7) != 'sqlite_' order by name"):
@@ -125,7 +125,9 @@ def _sqlite(connection: Any) -> Catalogue:
                 with suppress(sys.modules["sqlite3"].OperationalError):  # a view whose table is gone
                     found = rows(f"pragma {_in_quotes(database)}.table_xinfo({_in_quotes(name)})")
                     columns = [(column, declared) for _, column, declared, *_, hidden in found if hidden != 1]
-            tables.append(Table(_dotted([name] if database == "main" else [database, name]), kind == "view", columns))
+            tables.append(
+                DatabaseTable(_dotted([name] if database == "main" else [database, name]), kind == "view", columns)
+            )
     return Catalogue("sqlite", tables)
 
 
@@ -139,12 +141,12 @@ def _duckdb(connection: Any) -> Catalogue:
         return Catalogue("duckdb", _duckdb_tables(cursor, short_names=False), _COMMITTED_ONLY)
 
 
-def _duckdb_tables(connection: Any, *, short_names: bool) -> list[Table]:
+def _duckdb_tables(connection: Any, *, short_names: bool) -> list[DatabaseTable]:
     tables = []
     for (*path, is_view, is_near), rows in groupby(connection.sql(_DUCKDB_COLUMNS).fetchall(), lambda row: row[:5]):
         # An enum's type spells out its members, which are values.
         columns = [(name, "ENUM" if "ENUM(" in kind else kind) for *_, name, kind in rows]
-        tables.append(Table(_dotted(path[-1:] if is_near and short_names else path), is_view, columns))
+        tables.append(DatabaseTable(_dotted(path[-1:] if is_near and short_names else path), is_view, columns))
     return tables
 
 
@@ -172,7 +174,7 @@ def _through_only_connection(engine: Any) -> Catalogue:
         return _sqlite(borrowed.driver_connection)
 
 
-def _inspected(inspector: Any) -> list[Table]:
+def _inspected(inspector: Any) -> list[DatabaseTable]:
     names = [(name, False) for name in sorted(inspector.get_table_names())]
     names += [(name, True) for name in sorted(inspector.get_view_names())]
     columns = {}
@@ -180,7 +182,7 @@ def _inspected(inspector: Any) -> list[Table]:
         with suppress(sys.modules["sqlalchemy"].exc.SQLAlchemyError):
             found = inspector.get_columns(name)
             columns[name] = [(column["name"], _type_name(column["type"])) for column in found]
-    return [Table(_quoted(name), is_view, columns.get(name)) for name, is_view in names]
+    return [DatabaseTable(_quoted(name), is_view, columns.get(name)) for name, is_view in names]
 
 
 def _type_name(column_type: Any) -> str:

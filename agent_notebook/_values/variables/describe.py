@@ -15,7 +15,7 @@ from ..._core.limits import INPUT_CHARS, PDF_BYTES, WHOLE_CHARS, cut, file_size,
 from ..._core.transcript import PDF, Image, Pdf
 from .catalogue import Unreadable, catalogue_of, is_connection
 from .in_full import FullWriter, Opaque, TooLong
-from .media import TooLarge, media_of, mime_of
+from .media import MediaTooLarge, media_of, mime_of
 from .outline import is_a, outline
 from .table_lines import as_frame, is_table, table_lines
 from .whole import Whole
@@ -80,7 +80,7 @@ def attached_media(name: str, value: Any) -> Image | None:
         return None if isinstance(value, Path) else media_of(name, value)
     try:
         return media_of(name, value)
-    except TooLarge:  # the agent's tools can still read it in parts
+    except MediaTooLarge:  # the agent's tools can still read it in parts
         return None
 
 

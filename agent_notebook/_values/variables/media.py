@@ -23,12 +23,12 @@ _SIGNATURES = {
 }
 
 
-class TooLarge(BadInput):
+class MediaTooLarge(BadInput):
     pass
 
 
 def media_of(name: str, value: Any) -> Image | None:
-    """The image or PDF that a value is, or that a `Path` leads to. Raises `TooLarge` past the limit for its kind."""
+    """The image or PDF that a value is, or that a `Path` leads to. Raises `MediaTooLarge` past the limit for its kind."""
     mime = mime_of(value)
     if mime is None:
         if image := image_of(value):
@@ -73,7 +73,9 @@ def check_total(media: Iterable[Image]) -> None:
     """The service's limit is on a whole request."""
     total = sum(item.size for item in media if isinstance(item, Pdf))
     if total > PDF_BYTES:
-        raise TooLarge(f"The PDFs are {file_size(total)} in all, over {file_size(PDF_BYTES)}. Attach fewer of them.")
+        raise MediaTooLarge(
+            f"The PDFs are {file_size(total)} in all, over {file_size(PDF_BYTES)}. Attach fewer of them."
+        )
 
 
 def content_block(media: Image) -> Json:
@@ -86,4 +88,4 @@ def content_block(media: Image) -> Json:
 def _check_size(name: str, mime: str, size: int) -> None:
     kind, limit = ("PDF", PDF_BYTES) if mime == PDF else ("image", IMAGE_BYTES)
     if size > limit:
-        raise TooLarge(f"The {kind} {name!r} is over {file_size(limit)}. Attach a smaller one.")
+        raise MediaTooLarge(f"The {kind} {name!r} is over {file_size(limit)}. Attach a smaller one.")
