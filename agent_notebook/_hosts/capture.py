@@ -6,7 +6,7 @@ import base64
 import threading
 from collections import deque
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 from .._core.limits import DISPLAY_CHARS, IMAGE_BYTES, RESULT_CHARS, SHOWN_HTML_CHARS, cut
 from .._core.transcript import Display, Image, Json, Output
@@ -18,16 +18,13 @@ from .errors import error_text
 from .output_widgets import OutputWidgetFiller
 from .printed import Printed, UnorderedLines
 
-if TYPE_CHECKING:
-    from .spawned import Spawned
-
 _MOST_OUTPUTS = 100
 
 
 class Capture:
     def __init__(self, *, has_page: bool) -> None:
         self.failed = False
-        self.spawned: Spawned | None = None
+        self.spawned: Any = None  # set by spawned.py, which follows the threads and subprocesses of this call
         self._has_page = has_page
         self._lock = threading.RLock()
         self._fillers: list[OutputWidgetFiller] = []
