@@ -6,7 +6,9 @@ import hashlib
 import json
 import os
 import tempfile
+import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +68,13 @@ def write_atomically(path: Path, data: bytes) -> None:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def mark_used(path: Path) -> None:
+    """A record's time of modification is when it was last used. Once an hour will do, and keeps its index valid."""
+    with suppress(OSError):  # a read-only folder cannot be pruned either
+        if path.stat().st_mtime < time.time() - 3600:
+            os.utime(path)
 
 
 def usable(folder: Path, key: str, source: str, *, any_source: bool) -> list[Path]:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import time
 import uuid
+from collections.abc import Set
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._core.transcript import Json
 from .checksum import sealed, verified
 from .dependencies import is_tuned_alike
-from .folder import ROWS, prepare, usable
+from .folder import ROWS, mark_used, prepare, usable
+from .row_index import NAMELESS, RowIndex, hash_of, index_folder, row_named_in
 
 
 class RowFacts(NamedTuple):
@@ -30,7 +32,7 @@ class RecordedRow(NamedTuple):
 
 class Recorded(NamedTuple):
     rows: dict[str, RecordedRow]  # by row key
-    damaged: int  # lines or files
+    damaged: int  # how many of the wanted rows have lost their newest answer
     unfinished_refreshes: set[int]  # as ages
 
 
@@ -40,27 +42,46 @@ class RowLog:
         self._writer = f"{time.time_ns()}-{uuid.uuid4().hex[:6]}"  # sorts by age
         self._paths: dict[str, Path] = {}
 
-    def read(self, source: str, *, any_source: bool) -> Recorded:
-        """The newest answer for a row wins."""
-        rows, damaged, unfinished = {}, 0, set()
+    def read(self, source: str, wanted: Set[str] | None, *, any_source: bool) -> Recorded:
+        """The `wanted` rows that have a record, which counts as a use of it. The newest answer for a row wins.
+
+        None wants every row, for a caller that cannot know its keys beforehand.
+        """
+        rows: dict[str, RecordedRow] = {}
+        damaged: set[str] = set()
+        unfinished: set[int] = set()
+        unreadable = 0  # lines and files that may have held a wanted row
+        hashes, indexes = {*map(hash_of, wanted or ())}, index_folder(self._folder / ROWS)
         paths = usable(self._folder / ROWS, self._key, source, any_source=any_source)
         paths.sort(key=lambda path: (f".{source}." in path.name, path.name.split(".")[2:]))
         for age, path in enumerate(paths):
             try:
-                lines = list(filter(None, path.read_bytes().splitlines()))
-            except OSError:
-                lines = [b"?"]
-            for line in lines:
+                with path.open("rb") as file:
+                    index = RowIndex(file, indexes / path.name)
+                    lines = [
+                        (row, line)
+                        for line in index.lines({*index.hashes} if wanted is None else hashes)
+                        if (row := row_named_in(line)) and (wanted is None or row in wanted)
+                    ]
+                    unreadable += len([*index.lines({NAMELESS})]) if lines else 0
+            except OSError as error:
+                unreadable += not isinstance(error, FileNotFoundError)  # another kernel may have pruned it
+                continue
+            for row, line in lines:
                 try:
                     entry = verified(line)
                     if not is_tuned_alike(entry.get("tuning"), self._tuning, any_source=any_source):
                         continue
-                    rows[entry["row"]] = RecordedRow(entry["answer"], _facts_in(entry), age)
-                    if entry.get("refresh_of", 0) > len(lines):
+                    rows[row] = RecordedRow(entry["answer"], _facts_in(entry), age)
+                    damaged.discard(row)
+                    if entry.get("refresh_of", 0) > index.count:
                         unfinished.add(age)
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                    damaged += 1
-        return Recorded(rows, damaged, unfinished)
+                    damaged.add(row)
+        for age in {row.age for row in rows.values()}:
+            mark_used(paths[age])
+        missing = {*(wanted or ())} - rows.keys() - damaged
+        return Recorded(rows, len(damaged) + min(unreadable, len(missing)), unfinished)
 
     def append(self, source: str, row: str, answer: Any, facts: RowFacts, refresh_of: int = 0) -> None:
         """`refresh_of` is the number of rows that a refresh set out to ask for."""
