@@ -143,7 +143,7 @@ class Results:
     def _replay(self, in_batches: Set[str]) -> Iterator[None]:
         """All the recorded rows at once, which is far quicker than a request for each. It pauses after each."""
         prompts, mode = self._prompts, self._request.settings.cache
-        recorded = self._records.read()
+        recorded = self._records.read(prompts.places.keys())
         if self._trial.key == self._records.key and mode != "refresh":
             recorded.rows.update(self._trial.answers)
         keys, damaged = (recorded.rows.keys() & prompts.places.keys()) - in_batches, recorded.damaged

@@ -27,10 +27,10 @@ class RowRecords:
         self._saving = self._settings.cache in ("auto", "update", "refresh")
         self.to_ask = 0  # so that a refresh that ends early can be told from a whole one
 
-    def read(self, *, even_to_refresh: bool = False) -> Recorded:
+    def read(self, wanted: Set[str] | None = None, *, even_to_refresh: bool = False) -> Recorded:
         if self._settings.cache == "off" or (self._settings.cache == "refresh" and not even_to_refresh):
             return Recorded({}, 0, set())
-        return self._log.read(self._source, any_source=self._settings.cache == "only")
+        return self._log.read(self._source, wanted, any_source=self._settings.cache == "only")
 
     def recorder(self, key: str, row: Transcript) -> Recorder | None:
         return _RowRecorder(self, key, row) if self._saving else None
