@@ -15,6 +15,7 @@ from typing import Any
 SCRIPTED = "scripted"
 TURNS, ROWS, BATCHES, PROMPTS = "turns", "rows", "batches", "prompts"
 _OURS = (".gitignore", TURNS, ROWS, BATCHES, PROMPTS)
+MARKED_EVERY = 3600  # seconds
 _IGNORE = b"# Records hold prompts, data and answers. Delete this file to commit them.\n*\n"
 
 
@@ -73,7 +74,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 def mark_used(path: Path) -> None:
     """A record's time of modification is when it was last used. Once an hour will do, and keeps its index valid."""
     with suppress(OSError):  # a read-only folder cannot be pruned either
-        if path.stat().st_mtime < time.time() - 3600:
+        if path.stat().st_mtime < time.time() - MARKED_EVERY:
             os.utime(path)
 
 

@@ -13,7 +13,7 @@ from .._requests.settings import Settings
 from .._values.variables.context import words_in
 from . import turn_files
 from .dependencies import Dependencies, source_of
-from .folder import PROMPTS, TURNS, prepare
+from .folder import PROMPTS, TURNS, mark_used, prepare
 from .format import Record
 
 
@@ -39,6 +39,8 @@ class PinnedRecords:
             key=lambda found: (not self._changed_variables(found.record), found.record.recorded_at),
             default=None,
         )
+        if best:
+            mark_used(best.path)
         return best, [problem for _, problems in results for problem in problems]
 
     def news(self, record: Record) -> list[str]:

@@ -19,7 +19,7 @@ from .._values.file_digest import file_digest
 from .._values.variables.context import words_in
 from . import local_log, turn_files
 from .dependencies import Dependencies, holds_secret, is_tuned_alike, names_in_code, source_of, tuning_of
-from .folder import SCRIPTED
+from .folder import SCRIPTED, mark_used
 from .format import Record, StoredFile, StoredSearch, portable, stored
 from .last_asked import LastAsked
 from .searches import covers, folder_searched, search_digest
@@ -101,7 +101,9 @@ class Recording:
         if None in changes:
             if self._last_asked and mode != "only":
                 self._last_asked.note()
-            return candidates[changes.index(None)]
+            found = candidates[changes.index(None)]
+            mark_used(found.path)
+            return found
         if problems:
             return self.miss(problems[0], warning=True)
         if changes:

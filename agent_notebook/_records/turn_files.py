@@ -18,6 +18,7 @@ from .format import Record, portable
 @dataclass(frozen=True)
 class TurnFile:
     record: Record
+    path: Path
     mark: Path  # exists once this user has approved exactly these bytes, on this machine
 
     @property
@@ -44,7 +45,7 @@ def find(folder: Path, key: str, source: str, *, any_source: bool) -> tuple[list
             problems.append(f"The record {path.name} {'is in an unknown format' if newer else 'is damaged'}.")
         else:
             if source == SCRIPTED or not record.scripted:
-                ranked.append(((f".{source}." in path.name, record.recorded_at), TurnFile(record, _mark(data))))
+                ranked.append(((f".{source}." in path.name, record.recorded_at), TurnFile(record, path, _mark(data))))
     return [found for _, found in sorted(ranked, key=lambda pair: pair[0], reverse=True)], problems
 
 
@@ -56,8 +57,9 @@ def save(folder: Path, record: Record, encoded: str, source: str) -> TurnFile:
     data = encoded.encode()
     # One prompt may be asked of variables that differ, say in two notebooks, and each has its record.
     variant = digest_of(sorted((record.variables | (record.tuning or {})).items()))[:8]
-    write_atomically(prepare(folder, TURNS) / f"{record.key}.{source}.{variant}.json", data)
-    return TurnFile(record, _mark(data))
+    path = prepare(folder, TURNS) / f"{record.key}.{source}.{variant}.json"
+    write_atomically(path, data)
+    return TurnFile(record, path, _mark(data))
 
 
 def _mark(data: bytes) -> Path:

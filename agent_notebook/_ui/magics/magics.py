@@ -1,4 +1,4 @@
-"""`%%agent`, `%agent`, `%%agent_compare`, `%agent_undo` and `%agent_status`."""
+"""`%%agent`, `%agent`, `%%agent_compare`, `%agent_undo`, `%agent_status` and `%agent_prune`."""
 
 from __future__ import annotations
 
@@ -134,13 +134,25 @@ class AgentMagics(Magics):
 
     @line_magic
     def agent_status(self, line: str) -> None:
-        """Show the model, the source of credentials, turns, cost, versions, and anything misconfigured."""
+        """Show the model, the source of credentials, records, batches, turns, cost, versions, and anything misconfigured."""
         from .status import status_text
 
         with _usage_errors():
             flags, _ = parse_line(line)
             agent = self._agent(flags)
         print(status_text(runner_of(agent), lambda: self._overrides(flags)))
+
+    @no_var_expand
+    @line_magic
+    def agent_prune(self, line: str) -> None:
+        """List the records not used for 30 days, ask, and drop them: `%agent_prune [DAYS] [--yes] [--using NAME]`."""
+        from .records import parse_prune_line, prune
+
+        with _usage_errors():
+            flags, days, confirmed = parse_prune_line(line)
+            runner = runner_of(self._agent(flags))
+            folder = runner.settings(self._overrides(flags)).cache_dir
+        prune(folder, days, runner.host, confirmed=confirmed)
 
     def defaults(self) -> Json:
         cache = self.cache or one_of(

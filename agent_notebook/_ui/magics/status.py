@@ -18,6 +18,7 @@ from ..._output.render.parts import dollars
 from ..._requests.settings import Settings, read_code_seconds, read_undo_bytes
 from ..._runner import Runner
 from ..._turns.run import lifecycle_of
+from .records import folder_status
 
 _PACKAGES = ("agent-notebook", "claude-agent-sdk", "ipython", "ipykernel", "anywidget")
 
@@ -61,6 +62,7 @@ def _setup(
     yield "Tools", "the SDK's preset" if settings.tools is None else ", ".join(settings.tools) or "none"
     yield "Allowed", ", ".join([*settings.scope.allowed, *sorted(runner.memory.always_allowed)]) or "none"
     yield "Cache", settings.cache if settings.cache == "off" else f"{settings.cache}, in {settings.cache_dir}"
+    yield from folder_status(settings.cache_dir)
 
 
 def _problems(settings: Settings, environ: dict[str, str], credentials: Credentials) -> Iterator[str]:

@@ -15,7 +15,9 @@ from .flags import COMPARE_FLAGS, FLAGS, flag_named
 
 _CELL = re.compile(r"\s*%%(agent(?:_compare)?)(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)
 _LINE = re.compile(r"(\s*(?:[\w.]+\s*=\s*)?)%agent[^\S\r\n]+(.*\?)\s*")
-_TYPING = re.compile(r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w-]*,)*)([\w-]*)")
+_TYPING = re.compile(
+    r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare|_prune)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w-]*,)*)([\w-]*)"
+)
 
 
 def protect(lines: list[str]) -> list[str]:
@@ -71,7 +73,9 @@ def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
     """The words that could finish the last one, and what kind they are."""
     table = COMPARE_FLAGS if typing[0].lstrip().startswith("%%agent_compare") else FLAGS
     flag, fragment = flag_named(typing[1] or "", table), typing[3]
-    if fragment.startswith("-"):
+    if typing[0].lstrip().startswith("%agent_prune") and typing[1] != "--using":
+        words, kind = ["--using", "--yes"], "param"
+    elif fragment.startswith("-"):
         words, kind = list(table), "param"
     elif flag and (flag.choices or flag.value == "A,B"):
         words, kind = list(flag.choices or TOOLS), "keyword"
