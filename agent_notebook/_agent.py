@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
 from ._hosts.current import current_host
@@ -14,6 +15,7 @@ from ._turns.tool_call import ToolCall
 
 if TYPE_CHECKING:
     from ._measure.comparison import Comparison
+    from ._rows.trial import Trial
 
 
 class Agent:
@@ -24,7 +26,8 @@ class Agent:
         approve: Decides in the user's place whether a call that needs approval may run.
         namespace: The variables that the agent sees and runs code on. In IPython, the user's by default.
         context: Whether to send an outline of those variables, and the error of a cell that just failed.
-        cache: "auto", "update", "pinned", "refresh", "only" or "off": whether turns are recorded and replayed.
+        cache: "auto", "update", "pinned", "refresh", "only" or "off": whether answers are recorded and replayed.
+            By default the rows of maps and comparisons are, and turns are not.
         cache_dir: Where the records are. By default `.agent_notebook`, beside the notebook.
         undo: Whether to keep copies of what the agent changes, so that it can be taken back.
     """
@@ -36,7 +39,7 @@ class Agent:
         approve: Callable[[ToolCall], bool] | None = None,
         namespace: dict[str, Any] | None = None,
         context: bool = True,
-        cache: str = "off",
+        cache: str | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         undo: bool = True,
         **sdk_options: Any,
@@ -102,23 +105,30 @@ class Agent:
         seed: int = 0,
         explode: bool = False,
         batch: bool = False,
+        limit: int | None = None,
+        confirm_usd: float | EllipsisType | None = ...,
+        trial: Trial | None = None,
         display: bool = True,
         **overrides: Any,
     ) -> Any:
         """Run `prompt`, with its `{column}` placeholders filled in, once for each row, and return a new frame.
 
         Rows are independent of each other and of the conversation. A row that fails has its reason in `agent_error`.
-        If the job ends early, the `AgentError` holds the rows done so far in `frame`. Besides the options of `run`,
-        `limit` takes only the first rows, and `confirm_usd` is the projected cost past which the job pauses to ask.
+        If the job ends early, the `AgentError` holds the rows done so far in `frame`. Each row is recorded as it
+        finishes, unless `cache="off"`, so calling again asks only for the rest.
 
         Args:
             inputs: Variables to attach to every row, as for `run`.
             sample: Take only this many random rows. With the same `seed`, a larger sample holds a smaller one.
             explode: Ask for a list of the items that `schema` describes, and give each a row of the result.
             batch: Use Message Batches: half the price, within 24 hours. If interrupted, call again to collect.
+            limit: Take only the first rows.
+            confirm_usd: The estimated cost past which the job needs a yes: $5, or what `%config` says. None never asks.
+            trial: Comes with `**comparison.best`, and keeps the truth columns from the model.
         """
         from ._rows.job import MapArguments
 
+        defaults = self._runner.defaults()
         arguments = MapArguments(
             frame,
             prompt,
@@ -132,6 +142,10 @@ class Agent:
             seed=seed,
             explode=explode,
             batch=batch,
+            backend=defaults.backend,
+            limit=limit,
+            confirm_usd=defaults.confirm_usd if confirm_usd is ... else confirm_usd,
+            trial=trial,
         )
         return self._runner.map(arguments)
 
@@ -151,6 +165,8 @@ class Agent:
         concurrency: int | None = None,
         executor: Executor | None = None,
         inputs: Inputs = None,
+        limit: int | None = None,
+        confirm_usd: float | EllipsisType | None = ...,
         display: bool = True,
         **overrides: Any,
     ) -> Comparison:
@@ -179,6 +195,8 @@ class Agent:
             inputs=inputs,
             sample=sample,
             seed=seed,
+            limit=limit,
+            confirm_usd=self._runner.defaults().confirm_usd if confirm_usd is ... else confirm_usd,
         )
         return self._runner.compare(Contest(prompts, models, truth, score, judge, repeats, concurrency), arguments)
 

@@ -20,6 +20,7 @@ from ._hosts.interrupts import holding_interrupts
 from ._records import past_changes
 from ._records.dependencies import Dependencies
 from ._requests.cell_reader import CellReader, CellsRead, cells_to_attach
+from ._requests.defaults import Defaults, default_cache
 from ._requests.lifecycle import Lifecycle
 from ._requests.request import Outcome, Request
 from ._requests.settings import Settings, check_count, check_prompt, read_settings, read_undo_bytes
@@ -75,7 +76,8 @@ class _Attempt:
 
 class Runner:
     def __init__(self, options: Json, host: Host) -> None:
-        self.options, self.host = options, host
+        self._own_options, self.host = options, host
+        self.defaults: Callable[[], Defaults] = Defaults  # read at each call, since %config can change at any time
         self.settings({})
         self.memory = AgentMemory(sees_cells=host.has_cells)
         self.runs: dict[Run, Turn] = {}
@@ -86,6 +88,10 @@ class Runner:
         self._jobs: dict[MapJob | CompareJob, Cell | None] = {}  # those running; with its cell, if in the background
         self._attempts: list[_Attempt] = []  # those that a retry may come back to
         weakref.finalize(self, _release, self.memory.process).atexit = False
+
+    @property
+    def options(self) -> Json:
+        return self._own_options | self.defaults().options
 
     @property
     def cost_usd(self) -> float:
@@ -177,9 +183,9 @@ class Runner:
             at_start()
             job.start(engine, ended)
 
-    def warm_up(self, overrides: Json) -> None:
-        """Start the process that a run with these options would use, unless that run may well be a replay."""
-        settings = self.settings(overrides)
+    def warm_up(self) -> None:
+        """Start the process that the first run would use, unless that run may well be a replay."""
+        settings = self.settings({})
         may_replay = settings.cache in ("auto", "update", "pinned") and settings.cache_dir.exists()
 
         async def warm_up() -> None:
@@ -204,12 +210,17 @@ class Runner:
         return self._enrolled(arguments, MapJob)
 
     def _enrolled(self, arguments: MapArguments, make: Callable[[MapArguments, Json, Host], Job]) -> Job:
+        from ._rows.asking import row_overrides
+
+        options = self._own_options | {"cache": self.options["cache"] or default_cache()}
+        arguments = replace(arguments, overrides=row_overrides(options, self.defaults().options, arguments.overrides))
+
         def inputs() -> Json:
-            namespace = (self.options | arguments.overrides).get("namespace")
+            namespace = (options | arguments.overrides).get("namespace")
             return attached_inputs(arguments.inputs, (self.host.namespace or {}) if namespace is None else namespace)
 
         def job_for(arguments: MapArguments) -> Job:
-            return make(replace(arguments, inputs=inputs()), self.options, self.host)
+            return make(replace(arguments, inputs=inputs()), options, self.host)
 
         job, news = job_for(arguments), Transcript()
         self._stop_earlier_job(self.host.current_cell())
@@ -248,7 +259,7 @@ class Runner:
         ]
 
     def _give_up_turn(self, news: Transcript, used: set[str | None]) -> bool:
-        """A cell that tried the prompt on one example often becomes the map. True if that restores any variable."""
+        """Take back this cell's turn, if it was edited from a turn into a map. True if that restores any variable."""
         if not ((cell := self.host.current_cell()) and cell.id and self.runs):
             return False
         stand_in = _turn_in(cell, Journal.without_copies(), fresh=False, rewinds=self.options.get("rewind", True))

@@ -13,7 +13,7 @@ from .._core.transcript import ERROR_COLUMN, Json, Notice
 from .._hosts.host import Host
 from .._requests.settings import check_amount, check_count
 from .._rows.asking import Asking
-from .._rows.job import CONFIRM_USD, MapArguments
+from .._rows.job import MapArguments
 from .._rows.prompts import Prompts
 from .._rows.results import result_columns
 from .._rows.scheduler import Rules
@@ -26,7 +26,7 @@ from .design import Design
 from .lane import Contender
 from .scorers import ScoreFunction
 from .truth import Truth, truth_columns
-from .variants import variants_of
+from .variants import check_size, variants_of
 
 _WITHOUT_A_FRAME = "Answer the user's request. Your reply is shown as Markdown."
 _MOST_STREAMS = 8
@@ -52,7 +52,7 @@ class Contest:
 class Plan:
     def __init__(self, contest: Contest, arguments: MapArguments, agent_options: Json, host: Host) -> None:
         self.options = options = agent_options | arguments.overrides
-        limit, confirm_usd = options.pop("limit", None), options.pop("confirm_usd", CONFIRM_USD)
+        limit, confirm_usd = arguments.limit, arguments.confirm_usd
         has_frame = arguments.frame is not None
         _check(contest, arguments, options, limit, confirm_usd)
         variants = variants_of(contest.prompts, contest.models, options.get("model"))
@@ -119,6 +119,7 @@ def _check(contest: Contest, arguments: MapArguments, options: Json, limit: Any,
     check_amount(confirm_usd, "confirm_usd")
     check_count(1 if contest.concurrency is None else contest.concurrency, "concurrency")
     check_count(contest.repeats, "repeats")
+    check_size(contest.repeats, contest.judge)
     check_count(1 if limit is None else limit, "limit")
     for name, fix in _ONLY_FOR_MAPS.items():
         if options.pop(name, False):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._core.errors import BadInput
+from .._core.limits import PROMPT_CHARS, REPEATS
 from .._requests.settings import check_prompt
 
 _RULE = re.compile(r"(?m)^[ \t]*(?:-{3,}|—-*)[ \t]*(?P<name>[^\s|-][^\r\n|]*?)??[ \t-]*(?:\r?\n|\r?\Z)")
@@ -58,6 +59,13 @@ def variants_of(prompts: Any, models: Any, default_model: str | None) -> list[Va
         return str(model) if len(named) == 1 else f"{name} on {model}"
 
     return [Variant(name, prompt, model, label(name, model)) for name, prompt in named.items() for model in chosen]
+
+
+def check_size(repeats: int, rubric: object) -> None:
+    if repeats > REPEATS:
+        raise BadInput(f"repeats is {repeats:,}; the limit is {REPEATS}. For a surer score, compare on more rows.")
+    if isinstance(rubric, str) and len(rubric) > PROMPT_CHARS:
+        raise BadInput(f"The rubric has {len(rubric):,} characters; the limit is {PROMPT_CHARS:,}. Shorten it.")
 
 
 def _named_prompts(prompts: Any) -> dict[str, str]:

@@ -10,6 +10,7 @@ from .._core.tools.catalog import tool_list
 from .._core.tools.python import PYTHON
 from .._core.transcript import Json
 from .._hosts.host import Host
+from .._requests.functions import FunctionTool
 from .._requests.request import Request
 from .._requests.settings import read_settings
 from .._values.tables.schema import Schema
@@ -59,6 +60,20 @@ class Asking:
 
     def setup(self) -> Setup:
         return read_settings(self._engine_options, self._host).setup(self._schema, remember=False)
+
+
+def row_overrides(own: Json, configured: Json, given: Json) -> Json:
+    """What a job lays over its agent's `own` options: those from `%config`, and then those `given` in the call."""
+    # The configured tools are for conversations. The cache mode is in `own`, so a comparison does not pass it on.
+    overrides = {name: value for name, value in configured.items() if name not in ("tools", "cache")}
+    overrides |= {name: value for name, value in given.items() if name != "cache" or value is not None}
+    if functions := given.get("functions"):  # rows get only named tools, and passing a function to the call names it
+        overrides["functions"] = functions = [functions] if callable(functions) else list(functions)
+        names = [FunctionTool(function).name for function in functions]
+        if isinstance(tools := (own | overrides).get("tools") or [], dict):
+            raise BadInput("Rows cannot have functions beside a preset of tools. List the tools by name.")
+        overrides["tools"] = list(dict.fromkeys([*tool_list(tools, names, "tools"), *names]))
+    return overrides
 
 
 def _has_tools(options: Json) -> bool:

@@ -14,6 +14,7 @@ from .._core.errors import BadInput, Failure
 from .._core.limits import plural
 from .._core.transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
 from .._hosts.host import Host
+from .._requests.defaults import CONFIRM_USD
 from .._requests.lifecycle import Lifecycle
 from .._requests.settings import check_amount, check_count, check_prompt
 from .._values.tables.normal_form import unused_name
@@ -29,8 +30,6 @@ from .shared_inputs import SharedInputs
 from .source import Source
 from .template import Template
 from .trial import Trial
-
-CONFIRM_USD = 5.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,9 @@ class MapArguments:
     inputs: Any = None  # as for a run, until the runner has looked up the names
     explode: bool = False
     batch: bool = False
+    limit: int | None = None
+    confirm_usd: float | None = CONFIRM_USD
+    trial: Trial | None = None
     on_end: Callable[[MapEnd], object] | None = None
 
 
@@ -71,12 +73,12 @@ class MapJob:
 
     def __init__(self, arguments: MapArguments, agent_options: Json, host: Host) -> None:
         options = agent_options | arguments.overrides
-        limit, confirm_usd = options.pop("limit", None), options.pop("confirm_usd", CONFIRM_USD)
+        limit, confirm_usd = arguments.limit, arguments.confirm_usd
         check_amount(confirm_usd, "confirm_usd")
         check_count(arguments.concurrency, "concurrency")
         check_count(1 if limit is None else limit, "limit")
         source = Source(arguments.frame, limit, arguments.backend, arguments.sample, arguments.seed)
-        if not isinstance(trial := options.pop("trial", Trial()), Trial):
+        if not isinstance(trial := arguments.trial or Trial(), Trial):
             raise BadInput("trial comes from a comparison. Use it as in agent.map(frame, **comparison.best).")
         open_columns = [name for name in source.columns if name not in trial.held_out]
         template = Template(check_prompt(arguments.prompt), source.columns, open_columns or None)

@@ -11,7 +11,7 @@ from ..._runner import variable
 from .schema_names import schema_named
 
 _OF_THE_CONTEST = ("models", "truth", "judge", "repeats", "concurrency")
-_OF_THE_ROWS = ("inputs", "sample", "seed")
+_OF_THE_ROWS = ("inputs", "sample", "seed", "limit")
 
 
 def comparison_for(

@@ -21,6 +21,7 @@ def load(shell: Any) -> None:
     magics.history = before.history if before else []
     shell.register_magics(magics, ExportMagics(shell, magics))
     runner_of(magics.own_agent).watchers.append(magics.remember)
+    runner_of(magics.own_agent).defaults = magics.defaults
     shell.user_ns["_agent"] = magics.own_agent
     shell.input_transformers_cleanup.insert(0, protect)
     add_completion(shell)
@@ -49,4 +50,4 @@ def _warm_up(magics: AgentMagics) -> None:
     from ..._values.tables import schema  # noqa: F401
 
     with suppress(BadInput):  # the first cell reports it
-        runner_of(magics.own_agent).warm_up(magics.defaults())
+        runner_of(magics.own_agent).warm_up()

@@ -18,8 +18,9 @@ from ..._core.errors import AgentError, BadInput, StoppedError
 from ..._core.tools.catalog import tool_list
 from ..._core.transcript import Json
 from ..._requests.assigned import assigned_by_code
+from ..._requests.defaults import CONFIRM_USD, Defaults, default_cache
 from ..._requests.request import Outcome
-from ..._requests.settings import CACHE_MODES, EFFORTS, one_of
+from ..._requests.settings import CACHE_MODES, EFFORTS
 from ..._runner import RunArguments, variable, wait_in_cell
 from ..._turns.run import Run, lifecycle_of
 from .flags import COMPARE_FLAGS, FLAGS, flag_help, parse_compare_line, parse_line, parse_undo_line, refuse_flags_in
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from ..export.maps import MapResult
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
-_MAP_ARGUMENTS = ("concurrency", "inputs", "sample", "seed", "explode", "batch")
+_MAP_ARGUMENTS = ("concurrency", "inputs", "sample", "seed", "explode", "batch", "limit")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
 
 
@@ -41,7 +42,7 @@ def _names(help: str) -> Any:
 
 @magics_class
 class AgentMagics(Magics):
-    """Set defaults with `%config AgentMagics.<name> = ...`. A flag overrides them for its cell."""
+    """Set defaults with `%config AgentMagics.<name> = ...`. `_agent` follows them too. A flag overrides them."""
 
     model = Unicode(None, allow_none=True, help="The model's name or id.").tag(config=True)
     effort = CaselessStrEnum(EFFORTS, None, allow_none=True, help="How hard the model thinks.").tag(config=True)
@@ -54,7 +55,7 @@ class AgentMagics(Magics):
         config=True
     )
     backend = CaselessStrEnum(("pandas", "polars"), "pandas", help="The kind of frame that -o binds.").tag(config=True)
-    confirm_usd = Float(5.0, allow_none=True, help="A map projected to cost more pauses to ask.").tag(config=True)
+    confirm_usd = Float(CONFIRM_USD, allow_none=True, help="A map estimated to cost more asks first.").tag(config=True)
     options = Dict(help="Other arguments of Agent, such as setting_sources or context.").tag(config=True)
 
     def __init__(self, shell: Any, agent: Agent) -> None:
@@ -105,12 +106,12 @@ class AgentMagics(Magics):
             flags, frame_name = parse_compare_line(line)
             if line.split()[-1:] != ["--"]:
                 refuse_flags_in(cell, COMPARE_FLAGS)
-            runner, overrides = runner_of(self._agent(flags)), self._row_overrides(flags, self._overrides(flags))
-            asked = comparison_for(flags, frame_name, cell, overrides, self._namespace, self.backend)
+            runner, overrides = runner_of(self._agent(flags)), self._overrides(flags)
+            contest, arguments = comparison_for(flags, frame_name, cell, overrides, self._namespace, self.backend)
             try:
                 with _tolerated("no_raise_error" in flags):
                     try:
-                        result = runner.compare(*asked)
+                        result = runner.compare(contest, replace(arguments, confirm_usd=self.confirm_usd))
                     except (AgentError, KeyboardInterrupt) as error:
                         result = getattr(error, "comparison", None)
                         raise
@@ -134,7 +135,7 @@ class AgentMagics(Magics):
 
     @line_magic
     def agent_status(self, line: str) -> None:
-        """Show the model, the source of credentials, records, batches, turns, cost, versions, and anything misconfigured."""
+        """Show the model, credentials, records, batches, turns, cost, versions, and anything misconfigured."""
         from .status import status_text
 
         with _usage_errors():
@@ -154,12 +155,21 @@ class AgentMagics(Magics):
             folder = runner.settings(self._overrides(flags)).cache_dir
         prune(folder, days, runner.host, confirmed=confirmed)
 
-    def defaults(self) -> Json:
-        cache = self.cache or one_of(
-            os.environ.get("AGENT_NOTEBOOK_CACHE") or "auto", CACHE_MODES, "AGENT_NOTEBOOK_CACHE"
-        )
+    def defaults(self) -> Defaults:
+        cache = self.cache or default_cache()
         values = (self.model, self.effort, self.system, self.max_turns, self.max_budget_usd, self.tools, None, cache)
-        return self.options | {key: value for key, value in zip(_OPTIONS, values, strict=True) if value is not None}
+        options = self.options | {key: value for key, value in zip(_OPTIONS, values, strict=True) if value is not None}
+        return Defaults(options | {"allowed_tools": self._allowed(options)}, self.confirm_usd, self.backend)
+
+    def _allowed(self, options: Json, flag: str = "") -> list[str]:
+        functions = [function.__name__ for function in options.get("functions", ())]
+        standing = os.environ.get("AGENT_NOTEBOOK_ALLOW", "") if self.allow is None else self.allow
+        allowed = [
+            *tool_list(options.get("allowed_tools") or (), functions, "allowed_tools"),
+            *tool_list(standing, functions, "AGENT_NOTEBOOK_ALLOW" if self.allow is None else "AgentMagics.allow"),
+            *tool_list(flag, functions, "--allow"),
+        ]
+        return list(dict.fromkeys(allowed))
 
     def _agent(self, flags: Json) -> Agent:
         agent = variable(flags["using"], self._namespace) if "using" in flags else self.own_agent
@@ -169,33 +179,16 @@ class AgentMagics(Magics):
 
     def _overrides(self, flags: Json) -> Json:
         """An agent given with --using keeps its own options, apart from flags and the settings for unattended runs."""
-        agent, given = self._agent(flags), {key: flags[key] for key in _OPTIONS if key in flags}
-        overrides = self.defaults() if agent is self.own_agent else {}
+        agent, overrides = self._agent(flags), {key: flags[key] for key in _OPTIONS if key in flags}
         if agent is not self.own_agent and (self.cache or os.environ.get("AGENT_NOTEBOOK_CACHE")):
-            overrides["cache"] = self.defaults()["cache"]
-        options = runner_of(agent).options | overrides
-        functions = [function.__name__ for function in options.get("functions", ())]
-        standing = os.environ.get("AGENT_NOTEBOOK_ALLOW", "") if self.allow is None else self.allow
-        overrides |= given
-        overrides["allowed_tools"] = [
-            *tool_list(options.get("allowed_tools") or (), functions, "allowed_tools"),
-            *tool_list(standing, functions, "AGENT_NOTEBOOK_ALLOW" if self.allow is None else "AgentMagics.allow"),
-            *tool_list(given.get("allowed_tools", ""), functions, "--allow"),
-        ]
+            overrides.setdefault("cache", self.cache or default_cache())
+        overrides["allowed_tools"] = self._allowed(runner_of(agent).options, flags.get("allowed_tools", ""))
         if "append_system" in flags:
             overrides["append_system"] = flags["append_system"]
         if "no_context" in flags:
             overrides["context"] = False
         if "continue" in flags:
             overrides["rewind"] = False
-        return overrides
-
-    def _row_overrides(self, flags: Json, overrides: Json) -> Json:
-        overrides = overrides | {"confirm_usd": self.confirm_usd}
-        if "limit" in flags:
-            overrides["limit"] = flags["limit"]
-        if self._agent(flags) is self.own_agent and "tools" not in flags:
-            overrides["tools"] = []  # the default tools are for conversations
         return overrides
 
     def remember(self, run: Run) -> None:
@@ -269,9 +262,9 @@ class AgentMagics(Magics):
         from ..export.maps import MapResult
 
         frame, name = variable(flags["map"], self._namespace), flags.get("out")
-        overrides = self._row_overrides(flags, overrides)
         arguments = MapArguments(frame, prompt, schema, overrides=overrides, name=flags["map"], backend=self.backend)
-        arguments = replace(arguments, **{key: flags[key] for key in _MAP_ARGUMENTS if key in flags})
+        given = {key: flags[key] for key in _MAP_ARGUMENTS if key in flags}
+        arguments = replace(arguments, confirm_usd=self.confirm_usd, **given)
         ended: list[MapResult] = []
         arguments = replace(arguments, on_end=lambda end: ended.append(MapResult.of(end)))
         if "bg" in flags:
