@@ -17,7 +17,7 @@ from .._core.transcript import Block, Call, Json, Notice, Transcript, walk_calls
 from .._requests.settings import Settings
 from .._values.file_digest import file_digest
 from .._values.variables.context import words_in
-from . import local_log, turn_files
+from . import local_log, older, turn_files
 from .dependencies import Dependencies, holds_secret, is_tuned_alike, names_in_code, source_of, tuning_of
 from .folder import SCRIPTED, mark_used
 from .format import Record, StoredFile, StoredSearch, portable, stored
@@ -54,7 +54,8 @@ class Recording:
         self._searches: dict[str, StoredSearch] = {}
         self._began = time.time()
         self._first_block = 0
-        self._forgone = self._former_key = ""
+        self._forgone = ""
+        self._former_key: str | None = None
         self._last_asked: LastAsked | None = None
         reasons = [
             f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if not held
@@ -67,9 +68,9 @@ class Recording:
     def dependencies(self) -> Dependencies:
         return self._dependencies
 
-    def also_look_under(self, former_key: str) -> None:
-        """The key that an earlier release gave this turn. Nothing is saved under it."""
-        self._former_key = former_key
+    def also_look_under(self, key_for: older.KeyFor) -> None:
+        """Finds a record under the key that an earlier release gave this turn, too. Nothing is saved under it."""
+        self._former_key = older.former_key(self._dependencies, key_for)
 
     def explain_misses_by(self, parts: Json, earlier_turns: str | None) -> None:
         """`parts` are those of the key that come from the settings."""

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from .._core.tools.catalog import tool_named
 from .._records.format import Record, StoredBlock, StoredCall
+from .._records.older import UNKNOWN, edit_digests, edited_path, inferred_digests
 from .._records.past_changes import Edit, known_edits
 from .._requests.settings import Settings
 from .undo.files import FileCopies, FileStep, digest, name_of
-
-_UNKNOWN = "unknown"  # early records have no hashes of their edits
 
 
 class RecordedEdits:
@@ -24,9 +23,7 @@ class RecordedEdits:
         self._calls: dict[Path, list[StoredCall]] = {}
         self._paths: dict[str, Path] = {}
         for call in _edits_in(record.blocks):
-            # The record's own path is from the working folder, so that the folder can move.
-            given = record.files[call.id].path if call.id in record.files else str(call.input.get("file_path"))
-            self._paths[call.id] = self._real(given)
+            self._paths[call.id] = self._real(edited_path(record, call))
             self._calls.setdefault(self._paths[call.id], []).append(call)
         self._known = known_edits() if self._calls else []
         self._in_place: dict[Path, str | None] = {}
@@ -55,14 +52,14 @@ class RecordedEdits:
         """What the call would leave in its file; None unless the file is as the call found it then."""
         path, (before, after, *_) = self.path_of(call), self._digests(call)
         now = digest(path)
-        if before == _UNKNOWN:
+        if before == UNKNOWN:
             fits = now is None or path in self._made or now in [reads[0] for reads in self._reads(path)]
         else:
             fits = now == before or (now is None and call.name == "Write")
         with suppress(OSError, UnicodeError):
             if fits and (content := _applied(call, path.read_bytes() if now else b"")) is not None:
                 forms = [content, content.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")]
-                return next((form for form in forms if after in (_UNKNOWN, _sha(form))), None)
+                return next((form for form in forms if after in (UNKNOWN, _sha(form))), None)
         return None
 
     def write(self, call: StoredCall, content: bytes) -> None:
@@ -76,11 +73,8 @@ class RecordedEdits:
         """The turn's change to `path`, if the file holds it, also beneath the edits of later turns."""
         calls, now = self._calls[path], digest(path)
         before, (_, after, *at_end) = self._digests(calls[0])[0], self._digests(calls[-1])
-        if after == _UNKNOWN:
-            if reads := self._reads(path):
-                before, after = reads[0][0], reads[0][-1] if reads[0][-1] != reads[0][0] else after
-            if calls[-1].name == "Write":
-                after = _sha(str(calls[-1].input.get("content")).encode(errors="replace"))
+        if after == UNKNOWN:
+            before, after = inferred_digests(calls[-1], self._reads(path))
         results = {after, *at_end}
         for edit in self._known:
             if edit.path == str(path) and edit.before in results:
@@ -99,8 +93,7 @@ class RecordedEdits:
         return step
 
     def _digests(self, call: StoredCall) -> list[str | None]:
-        file = self._record.files.get(call.id)
-        return file.digests if file and len(file.digests) > 1 else [_UNKNOWN, _UNKNOWN]
+        return edit_digests(self._record, call)
 
     def _reads(self, path: Path) -> list[list[str | None]]:
         files = [file for call, file in self._record.files.items() if call not in self._paths]

@@ -92,9 +92,7 @@ async def take_turn(
                 recording.created, recording.created_in_record = toolbox.created, toolbox.created_in_record
                 schema = request.schema.source if request.schema else None
                 recording.explain_misses_by(asking_parts(settings, schema), turn.follows)
-                if dependencies.paths:
-                    by_path = dependencies.inputs | dependencies.paths
-                    recording.also_look_under(_key(request, by_path, dependencies.error, turn))
+                recording.also_look_under(lambda inputs: _key(request, inputs, dependencies.error, turn))
                 recorder = TurnRecorder(recording, request, lifecycle, toolbox, memory.conversation, turn)
             engine = _TurnEngine(turn, key, earlier, memory, toolbox, attempts, outlines)
             return await execute(request, lifecycle, engine, recorder)

@@ -53,6 +53,7 @@ def test_a_session_and_its_replay_give_the_same_variables(start_kernel, model):
         "%agent -o twice --schema DataFrame Double",
         "twice['price'] += 1",
         "before = 1\n# ask\nrun = %agent --bg -o lines Two lines\nrun.wait()\nafter = len(lines)\n%agent_status",
+        "%agent_prune",
         '%%agent --map sales -o sized --schema "size: big|small"\nHow big is {price}?',
         "sized['price'] += 1\n%config AgentMagics.backend = 'polars'",
         f"%%agent -o polar {schema}\nAgain.",

@@ -60,6 +60,7 @@ def test_every_public_name_is_documented():
     assert set(re.findall(r"(?m)^\| (?:`-\w`, )?`(--[\w-]+)", read("magic.md"))) == set(FLAGS)
     assert [name for name in COMPARE_FLAGS.keys() - FLAGS if f"`{name}" not in read("compare.md")] == []
     assert [name for name in AgentMagics.class_own_traits(config=True) if f"`{name}`" not in read("magic.md")] == []
+    assert [name for name in AgentMagics.magics["line"] if f"%{name}" not in read("magic.md")] == []
     assert [name for name in agent_notebook.__all__ if f"`{name}" not in read("python.md")] == []
 
 

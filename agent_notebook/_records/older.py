@@ -1,0 +1,36 @@
+"""What it takes to replay records that earlier releases wrote, beyond a default for each newer field in `format.py`."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+
+from .dependencies import Dependencies
+from .format import Record, StoredCall
+
+UNKNOWN = "unknown"  # in place of a hash that the record does not have
+KeyFor = Callable[[dict[str, str | None]], str]  # from the hashes of a turn's inputs to its key
+
+
+def former_key(dependencies: Dependencies, key_for: KeyFor) -> str | None:
+    """An attached file used to be hashed by its path alone. None for a turn that has no such input."""
+    return key_for(dependencies.inputs | dependencies.paths) if dependencies.paths else None
+
+
+def edited_path(record: Record, call: StoredCall) -> str:
+    """The record's path is from the working folder, so that the folder can move. An early one has only the call's."""
+    return record.files[call.id].path if call.id in record.files else str(call.input.get("file_path"))
+
+
+def edit_digests(record: Record, call: StoredCall) -> list[str | None]:
+    """The file's hashes before and after a `Write` or `Edit`. Early records have none."""
+    file = record.files.get(call.id)
+    return file.digests if file and len(file.digests) > 1 else [UNKNOWN, UNKNOWN]
+
+
+def inferred_digests(last_edit: StoredCall, reads: list[list[str | None]]) -> tuple[str | None, str | None]:
+    """For an early record: the file before and after the turn, as far as its `Read` and `Write` calls tell."""
+    before = reads[0][0] if reads else UNKNOWN
+    if last_edit.name == "Write":
+        return before, hashlib.sha256(str(last_edit.input.get("content")).encode(errors="replace")).hexdigest()
+    return before, reads[0][-1] if reads and reads[0][-1] != before else UNKNOWN
