@@ -11,24 +11,24 @@ import numpy as np
 
 from .._claude.endpoint import is_scripted
 from .._core import shared_loop
-from .._core.errors import Failure
-from .._core.limits import one_line, plural
+from .._core.limits import one_line
 from .._core.standings import Standings
 from .._core.transcript import Board, Json, Notice, Progress, Transcript
 from .._hosts.host import Host
 from .._requests.lifecycle import Lifecycle
-from .._rows.engines import warn_when_unpriced
+from .._rows.answers import AnswerStore
 from .._rows.job import MapArguments
-from .._rows.scheduler import Scheduler
+from .._rows.job_warnings import JobWarnings
+from .._rows.row_job import RowJob
+from .._rows.scheduler import RowEngine
+from .._rows.tasks import RowVariant
 from .._rows.trial import Trial
 from .comparison import Comparison
-from .engines import Engines
-from .feed import ComparisonFeed, Shown
 from .judge import Judge
-from .lane import Lane
 from .marking import Marker
-from .plan import Contest, Plan
+from .plan import Contender, Contest, Plan
 from .ranking import rank
+from .scoring import Scoring
 from .sheet import Sheet
 from .side_by_side import shown_disagreements
 
@@ -54,30 +54,40 @@ class CompareJob:
             transcript.add(block)
         for notice in plan.warnings():
             self._warn(notice)
-        apart = () if design.has_frame else ("no frame",)
-        self._lanes = [
-            Lane(it, repeat, transcript, *apart) for it in plan.contenders for repeat in range(design.repeats)
-        ]
+        self._warnings = JobWarnings(transcript, displayed=arguments.display)
+        self._variants = [self._variant(it, repeat) for it in plan.contenders for repeat in range(design.repeats)]
         judge = None
         if contest.judge is not None:
-            judge = Judge(contest.judge, design, plan.options, arguments.executor, host, transcript)
+            judge = Judge(contest.judge, design, plan.options, arguments.executor, host, self._warnings.add)
         self._marker = Marker(design, self._sheet, plan.schema, plan.function, judge)
         self._lifecycle: Lifecycle[None] = Lifecycle(transcript, host)
         self._final: tuple[Sheet, Standings] | None = None
+        self._scoring = Scoring(design, self._sheet, self._marker, transcript, self._progress, self._board)
+        self._job = RowJob(
+            self._lifecycle,
+            self._progress,
+            plan.rules,
+            self._warnings,
+            arguments.display,
+            self._variants,
+            self._scoring,
+            followers=[judge.variant] if judge else [],
+        )
 
-    def engine(self) -> Engines:
-        askings, judge = [it.asking for it in self._plan.contenders], self._marker.judge
-        engines = [(it, it.engine(streams=not self._design.has_frame)) for it in askings]
-        return Engines([*engines, (judge.asking, judge.asking.engine())] if judge else engines)
+    def engine(self) -> list[RowEngine]:
+        """One for each variant, and then the judge's."""
+        engines = [it.asking.engine(streams=not self._design.has_frame) for it in self._plan.contenders]
+        return engines + [judge.asking.engine() for judge in self._job.followers]
 
-    def run(self, engines: Engines) -> Comparison:
+    def run(self, engines: list[RowEngine]) -> Comparison:
         """Block. If the job ends early, its error holds the comparison so far."""
         host, display = self._lifecycle.host, self._arguments.display
         shown_in = host.current_cell() if display else None
         error = self._lifecycle.run_to_end(lambda: self._work(engines), display=display)
-        for_map = [self._for_map(lane) for lane in self._lanes[:: self._design.repeats]]
+        for_map = [self._for_map(variant) for variant in self._variants[:: self._design.repeats]]
         show = partial(host.show_again, self._lifecycle, shown_in)
         comparison = Comparison(self._design, *self._final or self._rank(is_running=False), for_map, show)
+        self._warnings.tell_caller()
         if error:
             vars(error).update(comparison=comparison, frame=comparison.rows)
             raise error
@@ -86,23 +96,20 @@ class CompareJob:
     def stop(self) -> None:
         self._lifecycle.stop_and_wait()
 
-    async def _work(self, engines: Engines) -> None:
-        rules, display, transcript = self._plan.rules, self._arguments.display, self.transcript
-        self._lanes[0].request.settings.warn_of_sandbox_gaps(transcript, displayed=display)
-        warn_when_unpriced(transcript, rules, displayed=display)
-        shown = Shown(transcript, self._progress, self._board)
-        feed = ComparisonFeed(self._design, self._sheet, self._lanes, self._marker, engines, shown)
-        ticker: asyncio.Task[None] | None = None
+    def _variant(self, contender: Contender, repeat: int) -> RowVariant:
+        """The first repeat has a map's records, so that either can replay what the other asked."""
+        apart = ([] if self._design.has_frame else ["no frame"]) + ([f"repeat {repeat + 1}"] if repeat else [])
+        answers = AnswerStore(contender.asking.request, self._warnings.add, *apart, keeps_invalid=True)
+        return RowVariant(contender.asking, contender.prompts, answers, contender.number, repeat)
+
+    async def _work(self, engines: list[RowEngine]) -> None:
+        for variant in self._variants:
+            variant.engine = engines[variant.number]
+        for judge in self._job.followers:
+            judge.engine = engines[-1]
+        ticker = asyncio.create_task(self._keep_standings()) if self._arguments.display else None
         try:
-            await shared_loop.in_steps(feed.prepare())
-            if feed.count_left() and rules.cache == "only":
-                missing = plural(feed.count_left(), "request")
-                raise Failure(
-                    "replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.'
-                )
-            if feed.count_left():
-                ticker = asyncio.create_task(self._keep_standings()) if display else None
-                await Scheduler(self._lifecycle, self._progress, feed, rules, engines).run()
+            await self._job.run()
         finally:
             if ticker:
                 ticker.cancel()
@@ -112,7 +119,7 @@ class CompareJob:
         drawn = -1
         while True:
             began = time.monotonic()
-            if drawn != self._sheet.version:
+            if self._progress.to_ask and drawn != self._sheet.version:
                 sheet, standings = await shared_loop.in_thread(partial(self._rank, is_running=True))
                 self.transcript.show_standings(self._board, standings)
                 drawn = sheet.version
@@ -151,8 +158,8 @@ class CompareJob:
         if not self._arguments.display:
             warnings.warn(notice.text, stacklevel=2)
 
-    def _for_map(self, lane: Lane) -> Json:
-        arguments, number = self._arguments, lane.contender.number
+    def _for_map(self, asked: RowVariant) -> Json:
+        arguments, number = self._arguments, asked.number
         variant = self._design.variants[number]
         given = {
             name: value
@@ -162,6 +169,7 @@ class CompareJob:
         if self._plan.rules.cache == "refresh":
             given["cache"] = "auto"
         held_out = self._plan.held_out if self._plan.needs_holding_out(number) else ()
-        trial = Trial(held_out, lane.unrecorded, lane.records.key) if held_out or lane.unrecorded else None
+        unrecorded = self._scoring.unrecorded[number]
+        trial = Trial(held_out, unrecorded, asked.answers.key) if held_out or unrecorded else None
         own = {"model": variant.model, "schema": arguments.schema, "inputs": arguments.inputs or None, "trial": trial}
         return {"prompt": variant.prompt} | given | {name: value for name, value in own.items() if value is not None}

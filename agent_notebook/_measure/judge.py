@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from .._core.errors import BadInput, Failure
-from .._core.transcript import Json, Transcript
+from .._core.errors import BadInput
+from .._core.transcript import Json
 from .._hosts.host import Host
 from .._records.folder import digest_of
 from .._records.row_log import RowFacts
-from .._requests.execute import validate
-from .._requests.request import Outcome, Request
+from .._requests.request import Outcome
+from .._rows.answers import AnswerStore
 from .._rows.asking import Asking
-from .._rows.prompts import Prompt, Prompts
-from .._rows.row_records import RowRecords, reply_of
+from .._rows.prompts import Prompts
 from .._rows.shared_inputs import SharedInputs
+from .._rows.tasks import RowTask, RowVariant
 from .._rows.template import Template
 from .._values.tables.schema import parse_schema
 from .design import Design
@@ -36,43 +36,41 @@ _SCHEMA = {
 _OF_THE_VARIANTS = ("system_prompt", "append_system", "tools", "functions", "mcp_servers", "effort", "max_turns")
 
 
-@dataclass(frozen=True, eq=False)
-class Judging:
-    """One request to the judge."""
+@dataclass(eq=False)
+class Judging(RowTask):
+    """One request to the judge: the rubric with the row, and then the answer."""
 
-    prompt: Prompt  # the rubric, with the row
-    addition: str
-    key: str
     cells: list[Cell] = field(default_factory=list)  # that wait for it
 
     @property
-    def text(self) -> str:
-        return self.prompt.text + self.addition
-
-    @property
-    def has_media(self) -> bool:
-        return self.prompt.has_media
+    def row(self) -> int:
+        return self.cells[0][2]
 
 
 class Judge:
     def __init__(
-        self, rubric: Any, design: Design, options: Json, executor: Executor | None, host: Host, job: Transcript
+        self,
+        rubric: Any,
+        design: Design,
+        options: Json,
+        executor: Executor | None,
+        host: Host,
+        warn: Callable[[str], None],
     ) -> None:
         if not isinstance(rubric, str) or not rubric.strip():
             raise BadInput('judge takes a rubric as text, such as "1 if the summary is faithful, or else 0".')
         options = {name: value for name, value in options.items() if name not in _OF_THE_VARIANTS}
         schema = parse_schema(_SCHEMA, one_row=True)
-        self.asking = Asking(options, schema, SharedInputs(), executor, host, _SYSTEM_PROMPT)
-        self.records = RowRecords(self.asking.request, job, "judge")
+        asking = Asking(options, schema, SharedInputs(), executor, host, _SYSTEM_PROMPT)
         self._design = design
         self._prompts = Prompts(design.source, Template(rubric, design.columns, design.shown_columns))
+        self.variant = RowVariant(asking, self._prompts, AnswerStore(asking.request, warn, "judge"))
         self._verdicts: dict[str, Json] = {}
         self._waiting: dict[str, Judging] = {}
 
-    def prepare(self) -> Iterator[None]:
-        yield from self._prompts.scan()
+    def prepare(self) -> None:
         self._keys = list(self._prompts.places)
-        self._recorded = self.records.read().rows
+        self._recorded = self.variant.answers.read_all()
 
     def submit(self, cell: Cell, answer: Any, sheet: Sheet) -> Judging | bool:
         """A new request, if one is needed; or else whether the cell has its score. It reads the frame."""
@@ -88,13 +86,9 @@ class Judge:
             return True
         is_new = key not in self._waiting
         if is_new:
-            self._waiting[key] = Judging(self._prompts.at(place), addition, key)
+            self._waiting[key] = Judging(self.variant, self._prompts.at(place), key, addition)
         self._waiting[key].cells.append(cell)
         return self._waiting[key] if is_new else False
-
-    def request_for(self, judging: Judging) -> Request:
-        request = self._prompts.request_for(judging.prompt, self.asking.request)
-        return replace(request, prompt=judging.text, pieces=request.pieces and (*request.pieces, judging.addition))
 
     def settle(self, judging: Judging, verdict: Outcome | str, facts: RowFacts, sheet: Sheet) -> None:
         """`verdict` is the reason, if there is none."""
@@ -109,12 +103,10 @@ class Judge:
                 sheet.put_unscored(cell, f"The judge failed. {verdict}")
 
     def _replay(self, key: str, cell: Cell, sheet: Sheet) -> None:
-        recorded = self._recorded.pop(key)
-        try:
-            self._verdicts[key] = validate(self.asking.request, reply_of(recorded.answer)).plain
-        except Failure:
-            return
-        sheet.put_judging(cell, recorded.facts)
+        stored = self.variant.answers.usable(self._recorded.pop(key))
+        if stored and isinstance(stored.answer, Outcome):
+            self._verdicts[key] = stored.answer.plain
+            sheet.put_judging(cell, stored.facts)
 
 
 def _as_json(title: str, value: Any) -> str:

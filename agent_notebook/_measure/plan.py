@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._core.errors import BadInput
 from .._core.limits import one_line
@@ -23,7 +23,6 @@ from .._rows.template import Template
 from .._values.tables.schema import parse_schema
 from . import leaks
 from .design import Design
-from .lane import Contender
 from .scorers import ScoreFunction
 from .truth import Truth, truth_columns
 from .variants import check_size, variants_of
@@ -47,6 +46,14 @@ class Contest:
     judge: Any = None
     repeats: int = 1
     concurrency: int | None = None  # by default a map's; with no frame, enough for every answer to stream
+
+
+class Contender(NamedTuple):
+    """What the repeats of a variant share."""
+
+    number: int
+    asking: Asking
+    prompts: Prompts
 
 
 class Plan:

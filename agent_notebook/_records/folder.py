@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 SCRIPTED = "scripted"
-TURNS, ROWS, BATCHES, PROMPTS = "turns", "rows", "batches", "prompts"
-_OURS = (".gitignore", TURNS, ROWS, BATCHES, PROMPTS)
+TURNS, ROWS, BATCHES, PROMPTS, LOCKS = "turns", "rows", "batches", "prompts", "locks"
+_OURS = (".gitignore", TURNS, ROWS, BATCHES, PROMPTS, LOCKS)
 MARKED_EVERY = 3600  # seconds
 _IGNORE = b"# Records hold prompts, data and answers. Delete this file to commit them.\n*\n"
 

@@ -1,4 +1,4 @@
-"""One map: its arguments checked, the job shown and run, and the frame handed back however the job ends."""
+"""One map: its arguments checked, a row job with one variant run, and the frame handed back however the job ends."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ from typing import Any, Literal
 
 from .._claude.endpoint import is_scripted
 from .._core import shared_loop
-from .._core.errors import BadInput, Failure
-from .._core.limits import plural
+from .._core.errors import BadInput
 from .._core.transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
 from .._hosts.host import Host
 from .._requests.defaults import CONFIRM_USD
@@ -19,15 +18,18 @@ from .._requests.lifecycle import Lifecycle
 from .._requests.settings import check_amount, check_count, check_prompt
 from .._values.tables.normal_form import unused_name
 from .._values.tables.schema import Schema, parse_schema
+from .answers import AnswerStore
 from .asking import Asking
-from .batch.choice import Batches, MapParts, check_batch
-from .engines import warn_when_unpriced
+from .batch.choice import check_batch
 from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
+from .job_warnings import JobWarnings
 from .prompts import Prompts
 from .results import Results, ResultTable, result_columns
-from .scheduler import RowEngine, Rules, Scheduler
+from .row_job import RowJob
+from .scheduler import RowEngine, Rules
 from .shared_inputs import SharedInputs
 from .source import Source
+from .tasks import RowVariant
 from .template import Template
 from .trial import Trial
 
@@ -107,11 +109,23 @@ class MapJob:
             self.transcript.add(Notice(ONE_ITEM, warning=True))
             if not arguments.display:
                 warnings.warn(ONE_ITEM, stacklevel=5)
-        self._results = Results(self._request, self._prompts, self.transcript, self._progress, trial)
+        self._results = Results(self._request, self._prompts, self.transcript, self._progress)
         self._lifecycle: Lifecycle[None] = Lifecycle(self.transcript, host)
         self._table: tuple[ResultTable, Sequence[int] | None] | None = None
-        parts = MapParts(self._lifecycle, self._progress, self._request, self._prompts, self._results, self._rules)
-        self._batches = Batches(parts, asking.setup, wanted=arguments.batch)
+        self._warnings = JobWarnings(self.transcript, displayed=arguments.display)
+        answers = AnswerStore(self._request, self._warnings.add)
+        answers.handed_over = trial.answers if trial.key == answers.key else {}
+        self._variant = RowVariant(asking, self._prompts, answers)
+        self._job = RowJob(
+            self._lifecycle,
+            self._progress,
+            self._rules,
+            self._warnings,
+            arguments.display,
+            [self._variant],
+            self._results,
+            batch=bool(arguments.batch),
+        )
 
     def engine(self) -> RowEngine:
         return self._asking.engine()
@@ -120,6 +134,7 @@ class MapJob:
         """Block, and return the frame. If the job ends early, its error holds the frame."""
         error = self._lifecycle.run_to_end(lambda: self._work(engine), display=self._arguments.display)
         frame = self._frame()
+        self._warnings.tell_caller()
         if error:
             vars(error)["frame"] = frame
             raise error
@@ -130,6 +145,7 @@ class MapJob:
         self._source.detach()
         with self._lifecycle.starting():
             self._lifecycle.at_end(lambda: at_end(self._frame()))
+            self._lifecycle.at_end(self._warnings.tell_caller)
             self._lifecycle.launch(lambda: self._work(engine), display=self._arguments.display)
 
     def stop(self) -> None:
@@ -148,19 +164,9 @@ class MapJob:
         return frame
 
     async def _work(self, engine: RowEngine) -> None:
-        self._request.settings.warn_of_sandbox_gaps(self.transcript, displayed=self._arguments.display)
-        warn_when_unpriced(self.transcript, self._rules, displayed=self._arguments.display)
-        progress = self._progress
+        self._variant.engine = engine
         try:
-            await self._results.prepare(await self._batches.rows_sent())
-            if progress.to_ask and self._request.settings.cache == "only":
-                missing = plural(progress.total - progress.done, "row")
-                raise Failure(
-                    "replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.'
-                )
-            async with self._batches.collected():
-                if self._results.left_to_ask():
-                    await Scheduler(self._lifecycle, progress, self._results, self._rules, engine).run()
+            await self._job.run()
         finally:
             self._table = await shared_loop.in_thread(self._tabulate)
 

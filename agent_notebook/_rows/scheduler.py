@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import Counter, deque
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 from .._core import shared_loop
@@ -26,7 +28,7 @@ _ROWS_NAMED = 10
 _LAST_ROWS_SECONDS = 0.7  # how long a stopped job waits for rows that it cannot stop
 
 
-class RowEngine(Engine, Protocol):
+class Stoppable(Protocol):
     can_stop_rows: bool  # if not, a row that has begun is left to finish, and is still recorded when it does
 
     def withdraw(self) -> None:
@@ -35,8 +37,12 @@ class RowEngine(Engine, Protocol):
     def close(self) -> None: ...
 
 
-class Task(Protocol):
-    """One request that is to be made. It is hashable."""
+class RowEngine(Engine, Stoppable, Protocol):
+    """A transport that takes rows one by one."""
+
+
+class Task(Engine, Protocol):
+    """One request that is to be made, and the way to make it. It is hashable."""
 
     @property
     def text(self) -> str: ...
@@ -80,6 +86,14 @@ class Rules:
     cache: str
 
 
+@dataclass(frozen=True)
+class _Watched:
+    watched_ask: Callable[[Request, Lifecycle[Any]], Awaitable[Reply]]
+
+    async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
+        return await self.watched_ask(request, lifecycle)
+
+
 class Scheduler(Generic[T]):
     def __init__(
         self,
@@ -87,7 +101,7 @@ class Scheduler(Generic[T]):
         progress: Progress,
         feed: Feed[T],
         rules: Rules,
-        engine: RowEngine,
+        engine: Stoppable,
     ) -> None:
         self._job, self._transcript, self._progress = job, job.transcript, progress
         self._feed, self._rules, self._engine = feed, rules, engine
@@ -114,8 +128,8 @@ class Scheduler(Generic[T]):
         if self._fatal:
             raise self._with_advice(self._fatal)
 
-    async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
-        """The engine's `ask`, watched, so that a stop never costs a reply that has been paid for."""
+    async def _ask(self, task: T, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
+        """The task's `ask`, watched, so that a stop never costs a reply that has been paid for."""
         if not request.prompt.strip() or len(request.prompt) > PROMPT_CHARS:
             raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
         self._asking.add(lifecycle)
@@ -126,7 +140,7 @@ class Scheduler(Generic[T]):
                 self._pace.sending()
             lifecycle.transcript.start_timing()
             try:
-                return await self._engine.ask(request, lifecycle)
+                return await task.ask(request, lifecycle)
             finally:
                 lifecycle.transcript.stop_timing()
         finally:
@@ -208,7 +222,7 @@ class Scheduler(Generic[T]):
     async def _execute(self, task: T, row: Lifecycle[Outcome]) -> Outcome:
         request_for = self._feed.request_for
         request = await shared_loop.in_thread(request_for, task) if task.has_media else request_for(task)
-        return await execute(request, row, self, self._feed.begin(task, row.transcript))
+        return await execute(request, row, _Watched(partial(self._ask, task)), self._feed.begin(task, row.transcript))
 
     def _account_for(self, row: Summary) -> None:
         self._transcript.add_row(row)

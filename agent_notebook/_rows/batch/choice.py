@@ -2,37 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ..._claude.contract import Setup
 from ..._core import shared_loop
 from ..._core.errors import BadInput, Failure
-from ..._core.transcript import Progress
-from ..._records.batch_files import BatchFile, BatchFiles
-from ..._records.dependencies import asking_key, source_of
-from ..._requests.lifecycle import Lifecycle
-from ..._requests.request import Request
-from ..prompts import Prompts
-from ..results import Results
-from ..scheduler import Rules
+from ..._records.batch_files import BatchFile
+from .parts import MapParts
 
 if TYPE_CHECKING:
     from .job import BatchJob
-
-
-@dataclass(frozen=True)
-class MapParts:
-    """`request` is what the rows have in common."""
-
-    job: Lifecycle[None]
-    progress: Progress
-    request: Request
-    prompts: Prompts
-    results: Results
-    rules: Rules
 
 
 def check_batch(batch: object, *, has_tools: bool, has_executor: bool, unhashable: tuple[str, ...]) -> None:
@@ -48,11 +28,9 @@ def check_batch(batch: object, *, has_tools: bool, has_executor: bool, unhashabl
 
 
 class Batches:
-    def __init__(self, parts: MapParts, setup: Callable[[], Setup], *, wanted: bool) -> None:
-        settings, schema = parts.request.settings, parts.request.schema
-        key = asking_key(settings, schema.source if schema else None)
-        self._parts, self._setup, self._wanted = parts, setup, wanted
-        self._store = BatchFiles(settings.cache_dir, key, source_of(settings.environ))
+    def __init__(self, parts: MapParts, *, wanted: bool) -> None:
+        self._parts, self._wanted = parts, wanted
+        self._store = parts.variant.answers.batch_files()
         self._files: list[BatchFile] = []
 
     async def rows_sent(self) -> set[str]:
@@ -77,7 +55,7 @@ class Batches:
         """It reads files, and its imports take seconds."""
         from ..._claude.direct.choice import why_cli
 
-        setup = self._setup()
+        setup = self._parts.variant.asking.setup()
         if reason := why_cli(setup):
             problem = f"Batches need an API key and no CLI, but this map needs the CLI for {reason}."
             fix = "Set ANTHROPIC_API_KEY and do without that, or remove --batch."

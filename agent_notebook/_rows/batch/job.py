@@ -19,7 +19,7 @@ from ..._core.limits import plural
 from ..._core.transcript import BATCH_ENGINE, Json, Notice
 from ..._records.batch_files import BatchFile, BatchFiles
 from ..prompts import Prompt
-from .choice import MapParts
+from .parts import MapParts
 from .row import BatchRow
 from .sender import Sender, Sending
 from .service import BatchService
@@ -33,7 +33,7 @@ class BatchJob:
 
     def __init__(self, parts: MapParts, setup: Setup, store: BatchFiles) -> None:
         self._parts, self._setup, self._params = parts, setup, Params(setup)
-        self._transcript, self._results, self._places = parts.job.transcript, parts.results, parts.prompts.places
+        self._transcript, self._backlog, self._places = parts.job.transcript, parts.backlog, parts.prompts.places
         self._service = BatchService(setup)
         self._sender = Sender(parts, setup, store, self._service)
         self._watch = Watch(parts.job, parts.progress, self._service)
@@ -52,7 +52,7 @@ class BatchJob:
         if earlier:
             self._transcript.add(Notice(f"An earlier run sent rows in {named(earlier)}. They are not sent again."))
         try:
-            while self._open or (may_send and self._results.left_to_ask()):
+            while self._open or (may_send and self._backlog.left_to_ask()):
                 await self._round(may_send=may_send)
         except asyncio.CancelledError:
             if not self._open:
@@ -79,7 +79,7 @@ class BatchJob:
             await self._collect_first(is_earlier=self._open[0] in earlier)
         if self._fatal:
             raise self._fatal
-        if (self._was_cancelled or self._parts.job.wants_batch_cancelled.is_set()) and self._results.left_to_ask():
+        if (self._was_cancelled or self._parts.job.wants_batch_cancelled.is_set()) and self._backlog.left_to_ask():
             kept = plural(self._parts.progress.done, "row")
             words = f"The batch was cancelled, with {kept} done. Running this again sends only the others."
             self._transcript.add(Notice(words))
@@ -87,7 +87,7 @@ class BatchJob:
 
     async def _send_the_rest(self) -> None:
         out = {self._places.get(key) for file in self._open for key in file.rows}
-        if not (places := [place for place in self._results.left_to_ask() if place not in out]):
+        if not (places := [place for place in self._backlog.left_to_ask() if place not in out]):
             return
         summaries = [self._transcript.summary, *(row.lifecycle.transcript.summary for row in self._rows.values())]
         spent = sum(summary.cost_usd or 0.0 for summary in summaries)
@@ -134,12 +134,14 @@ class BatchJob:
         summary = row.lifecycle.transcript.summary
         self._transcript.add_row(summary)
         self._transcript.set_model(summary.model)
-        self._results.settle(prompt, row.lifecycle)
+        await self._backlog.finish_from_batch(row.task, row.lifecycle)
         self._settled.add(prompt.key)
         if summary.failure and summary.failure.cause in _FAILS_EVERY_ROW:
             self._fatal = summary.failure
 
     async def _release(self, rows: Set[str], files: list[BatchFile]) -> None:
+        """An answer that the disk did not take exists only at the service, so its batch's id is kept."""
+        rows = rows - self._parts.variant.answers.unwritten
         for file in files:
             try:
                 await shared_loop.in_thread(file.release, rows)

@@ -17,7 +17,8 @@ from ..._requests.lifecycle import Lifecycle
 from ..._requests.request import Correction, Outcome, Reply, Request
 from ..direct import account_for, params_for, reply_in
 from ..prompts import Prompt
-from .choice import MapParts
+from ..tasks import RowTask
+from .parts import MapParts
 from .spending import BATCH_RATE
 
 
@@ -33,7 +34,8 @@ class BatchRow:
         self._results: asyncio.Queue[Json | Failure] = asyncio.Queue()
         self._is_idle = asyncio.Event()
         request = replace(parts.request, prompt=prompt.text)
-        recorder = parts.results.begin(prompt, self.lifecycle.transcript)
+        self.task = RowTask(parts.variant, prompt, prompt.key)
+        recorder = parts.backlog.begin(self.task, self.lifecycle.transcript)
         self._task = asyncio.create_task(self.lifecycle.drive(lambda: execute(request, self.lifecycle, self, recorder)))
         self._task.add_done_callback(lambda _: self._is_idle.set())
 

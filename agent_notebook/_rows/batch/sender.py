@@ -18,7 +18,7 @@ from ..._records.batch_files import BatchFile, BatchFiles
 from ..._requests.request import Request
 from ..direct import params_for
 from ..prompts import Prompt
-from .choice import MapParts
+from .parts import MapParts
 from .row import BatchRow
 from .service import BatchService, TooLarge, request_line
 from .spending import USUAL_OUTPUT_TOKENS, Estimator
@@ -41,7 +41,7 @@ class Sending:
 
 class Sender:
     def __init__(self, parts: MapParts, setup: Setup, store: BatchFiles, service: BatchService) -> None:
-        self._job, self._prompts, self._results, self._rules = parts.job, parts.prompts, parts.results, parts.rules
+        self._job, self._prompts, self._common, self._rules = parts.job, parts.prompts, parts.request, parts.rules
         self._store, self._service = store, service
         self._params = Params(setup)
         self._estimator = Estimator.of(setup, self._params.model)
@@ -105,7 +105,7 @@ class Sender:
         for prompt in chain.from_iterable(self._prompts.in_chunks(places)):
             request: Request | Failure
             try:
-                request = self._results.request_for(prompt)
+                request = self._prompts.request_for(prompt, self._common)
                 if not prompt.text.strip() or len(prompt.text) > PROMPT_CHARS:
                     problem = f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters."
                     request = Failure("input", f"{problem} Mend the row.")

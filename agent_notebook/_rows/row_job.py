@@ -1,0 +1,85 @@
+"""The one job behind maps, batches and comparisons: learn the rows, replay what is recorded, and ask for the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from .._core import shared_loop
+from .._core.errors import Failure
+from .._core.limits import plural
+from .._core.transcript import Notice, Progress
+from .._requests.lifecycle import Lifecycle
+from .backlog import Backlog
+from .batch.choice import Batches
+from .batch.parts import MapParts
+from .engines import warn_when_unpriced
+from .job_warnings import JobWarnings
+from .locks import holding
+from .scheduler import Rules, Scheduler
+from .tasks import Collector, RowVariant, Transports
+
+
+@dataclass(frozen=True)
+class RowJob:
+    lifecycle: Lifecycle[None]
+    progress: Progress
+    rules: Rules
+    warnings: JobWarnings
+    displayed: bool
+    variants: list[RowVariant]
+    collector: Collector
+    followers: Sequence[RowVariant] = ()  # asked only about the others' answers, as a judge is
+    batch: bool | None = None  # False still collects what earlier runs left in batches; None has no part in them
+
+    async def run(self) -> None:
+        """On the shared loop, once every variant has its engine."""
+        transcript, backlog = self.lifecycle.transcript, Backlog(self.variants, self.collector)
+        self.variants[0].asking.request.settings.warn_of_sandbox_gaps(transcript, displayed=self.displayed)
+        warn_when_unpriced(transcript, self.rules, displayed=self.displayed)
+        await shared_loop.in_steps(self._scan())
+        locks = await shared_loop.in_thread(
+            lambda: [path for it in self.variants if (path := it.answers.lock_path(it.prompts.places.keys()))]
+        )
+        async with holding(locks, transcript):
+            await self._answer(backlog)
+        if (first := backlog.first_failure) and not self.progress.done:
+            raise Failure(first.cause, f"No row succeeded. {first.message}")
+
+    def _scan(self) -> Iterator[None]:
+        for prompts in dict.fromkeys(variant.prompts for variant in [*self.variants, *self.followers]):
+            yield from prompts.scan()
+        yield from self.collector.prepare()
+
+    async def _answer(self, backlog: Backlog) -> None:
+        batches = None
+        if self.batch is not None:
+            (variant,) = self.variants
+            parts = MapParts(self.lifecycle, self.progress, variant, backlog, self.rules)
+            batches = Batches(parts, wanted=self.batch)
+        await shared_loop.in_steps(backlog.replay(await batches.rows_sent() if batches else frozenset()))
+        self._report_replay(backlog)
+        async with AsyncExitStack() as stack:
+            if batches:
+                await stack.enter_async_context(batches.collected())
+            if backlog.count_left():
+                transports = Transports([*self.variants, *self.followers])
+                await Scheduler(self.lifecycle, self.progress, backlog, self.rules, transports).run()
+
+    def _report_replay(self, backlog: Backlog) -> None:
+        transcript, progress, mode = self.lifecycle.transcript, self.progress, self.variants[0].answers.mode
+        rows = plural(backlog.old_rows, "row")
+        if backlog.old_rows and mode == "update":
+            transcript.add(Notice(f"Finishing an earlier refresh, which had {rows} left."))
+        elif backlog.old_rows:
+            mixed = f"These answers are mixed: a refresh was not finished, and left the older answer in {rows}."
+            self.warnings.add(f"{mixed} To ask for just those, run this with --cache update.")
+            transcript.mark_stale()
+        if backlog.damaged:
+            words = f"{backlog.damaged:,} of the recorded rows could not be used: damaged, or unfit for the schema."
+            transcript.add(Notice(words, warning=True))
+        if mode == "only" and (left := backlog.count_left()):
+            is_map = progress.unit == "row"
+            missing = plural(progress.total - progress.done, "row") if is_map else plural(left, "request")
+            raise Failure("replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.')
