@@ -463,6 +463,11 @@ class Transcript:
             self._spent += cost_usd
             self._set(self.summary, cost_usd=self._spent, usage=usage | sums)
 
+    @property
+    def spent_usd(self) -> float:
+        """The part of the cost that is known."""
+        return self._spent
+
     def start_timing(self) -> None:
         self._set(self.summary, asked_at=time.monotonic())
 

@@ -19,6 +19,7 @@ from .._rows.results import result_columns
 from .._rows.scheduler import Rules
 from .._rows.shared_inputs import SharedInputs
 from .._rows.source import Source
+from .._rows.spending import Spending
 from .._rows.template import Template
 from .._values.tables.schema import parse_schema
 from . import leaks
@@ -102,7 +103,7 @@ class Plan:
             leaks.check_inputs(arguments.inputs or {}, self.design, held_out)
         streams = 0 if has_frame else min(len(variants) * contest.repeats, _MOST_STREAMS)
         concurrency = contest.concurrency or max(arguments.concurrency, streams)
-        self.rules = Rules(concurrency, asking.budget_usd, confirm_usd, asking.request.settings.cache)
+        self.rules = Rules(concurrency, Spending(asking.budget_usd, confirm_usd), asking.request.settings.cache)
         self._templates = templates
 
     def needs_holding_out(self, variant: int) -> bool:

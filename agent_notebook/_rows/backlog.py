@@ -12,6 +12,7 @@ from .._requests.execute import Recorder
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Outcome, Request
 from .answers import ReplayFlaws
+from .estimate import Sample, sample_of
 from .prompts import Prompts
 from .source import CHUNK_ROWS
 from .tasks import Collector, RowTask, RowVariant
@@ -20,8 +21,8 @@ from .tasks import Collector, RowTask, RowVariant
 class Backlog:
     """The scheduler's `Feed`. A waiting task is only a number, place * variants + variant, to save memory."""
 
-    def __init__(self, variants: list[RowVariant], collector: Collector) -> None:
-        self._variants, self._collector = variants, collector
+    def __init__(self, variants: list[RowVariant], collector: Collector, followers: Sequence[RowVariant]) -> None:
+        self._variants, self._collector, self._followers = variants, collector, followers
         self._waiting: deque[int] = deque()
         self._following: list[RowTask] = []  # from answers that were replayed
         self._from_batches: set[int] = set()
@@ -56,6 +57,18 @@ class Backlog:
 
     def count_left(self) -> int:
         return len(self.left_to_ask()) + len(self._following)
+
+    def sample(self) -> Sample:
+        count, places = len(self._variants), defaultdict(list)
+        for code in self._waiting:
+            variant = self._variants[code % count]
+            places[variant.prompts, variant.asking].append(code // count)
+        for follower in self._followers:
+            rows = [self._variants[code % count].prompts.first_rows[code // count] for code in self._waiting]
+            rows += [task.row for task in self._following]
+            places[follower.prompts, follower.asking] = [follower.prompts.place_of_row[row] for row in rows]
+        for (prompts, asking), its in places.items():
+            yield from sample_of(prompts, its, asking.request)
 
     def take_next(self) -> list[RowTask]:
         if self._following:

@@ -76,9 +76,9 @@ class AutomaticEngine:
 
 def warn_when_unpriced(job: Transcript, rules: Rules, *, displayed: bool) -> None:
     """For a job that is to stop at a budget, or to pause at a high projected cost."""
-    if rules.budget_usd is None and rules.confirm_usd is None:
+    if not rules.spending.has_limit:
         return
-    warning = _UNPRICED if rules.budget_usd is None else _UNCOUNTED
+    warning = _UNPRICED if rules.spending.budget_usd is None else _UNCOUNTED
     unsaid = [warning]
 
     def watch(_: Update) -> None:

@@ -29,6 +29,7 @@ from .row_job import RowJob
 from .scheduler import RowEngine, Rules
 from .shared_inputs import SharedInputs
 from .source import Source
+from .spending import Spending
 from .tasks import RowVariant
 from .template import Template
 from .trial import Trial
@@ -93,7 +94,9 @@ class MapJob:
         self._asking = asking = Asking(options, schema, shared, arguments.executor, host)
         self._arguments, self._source, self._prompts = arguments, source, Prompts(source, template, shared.digest)
         self._request, has_tools = asking.request, asking.has_tools
-        self._rules = Rules(arguments.concurrency, asking.budget_usd, confirm_usd, self._request.settings.cache)
+        self._rules = Rules(
+            arguments.concurrency, Spending(asking.budget_usd, confirm_usd), self._request.settings.cache
+        )
         has_executor = arguments.executor is not None
         check_batch(arguments.batch, has_tools=has_tools, has_executor=has_executor, unhashable=shared.unhashable)
         kinds = {name: str(kind) for name, kind in columns.items()}

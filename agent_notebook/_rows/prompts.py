@@ -41,6 +41,10 @@ class Prompts:
         self._media_keys: dict[int, str] = {}  # by place, since they are slow to make
         self._rows(0, 1)  # a whole column that cannot be sent is refused before the job is shown
 
+    @property
+    def has_media(self) -> bool:
+        return bool(self._media_keys)
+
     def scan(self) -> Iterator[None]:
         """Learn the rows. It pauses after each chunk and each row with media, where the caller may give up."""
         for start in range(0, self.row_count, self.source.chunk_rows):

@@ -35,7 +35,7 @@ class RowJob:
 
     async def run(self) -> None:
         """On the shared loop, once every variant has its engine."""
-        transcript, backlog = self.lifecycle.transcript, Backlog(self.variants, self.collector)
+        transcript, backlog = self.lifecycle.transcript, Backlog(self.variants, self.collector, self.followers)
         self.variants[0].asking.request.settings.warn_of_sandbox_gaps(transcript, displayed=self.displayed)
         warn_when_unpriced(transcript, self.rules, displayed=self.displayed)
         await shared_loop.in_steps(self._scan())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections import Counter, deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -12,18 +11,18 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from .._core import shared_loop
 from .._core.errors import Failure
-from .._core.limits import PROMPT_CHARS, exact_dollars, plural
-from .._core.transcript import Choice, Notice, Progress, Question, Summary, Transcript
-from .._output.render.parts import dollars
+from .._core.limits import PROMPT_CHARS, plural
+from .._core.transcript import Notice, Progress, Summary, Transcript
 from .._requests.execute import Engine, Recorder, execute
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Outcome, Reply, Request
 from .breaker import OF_THE_ROWS, Breaker
+from .estimate import Sample
 from .pace import Pace
+from .spending import Account, Hold, Spending
 
 _FAILS_EVERY_ROW = ("credentials", "model", "endpoint", "startup", "quota")
 _TRIES = {"rate_limit": 5, "process": 2}
-_ROWS_TO_PROJECT = 3
 _ROWS_NAMED = 10
 _LAST_ROWS_SECONDS = 0.7  # how long a stopped job waits for rows that it cannot stop
 
@@ -59,6 +58,9 @@ class Feed(Protocol[T]):
 
     def count_left(self) -> int: ...
 
+    def sample(self) -> Sample:
+        """Of the requests that are left, for the estimate. Called off the shared loop."""
+
     def take_next(self) -> list[T]:
         """One or more. This and `take_last` are called off the shared loop."""
 
@@ -81,8 +83,7 @@ class Feed(Protocol[T]):
 @dataclass(frozen=True)
 class Rules:
     concurrency: int
-    budget_usd: float | None
-    confirm_usd: float | None
+    spending: Spending
     cache: str
 
 
@@ -117,12 +118,14 @@ class Scheduler(Generic[T]):
         self._probe: T | None = None
         self._substituted: dict[str, list[int]] = {}  # rows, by the model that stood in
         self._fatal: Failure | None = None
-        self._confirmed = rules.budget_usd is not None or rules.confirm_usd is None
+        self._account = Account(rules.spending, job, progress)
 
     async def run(self) -> None:
         try:
+            await self._account.open(self._feed.sample)
             await self._send_all()
         finally:
+            self._account.close()
             await self._wind_down()
             self._say_who_answered()
         if self._fatal:
@@ -138,11 +141,13 @@ class Scheduler(Generic[T]):
                 while pause := self._pace.seconds_to_wait:
                     await asyncio.sleep(pause)
                 self._pace.sending()
+            hold, paid = await self._hold(request), lifecycle.transcript.spent_usd
             lifecycle.transcript.start_timing()
             try:
                 return await task.ask(request, lifecycle)
             finally:
                 lifecycle.transcript.stop_timing()
+                self._account.settle(hold, lifecycle.transcript.spent_usd - paid)
         finally:
             self._asking.remove(lifecycle)
 
@@ -152,6 +157,7 @@ class Scheduler(Generic[T]):
             self._transcript.set_activity("Rate limited, going slower" if self._pace.is_slowed else "Running")
             if not self._has_more() or len(self._flying) >= self._pace.in_flight:
                 if self._fatal:
+                    self._account.close()
                     self._engine.withdraw()
                 self._one_landed.clear()
                 await self._one_landed.wait()
@@ -179,22 +185,20 @@ class Scheduler(Generic[T]):
             self._fatal = Failure("process", f"The job failed ({type(error).__name__}: {error}). Run it again.")
 
     async def _may_spend(self) -> bool:
-        spent, rules, progress = self._transcript.summary.cost_usd or 0.0, self._rules, self._progress
-        if rules.budget_usd is not None and spent >= rules.budget_usd:
-            budget = exact_dollars(rules.budget_usd)
-            self._fatal = Failure("limit", f"The budget of {budget} is spent. Raise --max-budget-usd.")
-        elif not self._confirmed and progress.asked >= _ROWS_TO_PROJECT:
-            projected = progress.projected(spent)
-            if projected > (rules.confirm_usd or 0):
-                self._confirmed = True
-                title = f"This job is projected to cost about {dollars(projected)}. Go on?"
-                choices, paused = [Choice("go", "Go on"), Choice("stop", "Stop here")], time.monotonic()
-                answer = await self._job.questioner.ask(Question(title, choices))
-                self._transcript.discount_pause(progress, time.monotonic() - paused)
-                self._pace.discount_pause(time.monotonic() - paused)
-                if answer and answer.values == ("stop",):
-                    self._fatal = Failure("stopped", "The job was stopped.")
+        try:
+            if paused := await self._account.confirm():
+                self._pace.discount_pause(paused)
+        except Failure as refusal:
+            self._fatal = self._fatal or refusal
         return self._fatal is None
+
+    async def _hold(self, request: Request) -> Hold | None:
+        """A row that the budget has no room for has not failed: the job ends, and the row is not run."""
+        try:
+            return await self._account.hold(request)
+        except Failure as refusal:
+            self._fatal = self._fatal or refusal
+            raise Failure("stopped", refusal.message) from None
 
     async def _do_row(self, task: T) -> None:
         row: Lifecycle[Outcome] = Lifecycle(Transcript(task.text), self._job.host, may_ask=False)

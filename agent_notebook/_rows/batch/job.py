@@ -41,7 +41,6 @@ class BatchJob:
         self._collected: list[BatchFile] = []
         self._rows: dict[int, BatchRow] = {}  # by place: those that have begun and not ended
         self._settled: set[str] = set()
-        self._paid_requests = 0
         self._was_cancelled = False
         self._fatal: Failure | None = None
 
@@ -52,6 +51,8 @@ class BatchJob:
         if earlier:
             self._transcript.add(Notice(f"An earlier run sent rows in {named(earlier)}. They are not sent again."))
         try:
+            if may_send:
+                await self._sender.account.open(self._backlog.sample)
             while self._open or (may_send and self._backlog.left_to_ask()):
                 await self._round(may_send=may_send)
         except asyncio.CancelledError:
@@ -73,7 +74,7 @@ class BatchJob:
     async def _round(self, *, may_send: bool) -> None:
         earlier = set(self._open)
         # What is still out has to be counted against a budget before any more is sent.
-        if may_send and not (self._open and self._parts.rules.budget_usd is not None):
+        if may_send and not (self._open and self._parts.rules.spending.budget_usd is not None):
             await self._send_the_rest()
         while self._open:
             await self._collect_first(is_earlier=self._open[0] in earlier)
@@ -89,9 +90,7 @@ class BatchJob:
         out = {self._places.get(key) for file in self._open for key in file.rows}
         if not (places := [place for place in self._backlog.left_to_ask() if place not in out]):
             return
-        summaries = [self._transcript.summary, *(row.lifecycle.transcript.summary for row in self._rows.values())]
-        spent = sum(summary.cost_usd or 0.0 for summary in summaries)
-        sending = Sending(self._open, self._rows, spent, spent / self._paid_requests if self._paid_requests else None)
+        sending = Sending(self._open, self._rows)
         await self._sender.send(places, sending)
         for prompt, failure in sending.unsendable:
             await self._take(prompt, failure)
@@ -117,17 +116,18 @@ class BatchJob:
                 if result["type"] == "canceled":
                     self._was_cancelled = True
                 else:
-                    self._paid_requests += prompt.key not in unpaid
-                    await self._take(prompt, result)
+                    await self._take(prompt, result, is_earlier=is_earlier)
         await self._release(unpaid, [file])
         if self._parts.request.settings.cache in ("auto", "update"):
             await self._release(self._settled, self._collected)
 
-    async def _take(self, prompt: Prompt, result: Json | Failure) -> None:
+    async def _take(self, prompt: Prompt, result: Json | Failure, *, is_earlier: bool = False) -> None:
         if prompt.place not in self._rows:
             self._rows[prompt.place] = BatchRow(prompt, self._parts, self._setup, self._params)
         row = self._rows[prompt.place]
+        paid = row.lifecycle.transcript.spent_usd
         await row.take(result)
+        self._sender.account.charge(row.lifecycle.transcript.spent_usd - paid, is_earlier=is_earlier)
         if not row.lifecycle.has_ended:
             return
         del self._rows[prompt.place]
@@ -162,6 +162,7 @@ class BatchJob:
         out = {key for file in self._open for key in file.rows} & self._places.keys() - self._settled
         copies = self._parts.prompts.copies
         self._transcript.leave_batch(self._parts.progress, sum(copies[self._places[key]] for key in out))
+        self._sender.account.close()
         self._service.close()
 
 

@@ -17,9 +17,9 @@ from ..._requests.lifecycle import Lifecycle
 from ..._requests.request import Correction, Outcome, Reply, Request
 from ..direct import account_for, params_for, reply_in
 from ..prompts import Prompt
+from ..spending import BATCH_RATE
 from ..tasks import RowTask
 from .parts import MapParts
-from .spending import BATCH_RATE
 
 
 class BatchRow:
