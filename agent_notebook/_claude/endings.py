@@ -14,7 +14,8 @@ from .cli_words import MALFORMED, NOT_JSON, reason_in
 from .contract import Setup
 from .translate import Translator
 
-_STATUS_OF_ERROR = {"billing_error": 403, "authentication_failed": 401, "model_not_found": 404}
+_STATUS_OF_ERROR = {"authentication_failed": 401, "model_not_found": 404}
+_HANDLED_BY_THE_CLI = (*failures.WHOLE_ENDINGS, "max_tokens", "model_context_window_exceeded", "tool_deferred")
 
 
 def failure_of(result: sdk.ResultMessage, heard: Translator, setup: Setup) -> Failure | None:
@@ -34,7 +35,7 @@ def failure_of(result: sdk.ResultMessage, heard: Translator, setup: Setup) -> Fa
             return Failure("output", "The model's answers were not valid JSON. Run again, or try another --model.")
         return Failure("output", f"The model's answers did not fit the schema ({detail}). Loosen it, or reword.")
     if result.stop_reason == "refusal":
-        return Failure("refusal", failures.REFUSED)
+        return failures.refused(heard.refusal_category)
     if result.is_error and MALFORMED in words:
         return failures.malformed(setup)
     if result.is_error:
@@ -42,6 +43,8 @@ def failure_of(result: sdk.ResultMessage, heard: Translator, setup: Setup) -> Fa
         return no_funds or _api_failure(result, heard, detail, setup)
     if result.stop_reason == "pause_turn":
         return Failure("output", failures.PAUSED)
+    if result.stop_reason and result.stop_reason not in _HANDLED_BY_THE_CLI:
+        return failures.unknown_ending(result.stop_reason)
     if setup.schema is not None:
         if result.structured_output is None:
             return Failure("output", failures.NOT_STRUCTURED)
@@ -52,6 +55,8 @@ def failure_of(result: sdk.ResultMessage, heard: Translator, setup: Setup) -> Fa
 
 def _api_failure(result: sdk.ResultMessage, heard: Translator, detail: str, setup: Setup) -> Failure:
     status, said = result.api_error_status, detail.lower()
+    if heard.api_error == "billing_error":
+        return failures.account_refused(detail, setup)
     if status != 403:
         status = _STATUS_OF_ERROR.get(heard.api_error or "", status)
     if status == 429 and heard.retries_left and setup.environ.get("CLAUDE_CODE_MAX_RETRIES") != "0":

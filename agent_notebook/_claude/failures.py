@@ -5,19 +5,23 @@ from __future__ import annotations
 import re
 
 from .._core.errors import Failure
+from .._core.limits import one_line
 from .contract import Setup
 from .endpoint import credential_source, destination
 
-REFUSED = "The model refused this prompt. Reword it, or try another --model."
 PAUSED = "The service paused the reply before it was finished (pause_turn). Ask it to go on."
 NOT_STRUCTURED = "The model gave no structured answer. Read its reply, then reword the prompt."
 EMPTY = "The model gave no answer: its reply was empty. Run again, or reword the prompt."
 CONTEXT_FULL = "This row fills the model's context window. Send less."
 OUTPUT_FULL = "The reply passed the model's output limit. Ask for less at a time."
+NOT_ENFORCED = "The service could not hold the answer to the schema. Run again, or simplify the schema."
 ASKED_AGAIN = "No structured answer came, so the model was asked again."
+
+WHOLE_ENDINGS = ("end_turn", "tool_use", "stop_sequence")  # the stop reasons of a reply that was finished
 
 _CONVERSATION_FULL = "The conversation fills the model's context window. Start again with --new, or send less."
 _SPEND_LIMIT = re.compile(r"(?i)usage limits?\b|spend(ing)?[ _]limit")
+_RETENTION = re.compile(r"(?i)data[ _]retention")
 _RESET = re.compile(r"(?i)regain access on (\d[\w:, -]*\w)")
 _SET_KEY = "Set ANTHROPIC_API_KEY (for instance in os.environ), or set up a cloud provider, and run again."
 
@@ -29,21 +33,48 @@ def rejected_credentials(setup: Setup) -> Failure:
     return Failure("credentials", f"{destination(setup.environ)} rejected {source}. Correct it and run again.")
 
 
-def out_of_funds(status: int | None, words: str, setup: Setup) -> Failure | None:
-    """For the refusals that neither waiting nor another model mends."""
+def refused(category: str | None) -> Failure:
+    why = f" (category: {one_line(category, 60)})" if category else ""
+    fix = "Reword it, or try another --model."
+    if category == "reasoning_extraction":
+        fix = "It seems to ask for the model's own reasoning: ask for a short reason, and rename a field like `reasoning`."
+    return Failure("refusal", f"The model refused this prompt{why}. {fix}")
+
+
+def unknown_ending(stop_reason: str) -> Failure:
+    ending = f"The reply ended for an unknown reason ({one_line(stop_reason, 60)}), so it may not be whole."
+    return Failure("output", f"{ending} Check any gateway's filters, or reword the prompt.")
+
+
+def account_refused(detail: str, setup: Setup) -> Failure:
     where = destination(setup.environ)
+    return Failure("credentials", f"{where} refused your account ({detail}). Check its access and billing.")
+
+
+def spend_limit_reached(words: str, setup: Setup) -> Failure:
+    where, reset = destination(setup.environ), _RESET.search(words)
+    wait = f"Access returns on {reset[1]}; to go on sooner, raise" if reset else "To go on, raise"
+    return Failure("quota", f"Your spend limit at {where} is reached. {wait} the limit in your account.")
+
+
+def out_of_funds(status: int | None, words: str, setup: Setup) -> Failure | None:
+    """For the refusals that neither waiting nor another model mends, where they come with no error code."""
     if status in (400, 429) and _SPEND_LIMIT.search(words):
-        reset = _RESET.search(words)
-        wait = f"Access returns on {reset[1]}; to go on sooner, raise" if reset else "To go on, raise"
-        return Failure("quota", f"Your spend limit at {where} is reached. {wait} the limit in your account.")
+        return spend_limit_reached(words, setup)
     if status == 402:
+        where = destination(setup.environ)
         return Failure("credentials", f"{where} has a billing problem with your account (402). Check its payment.")
     return None
 
 
+def no_messages_api(setup: Setup) -> Failure:
+    fix = "Set ANTHROPIC_BASE_URL to a server with Anthropic's Messages API, and leave /v1 off its end."
+    return Failure("startup", f"{destination(setup.environ)} has no /v1/messages (404). {fix}")
+
+
 def long_wait(detail: str, setup: Setup) -> Failure:
     where, wait = destination(setup.environ), "asks for a wait of more than a minute"
-    return Failure("quota", f"{where} is rate limiting you (429), and {wait} ({detail}). Run again after that.")
+    return Failure("long_wait", f"{where} is rate limiting you (429), and {wait} ({detail}). Run again after that.")
 
 
 def broke_off(detail: str, setup: Setup) -> Failure:
@@ -71,19 +102,28 @@ def unreachable(detail: str, setup: Setup) -> Failure:
 def failure_of_status(status: int | None, detail: str, setup: Setup) -> Failure:
     where, said = destination(setup.environ), detail.lower()
     or_start_again = ", or start again with --new" if setup.remember else ""  # a map's row has no conversation
-    if status == 403:
-        return Failure("credentials", f"{where} refused your account ({detail}). Check its access and billing.")
+    if status == 403 and setup.remember:
+        return account_refused(detail, setup)
+    if status == 403:  # a gateway's filter may object to one row
+        fix = "If it refuses them all, check your account's access and billing."
+        return Failure("forbidden", f"{where} refused this request ({detail}). {fix}")
+    if status == 400 and _RETENTION.search(detail):
+        fix = "Choose another with --model, such as sonnet, or have data retention enabled."
+        return Failure("model", f"This model needs data retention, which your organisation has off ({detail}). {fix}")
     if status == 401:
         return rejected_credentials(setup)
     if status == 404:
         model = setup.options.get("model") or setup.environ.get("ANTHROPIC_MODEL")
         named = f"the model {model!r}" if model else "the default model"
-        return Failure("model", f"{where} does not offer {named} (404). Choose another with --model.")
+        # The CLI reports every 404 as a missing model.
+        or_server = ", or check that ANTHROPIC_BASE_URL has /v1/messages" * ("ANTHROPIC_BASE_URL" in setup.environ)
+        return Failure("model", f"{where} does not offer {named} (404). Choose another with --model{or_server}.")
     if status == 413:
         return Failure("api", f"The request is too large (413). Attach less{or_start_again}.")
-    if status in (429, 529):
-        state = "is rate limiting you" if status == 429 else "is overloaded"
-        return Failure("rate_limit", f"{where} {state} ({status}). Wait a little and run again.")
+    if status == 429:
+        return Failure("rate_limit", f"{where} is rate limiting you (429). Wait a little and run again.")
+    if status == 529:
+        return Failure("overloaded", f"{where} is overloaded (529). Wait a little and run again.")
     if "context window" in said:
         return cut_off("model_context_window_exceeded", setup)
     if "too long" in said:

@@ -71,6 +71,7 @@ class Translator:
         self.retries_left = True
         self.stopping = False
         self.requests = 0  # that the model began to answer
+        self.refusal_category: str | None = None
         self.was_refused = False
         self.retracted: set[str] = set()  # the ids of messages in the CLI's log
         self.raw_structured = ""
@@ -121,6 +122,7 @@ class Translator:
             self._begin_message(event.get("message", {}).get("id"))
             self.transcript.set_model(event.get("message", {}).get("model"))
         elif kind == "message_delta":
+            self.refusal_category = (event.get("delta", {}).get("stop_details") or {}).get("category")
             self._reply_ended(event.get("delta", {}).get("stop_reason"))
         elif kind == "message_stop":
             self._close_cut_calls()
@@ -328,7 +330,8 @@ class Translator:
         """No number of retries is promised: after some errors, such as 529, the CLI stops short of its own."""
         self.retries_left = data.get("attempt", 0) < data.get("max_retries", 0)
         fallback = f"The API answered {data['error_status']}" if data.get("error_status") else None
-        reason = _RETRY_REASONS.get(data.get("error", ""), fallback) if fallback else "The connection failed"
+        error = "overloaded" if data.get("error_status") == 529 else data.get("error", "")
+        reason = _RETRY_REASONS.get(error, fallback) if fallback else "The connection failed"
         if reason != self._retry_reason:
             self._retry_reason = reason
             self._notice(f"{reason}, so the request is sent again.")

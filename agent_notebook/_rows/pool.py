@@ -5,8 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .._claude.contract import Setup
+from .._claude.direct.replies import read_prose
 from .._claude.endpoint import is_scripted
+from .._claude.failures import NOT_STRUCTURED
 from .._core import shared_loop
+from .._core.errors import Failure
+from .._core.transcript import Text
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Reply, Request
 from .._turns.exchanges import exchange_for, reply_to
@@ -34,9 +38,17 @@ class Pool:
         try:
             async with Toolbox(request, lifecycle, set(), Journal.without_copies()) as toolbox:
                 await session.ask(exchange := exchange_for(request, lifecycle.transcript, toolbox, remembers=False))
+            return reply_to(request, exchange)
+        except Failure as failure:
+            texts = [block for block in lifecycle.transcript.blocks if isinstance(block, Text)]
+            if failure.message != NOT_STRUCTURED or not texts or self._setup.schema is None:
+                raise
+            reading = read_prose("".join(texts[-1].parts), self._setup.schema)
+            if reading.failure:
+                raise
+            return Reply(reading.text, reading.structured, reading.raw_structured)
         finally:
             self._idle.append(session)
-        return reply_to(request, exchange)
 
     def withdraw(self) -> None:
         """Every row has a process at once, so none is queued."""

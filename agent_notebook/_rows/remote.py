@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import uuid
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakSet
@@ -53,6 +53,8 @@ class ExecutorEngine:
         self._executor, self._task = executor, task
         self._submitted: WeakSet[Future[WorkerReport]] = WeakSet()
         self._withdrawn = False
+        # Dask's `cancel()` succeeds for work that is running, and drops an answer that is still paid for.
+        self._may_cancel = isinstance(executor, ThreadPoolExecutor | ProcessPoolExecutor)
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         report, transcript = await self._report_on(request), lifecycle.transcript
@@ -74,19 +76,21 @@ class ExecutorEngine:
 
     def withdraw(self) -> None:
         self._withdrawn = True
-        for future in list(self._submitted):
+        for future in list(self._submitted) if self._may_cancel else ():
             future.cancel()
 
     def close(self) -> None:
         """The executor is the user's."""
 
     async def _report_on(self, request: Request) -> WorkerReport:
+        if self._withdrawn:
+            raise Failure("stopped", "The job was stopped.")
         future: Future[WorkerReport] | None = None
         row = WorkerRow(request.prompt, request.context, request.pieces, request.shared_chars, request.correction)
         try:
             future = await shared_loop.in_thread(lambda: self._executor.submit(self._task.ask, row, uuid.uuid4().hex))
             self._submitted.add(future)
-            if self._withdrawn:
+            if self._withdrawn and self._may_cancel:
                 future.cancel()
             return await asyncio.wrap_future(future)
         except asyncio.CancelledError:

@@ -96,11 +96,17 @@ class PromptCache:
         in_reach = (at for end in marks for at in range(max(0, end - _LOOKBACK + 1), end + 1))
         read = max((lengths[at] for at in in_reach if self._expiries.get(keys[at], 0) > now), default=0)
         cached = max((lengths[at] for at in marks), default=0)
-        usage = {
+        usage: Json = {
             "input_tokens": length - cached,
             "cache_read_input_tokens": read,
             "cache_creation_input_tokens": cached - read,
         }
+        for_an_hour = max((lengths[at] for at, mark in marks.items() if mark.get("ttl") == "1h"), default=0) - read
+        if for_an_hour > 0:
+            usage["cache_creation"] = {
+                "ephemeral_1h_input_tokens": for_an_hour,
+                "ephemeral_5m_input_tokens": cached - read - for_an_hour,
+            }
         return usage, {keys[at]: now + _CACHE_SECONDS[mark.get("ttl", "5m")] for at, mark in marks.items()}
 
     def keep(self, entries: dict[bytes, float]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from .._core.transcript import Json
 from ._prefix import blocks_of
@@ -57,7 +57,13 @@ def _faults(body: Json) -> Iterator[str]:
     yield from _content_faults(body["messages"])
     yield from _pairing_faults(body["messages"])
     blocks = [block for message in body["messages"] for block in blocks_of(message["content"])]
-    marks = sum(bool(part.get("cache_control")) for part in (body, *body.get("tools", ()), *system, *blocks))
+    parts = (*body.get("tools", ()), *system, *blocks, body)
+    lives = [part["cache_control"].get("ttl", "5m") for part in parts if part.get("cache_control")]
+    if any(life not in ("5m", "1h") for life in lives):
+        yield "cache_control.ephemeral.ttl: Input should be '5m' or '1h'"
+    if ("5m", "1h") in pairwise(lives):
+        yield "cache_control.ttl: a ttl='1h' cache_control block must not come after a ttl='5m' cache_control block"
+    marks = len(lives)
     if marks > _MAX_MARKS:
         yield f"A maximum of {_MAX_MARKS} blocks with cache_control may be provided. Found {marks}."
 
@@ -82,6 +88,8 @@ def _tool_faults(tools: list[Json]) -> Iterator[str]:
             yield f"tools.{at}.custom.name: String should match pattern '{_TOOL_NAME}'"
         if fault := tool_schema_fault(tool.get("input_schema")):
             yield f"tools.{at}.custom.input_schema{fault}"
+        elif tool.get("strict") and (fault := output_schema_fault(tool["input_schema"])):
+            yield f"tools.{at}.custom: {fault}"
     names = [tool["name"] for tool in tools if "name" in tool]
     if len(set(names)) < len(names):
         yield "tools: Tool names must be unique."

@@ -1,4 +1,4 @@
-"""The schemas that the service refuses: in a tool, and in `output_config.format`."""
+"""The schemas that the service refuses: in a tool, and in `output_config.format` or a strict tool."""
 
 from __future__ import annotations
 

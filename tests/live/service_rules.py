@@ -11,6 +11,7 @@ import pytest
 
 MODEL = os.environ.get("LIVE_MODEL", "claude-opus-5-6")
 MARK = {"cache_control": {"type": "ephemeral"}}
+HOUR_MARK = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 STRING = {"type": "string"}
 CALL = {"type": "tool_use", "id": "toolu_01", "name": "look", "input": {}}
 RESULT = {"type": "tool_result", "tool_use_id": "toolu_01", "content": "Nothing"}
@@ -44,6 +45,10 @@ def with_tool(schema=None, name="look"):
 def with_format(properties, **more):
     schema = fields(properties, **{"required": list(properties), "additionalProperties": False} | more)
     return {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+
+
+def with_strict_tool(properties, **more):
+    return {"tools": [tool(with_format(properties, **more)["output_config"]["format"]["schema"]) | {"strict": True}]}
 
 
 def with_budget(budget_tokens, max_tokens=2000):
@@ -98,8 +103,18 @@ REFUSED = {
     "an open format": (with_format({"s": STRING}, additionalProperties=True), "additionalProperties"),
     "a format with 25 optional fields": (with_format(many(25, STRING), required=[]), "optional"),
     "a format with 17 unions": (with_format(many(17, NULLABLE)), "union"),
+    "an open strict tool": (with_strict_tool({"s": STRING}, additionalProperties=True), "additionalProperties"),
+    "a strict tool with a minimum": (with_strict_tool({"n": {"type": "integer", "minimum": 1}}), "minimum"),
+    "a recursive strict tool": (with_strict_tool({"root": NODE}, **TREE), "(?i)recurs|circular"),
+    "a strict tool with 17 unions": (with_strict_tool(many(17, NULLABLE)), "union"),
+    "a cache of a day": ({"system": [words("Hello", cache_control={"type": "ephemeral", "ttl": "24h"})]}, "ttl"),
+    "an hour's mark after a short one": ({"system": [words("One", **MARK), words("Two", **HOUR_MARK)]}, "ttl"),
 }
 ACCEPTED = {
+    "a strict tool with 16 unions": with_strict_tool(many(16, NULLABLE)),
+    "a strict tool with a date": with_strict_tool(
+        {"d": STRING | {"format": "date", "pattern": r"^\d{4}-\d{2}-\d{2}$"}}
+    ),
     "a key of 64 characters": with_tool(fields({"a.b-c_" + "k" * 58: STRING})),
     "any key below the top": with_tool(fields({"row": fields({"unit price (€)": STRING})})),
     "a union below the top": with_tool(fields({"value": {"anyOf": [STRING, {"type": "integer"}]}})),
@@ -207,6 +222,10 @@ class ServiceRules:
         assert cached(client, words(shared["text"]), words("Three", **MARK))[0] == written
         assert cached(client, shared, words("One"), system="Be brief.")[0] == 0
         assert cached(client, shared, words("One"), **with_tool())[0] == 0
+
+    def test_what_is_cached_for_an_hour_is_counted_apart(self, client):
+        usage = ask(client, messages=[user([words(long_text(), **HOUR_MARK), words("One")])]).usage
+        assert usage.cache_creation.ephemeral_1h_input_tokens == usage.cache_creation_input_tokens > 0
 
     def test_shared_text_is_cached_only_as_a_block_of_its_own(self, client):
         shared = long_text()

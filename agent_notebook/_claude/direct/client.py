@@ -112,7 +112,10 @@ async def stream_message(
 def failure_of_exception(error: Exception, setup: Setup) -> Failure:
     """For whatever the client raises."""
     if isinstance(error, anthropic.APIStatusError):
-        return failure_of_error(error.status_code, error.body, setup, _retry_after(error.response.headers))
+        headers = error.response.headers
+        return failure_of_error(
+            error.status_code, error.body, setup, _retry_after(headers), headers.get("x-should-retry")
+        )
     cause = error.__cause__ if isinstance(error, anthropic.APIConnectionError) and error.__cause__ else error
     detail = one_line(str(cause), 200).rstrip(".") or type(cause).__name__
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):

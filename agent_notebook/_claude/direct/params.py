@@ -8,14 +8,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from ..._core.transcript import Context, Image, Json
 from ..._output.render.safe import encodable
 from ..._values.variables.media import content_block
 from ..contract import STRUCTURED_TOOL, Setup
 from .models import model_for
+from .strict import can_be_strict
 
 _MARK = {"cache_control": {"type": "ephemeral"}}
+_HOUR_MARK = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
 _BYTES_PER_TOKEN = 3  # on the low side: a mark on too short a prefix costs nothing, and a missed one costs every row
 _INSIST = f"<system-reminder>\nYou must answer by calling the {STRUCTURED_TOOL} tool.\n</system-reminder>"
 
@@ -31,7 +34,8 @@ class Params:
             self._common["system"] = system
         if setup.schema is not None:
             tool = {"name": STRUCTURED_TOOL, "description": "Always answer by calling this, once."}
-            self._common["tools"] = [tool | {"input_schema": setup.schema}]
+            strict = {"strict": True} if can_be_strict(setup.schema) else {}
+            self._common["tools"] = [{**tool, "input_schema": setup.schema, **strict}]
             if self._common.get("thinking", {}).get("type", "disabled") == "disabled":
                 self._common = _forced(self._common)
         self._common_bytes = len(system.encode()) + len(json.dumps(self._common.get("tools", "")))
@@ -67,6 +71,30 @@ class Params:
 def has_cached_prefix(params: Json) -> bool:
     parts = (params.get("tools"), params.get("system"), params["messages"][0]["content"])
     return any("cache_control" in block for part in parts if isinstance(part, list) for block in part)
+
+
+def cached_for_an_hour(params: Json) -> Json:
+    """For a batch, whose requests may be answered further apart than the usual five minutes."""
+
+    def marked(part: Any) -> Any:
+        if not isinstance(part, list):
+            return part
+        return [block | _HOUR_MARK if "cache_control" in block else block for block in part]
+
+    messages = [message | {"content": marked(message["content"])} for message in params["messages"]]
+    return (
+        params | {name: marked(params[name]) for name in ("tools", "system") if name in params} | {"messages": messages}
+    )
+
+
+def is_strict(params: Json) -> bool:
+    return any("strict" in tool for tool in params.get("tools", ()))
+
+
+def without_strict(params: Json) -> Json:
+    if not is_strict(params):
+        return params
+    return params | {"tools": [{key: tool[key] for key in tool if key != "strict"} for tool in params["tools"]]}
 
 
 def insisting(params: Json) -> Json:

@@ -16,6 +16,7 @@ _PRICED_LIKE = {
     "claude-sonnet-5-6": ("claude-sonnet-5-5", 1.0),
     "claude-fable-5-2": ("claude-fable-5-1", 0.8),  # the last list for Python 3.10 lacks it
 }
+_HOUR_SURCHARGE = 4  # writing adds 100% to a token's price for an hour, against 25% for five minutes
 
 
 class Price(NamedTuple):
@@ -26,8 +27,12 @@ class Price(NamedTuple):
 def price_of(model: str, usage: Json) -> Price | None:
     """At the full rate. None if the model's price is not known."""
     fresh, written, read, output = (usage.get(kind) or 0 for kind in TOKEN_KINDS)
+    for_an_hour = min((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0, written)
     for name, share in filter(None, [(model, 1.0), _PRICED_LIKE.get(model)]):
         if (cost := _cost(name, fresh + written + read, written, read, output)) is not None:
+            if for_an_hour:
+                unwritten = _cost(name, fresh + written + read, written - for_an_hour, read, output) or 0.0
+                cost = unwritten + _HOUR_SURCHARGE * (cost - unwritten)
             uncached = _cost(name, fresh + written + read, 0, 0, output) or 0.0
             return Price(share * cost, share * (uncached - cost))
     return None

@@ -10,11 +10,12 @@ from __future__ import annotations
 import asyncio
 import json
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote
 
 import anthropic
 import httpx2
@@ -22,6 +23,7 @@ from anthropic.types.messages import MessageBatch
 
 from ..._claude.contract import Setup
 from ..._claude.direct.client import failure_of_exception, make_client
+from ..._claude.direct.params import cached_for_an_hour
 from ..._claude.endpoint import destination
 from ..._core import shared_loop
 from ..._core.errors import Failure
@@ -42,6 +44,7 @@ class TooLarge(Exception):
 
 def request_line(key: str, params: Json) -> bytes:
     """One request, less the start of its `custom_id`, which depends on the batch that it goes in."""
+    params = cached_for_an_hour(params)
     return f'{key}","params":{json.dumps(params, ensure_ascii=False, separators=(",", ":"))}}}'.encode()
 
 
@@ -128,17 +131,14 @@ class BatchService:
                 await self._batches.cancel(str(file.id))
 
     async def results(self, file: BatchFile) -> dict[str, str]:
-        """By row key, as JSON text, which takes far less memory than the client's models."""
+        """By row key, as JSON text, which takes far less memory than parsed results."""
         found = {}
-        with self._failures(), suppress(ValueError):  # a line that was cut short is missed below
-            lines = await self._batches.results(str(file.id))
-            try:
+        with self._failures(), suppress(ValueError, LookupError):  # a line that was cut short is missed below
+            async with aclosing(self._result_lines(str(file.id))) as lines:
                 async for line in lines:
-                    if (key := line.custom_id.removeprefix(f"{file.tag}-")) in file.rows:
-                        found[key] = line.result.to_json(indent=None, warnings=False)
+                    if (key := line["custom_id"].removeprefix(f"{file.tag}-")) in file.rows:
+                        found[key] = json.dumps(line["result"])
                     await asyncio.sleep(0)  # other runs share this loop
-            finally:
-                await lines.close()
         if len(found) < len(file.rows):
             raise Failure("service", f"The results of batch {file.id} came incomplete.")
         return found
@@ -176,15 +176,32 @@ class BatchService:
         return likely
 
     async def _is_tagged(self, batch_id: str, tag: str) -> bool:
-        lines = await self._batches.results(batch_id)
-        try:
+        async with aclosing(self._result_lines(batch_id)) as lines:
             first = await anext(lines)
-        finally:
-            await lines.close()
-        if first.custom_id.startswith(f"{tag}-"):
+        if first["custom_id"].startswith(f"{tag}-"):
             return True
         self._others.add((tag, batch_id))
         return False
+
+    async def _result_lines(self, batch_id: str) -> AsyncGenerator[Json]:
+        """`batches.results` follows the batch's `results_url`, which would take a gateway's token to another host."""
+        stream = await self._client.with_options(max_retries=_READ_RETRIES).get(
+            f"/v1/messages/batches/{quote(batch_id, safe='')}/results",
+            cast_to=object,
+            options={"headers": {"Accept": "application/binary"}},
+            stream=True,
+            stream_cls=anthropic.AsyncStream[object],
+        )
+        try:
+            rest = b""
+            async for chunk in stream.response.aiter_bytes():  # `aiter_lines` would also split at U+2028 in an answer
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in filter(bytes.strip, lines):
+                    yield json.loads(line)
+            if rest.strip():
+                yield json.loads(rest)
+        finally:
+            await stream.close()
 
     @contextmanager
     def _failures(self) -> Iterator[None]:

@@ -14,7 +14,7 @@ from ..._requests.lifecycle import Lifecycle
 from .service import BatchService
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
-_PASSING = ("endpoint", "service", "rate_limit")
+_PASSING = ("endpoint", "service", "rate_limit", "overloaded")
 MOST_FAILURES = 30  # in a row, which takes some ten minutes
 
 
