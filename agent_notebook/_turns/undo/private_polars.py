@@ -96,7 +96,7 @@ def _size(column: Any) -> int:
     return int(column.estimated_size())
 
 
-class Arrow(tables.Table):
+class Arrow(tables.TableState):
     """A Table or a RecordBatch. It never changes, but another may take its name."""
 
     def __init__(self, table: Any) -> None:
