@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from concurrent.futures import Executor
 
 from .._claude.contract import Setup
@@ -10,6 +11,7 @@ from .._core.tools.catalog import tool_list
 from .._core.tools.python import PYTHON
 from .._core.transcript import Json
 from .._hosts.host import Host
+from .._records.stored_keys import stored_keys
 from .._requests.functions import FunctionTool
 from .._requests.request import Request
 from .._requests.settings import read_settings
@@ -57,6 +59,10 @@ class Asking:
         if self._executor:
             return ExecutorEngine(self._executor, WorkerTask(self._engine_options, self._schema, has_budget))
         return Pool(self.setup()) if streams else AutomaticEngine(self.setup(), has_budget=has_budget)
+
+    def stored_keys(self, keys: Set[str]) -> set[str]:
+        schema = self.request.schema
+        return stored_keys(self.request.settings, schema.source if schema else None, keys)
 
     def setup(self) -> Setup:
         return read_settings(self._engine_options, self._host).setup(self._schema, remember=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -27,10 +27,21 @@ class Prompt:
 
 
 class Prompts:
-    """`inputs_digest` stands for what is sent along with every row."""
+    """`inputs_digest` stands for what is sent along with every row.
 
-    def __init__(self, source: Source, template: Template, inputs_digest: str = "") -> None:
-        self.source, self._template = source, template
+    With `stored_keys`, which says what is on disk, blank lines at the end of the prompt are dropped.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        template: Template,
+        inputs_digest: str = "",
+        stored_keys: Callable[[Set[str]], Set[str]] | None = None,
+    ) -> None:
+        self.source, self._template = source, template.with_ending("") if stored_keys else template
+        self._typed_ending, self._stored_keys = template.ending, stored_keys
+        self._untrimmed_keys: dict[int, str] = {}  # by place
         self._shared = [inputs_digest] if inputs_digest else []
         self.columns = template.columns  # those that the prompts use
         self.row_count = len(source)
@@ -67,6 +78,27 @@ class Prompts:
             self.copies.update(found)
             self.place_of_row.extend(found)
             yield
+        if self._stored_keys and self._typed_ending:
+            yield from self._take_untrimmed_keys(self._stored_keys)
+
+    def _take_untrimmed_keys(self, stored_keys: Callable[[Set[str]], Set[str]]) -> Iterator[None]:
+        """Older records and batches name a row by its prompt with the blank lines. Such a row keeps that name."""
+        keys, size = list(self.places), self.source.chunk_rows
+        candidates: dict[str, int] = {}
+        for ending in dict.fromkeys(["\n", self._typed_ending]):  # a cell that had one blank line may now have more
+            template = self._template.with_ending(ending)
+            for start in range(0, self.row_count, size):
+                rows = template.fill([self.source.values(column, start, size) for column in self.columns])
+                for row, filled in enumerate(rows, start):
+                    if self.first_rows[place := self.place_of_row[row]] == row:
+                        candidates[self._key(filled)] = place
+                        yield
+        stored = stored_keys({*keys, *candidates})
+        for key, place in candidates.items():
+            if key in stored and keys[place] not in stored:
+                self._untrimmed_keys[place] = key
+        self.places.clear()
+        self.places.update({self._untrimmed_keys.get(place, key): place for place, key in enumerate(keys)})
 
     def texts(self, places: Iterable[int]) -> list[Prompt]:
         """The prompts at these places, which are in order."""
@@ -99,16 +131,18 @@ class Prompts:
         except BadInput as error:
             raise Failure("input", str(error)) from None
         hashed = [part if isinstance(part, str) else [loaded[part][1]] for part in parts]
-        if digest_of(hashed, *self._shared) != prompt.key:  # the answer would be recorded for the old content
+        # Otherwise the answer would be recorded for the old content.
+        if digest_of(hashed, *self._shared) != self._media_keys.get(prompt.place):
             raise Failure("input", "This row's image or PDF changed while the map ran. Run it again.")
         # The service refuses a block of text that is blank.
         sent = (piece for piece in pieces if isinstance(piece, Image) or (piece and piece.strip()))
         return replace(request, pieces=tuple(sent))
 
     def _prompt(self, place: int, filled: Filled) -> Prompt:
+        untrimmed = self._untrimmed_keys.get(place)
         if isinstance(filled, str):
-            return Prompt(place, filled, self._key(filled))
-        return Prompt(place, "".join(map(str, filled)), self._media_keys.get(place, ""), has_media=True)
+            return Prompt(place, filled, untrimmed or self._key(filled))
+        return Prompt(place, "".join(map(str, filled)), untrimmed or self._media_keys.get(place, ""), has_media=True)
 
     def _key(self, filled: Filled) -> str:
         if isinstance(filled, str):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 import sys
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
@@ -15,12 +14,13 @@ from typing import Any
 
 from .._core.errors import BadInput
 from .._core.limits import one_line
-from .._core.transcript import Column, Json
+from .._core.transcript import ERROR_COLUMN, Column, Json
 from .._output.render.grid import value_text
 from .._values.tables import frames
 from .._values.tables.dtype_labels import dtype_label
 from .._values.tables.kinds import Kind
 from .._values.variables.outline import is_a, library_of
+from .new_columns import joined_errors
 from .sampling import sampled_rows
 
 CHUNK_ROWS = 1000
@@ -48,8 +48,14 @@ class Source:
         self._levels = [level for level, name in enumerate(names) if name is not None and str(name) not in self.columns]
         self.index_columns = [str(names[level]) for level in self._levels]
         self.columns += self.index_columns
-        if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
-            raise BadInput(f"The input has two columns named {twice[0]!r}. Rename one.")
+        # With several levels of headers, a new column is named in the first level.
+        headers = list(map(str, frame.columns.get_level_values(0))) if self._library == "pandas" else self.columns
+        self.taken_names = list(dict.fromkeys([*self.columns, *headers]))
+        errors = [place for place, name in enumerate(headers) if name == ERROR_COLUMN]
+        self._earlier_errors = errors[0] if errors else None  # the position of an earlier map's column
+        self.data_columns = [name for place, name in enumerate(self.columns) if place not in errors]
+        if len(errors) > 1 or ERROR_COLUMN in self.index_columns or not all(map(self._holds_text, errors)):
+            raise BadInput(f"The result would have two columns named {ERROR_COLUMN!r}. Rename the input's, or drop it.")
         dtypes = self._frame.schema.types if self._library == "pyarrow" else self._frame.dtypes
         self.chunk_rows = _BINARY_CHUNK_ROWS if any("binary" in str(it).lower() for it in dtypes) else CHUNK_ROWS
 
@@ -78,16 +84,31 @@ class Source:
             return self._frame
         import pandas as pd
 
-        columns = {name: self.values(name, 0, len(self)) for name in self.columns}  # it needs no pyarrow
-        return pd.DataFrame(columns, index=list(self._positions))
+        columns = {place: self._values_at(place, slice(None)) for place in range(self._width)}  # it needs no pyarrow
+        return pd.DataFrame(columns, index=list(self.positions)).set_axis(self.columns, axis="columns")
 
     def values(self, name: str, start: int, count: int) -> list[Any]:
         """A chunk of one column. Going by column lets each value keep its own type."""
-        position, rows = self.columns.index(name), slice(start, start + count)
+        if self.columns.count(name) > 1:
+            raise BadInput(f"The input has two columns named {name!r}. Rename one, or use only other columns.")
+        return self._values_at(self.columns.index(name), slice(start, start + count))
+
+    def _holds_text(self, position: int) -> bool:
+        return all(value is None or isinstance(value, str) for value in self._values_at(position, slice(None)))
+
+    def _column(self, position: int, rows: slice) -> Any:
+        """Of a Polars or Arrow frame. Arrow allows two columns of one name, and narwhals does not."""
+        import narwhals
+
+        part = self._frame[rows]
+        one = part.column(position) if self._library == "pyarrow" else part.to_series(position)
+        return narwhals.from_native(one, series_only=True)
+
+    def _values_at(self, position: int, rows: slice) -> list[Any]:
         if self._library != "pandas":
             import narwhals
 
-            column = narwhals.from_native(self._frame[rows], eager_only=True)[:, position]
+            column = self._column(position, rows)
             return list(map(_plain, column.to_numpy() if column.dtype == narwhals.Float32 else column.to_list()))
         if position < self._width:
             return _pandas_values(self._frame.iloc[rows, position])
@@ -98,9 +119,7 @@ class Source:
         position = self.columns.index(name)
         if self._library == "pandas":
             return dtype_label(self._frame.dtypes.iloc[position])
-        import narwhals
-
-        label = dtype_label(narwhals.from_native(self._frame[:0], eager_only=True)[:, position].dtype)
+        label = dtype_label(self._column(position, slice(0)).dtype)
         return label.partition("(")[0] if "(" in label else label
 
     def labels(self, start: int, stop: int) -> list[tuple[Column, list[Any]]]:
@@ -135,10 +154,14 @@ class Source:
         import numpy as np
 
         given = self._frame if rows is None else self._take(self._frame, rows)
+        if self._earlier_errors is not None:
+            earlier = self._values_at(self._earlier_errors, slice(None))
+            later = [results[place].get(ERROR_COLUMN) for place in place_of_row]
+            errors = joined_errors(earlier if rows is None else [earlier[row] for row in rows], later)
+            results = [results[place] | {ERROR_COLUMN: it} for place, it in zip(place_of_row, errors, strict=True)]
+            place_of_row, given = range(len(results)), self._without(given, self._earlier_errors)
         if renamed:
-            import narwhals
-
-            given = narwhals.from_native(given, eager_only=True).rename(dict(renamed)).to_native()
+            given = self._renamed(given, renamed)
         places = np.asarray(place_of_row, dtype="int64")
         columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
         if self._library == "polars":
@@ -156,11 +179,33 @@ class Source:
             frame[key] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
         return frame
 
+    def _without(self, frame: Any, position: int) -> Any:
+        kept = [place for place in range(self._width) if place != position]
+        if self._library == "pandas":
+            return frame.iloc[:, kept]
+        return frame.select(kept) if self._library == "pyarrow" else frame[:, kept]
+
+    def _renamed(self, frame: Any, names: Mapping[str, str]) -> Any:
+        if self._library == "pyarrow":
+            return frame.rename_columns([names.get(name, name) for name in frame.column_names])
+        return frame.rename(columns=names) if self._library == "pandas" else frame.rename(dict(names))
+
     def _take(self, frame: Any, rows: Sequence[int]) -> Any:
         import numpy as np
 
         positions = np.asarray(rows, dtype="int64")
+        if self._library == "pyarrow":
+            return type(frame).from_arrays([_arrow_take(it, positions) for it in frame.columns], schema=frame.schema)
         return frame[positions] if self._library == "polars" else frame.take(positions)
+
+
+def _arrow_take(column: Any, positions: Any) -> Any:
+    import pyarrow as pa
+
+    try:
+        return column.take(positions)
+    except pa.ArrowNotImplementedError:  # Arrow cannot take from string views, which is how Polars hands over text
+        return pa.array([column[position].as_py() for position in positions.tolist()], column.type)
 
 
 def _pandas_values(column: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import difflib
 import json
 import re
@@ -45,6 +46,16 @@ class Template:
         for typed, column in _near_misses(self._pieces[::2], columns):
             shown = _tidy(column) if spellings.get(_tidy(column)) == column else column
             raise BadInput(f"The prompt has {typed}, which is no column. Did you mean {{{shown}}}?")
+
+    @property
+    def ending(self) -> str:
+        """The spaces and blank lines after the prompt's last word."""
+        return self._pieces[-1][len(self._pieces[-1].rstrip()) :]
+
+    def with_ending(self, ending: str) -> Template:
+        other = copy.copy(self)
+        vars(other).update(_pieces=[*self._pieces[:-1], self._pieces[-1].rstrip() + ending])
+        return other
 
     @property
     def shared_chars(self) -> int:

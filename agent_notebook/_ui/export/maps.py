@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from ..._core.transcript import ERROR_COLUMN
 from ..._values.variables.outline import is_a
 from .data import FrameLiterals, checked_literal, with_imports
 from .literals import DATA_CHARS, bracketed, too_large
@@ -86,6 +87,8 @@ def map_code(name: str, input_name: str, result: MapResult, namespace: Mapping[s
         elif library == "polars":
             lines.append(f"{name} = {name}.with_columns({values})")
         else:
+            if label == ERROR_COLUMN and label in getattr(namespace.get(input_name), "column_names", ()):
+                lines.append(f"{name} = {name}.select([it for it in {name}.column_names if it != {label!r}])")
             lines.append(f"{name} = {name}.append_column({label!r}, {values})")
     if sum(map(len, lines)) > DATA_CHARS:
         raise too_large()

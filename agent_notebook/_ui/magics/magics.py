@@ -81,7 +81,8 @@ class AgentMagics(Magics):
                 raise BadInput("The backend is polars, which is not installed. Run %pip install polars.")
             _check_combination(flags)
             if "map" in flags:
-                return self._map(agent, prompt, schema, flags, overrides)
+                frame = self._map(agent, prompt, schema, flags, overrides)
+                return frame if frame is None else self._unless_shown(frame, is_cell_magic=cell is not None)
             arguments = RunArguments(
                 prompt,
                 flags.get("inputs"),
@@ -117,7 +118,9 @@ class AgentMagics(Magics):
                         raise
             finally:
                 if "out" in flags and result is not None:
-                    self._namespace[flags["out"]], self._bound_by[flags["out"]] = result, None
+                    is_empty = self._namespace.get(flags["out"]) is None
+                    if is_empty or result.rows["answer"].notna().any() or result.rows["error"].isna().any():
+                        self._namespace[flags["out"]], self._bound_by[flags["out"]] = result, None
         return None if "out" in flags else result
 
     agent_compare.__doc__ = (
@@ -278,25 +281,41 @@ class AgentMagics(Magics):
                     result = getattr(error, "frame", None)
                     raise
         finally:
-            if name and result is not None:
+            if name and result is not None and _may_replace(self._namespace.get(name), ended[0]):
                 self._namespace[name], self._bound_by[name] = result, None
             if result is not None:
                 self._note_use(agent, flags, prompt, None, lambda: ended[0])
         return None if name else result
 
+    def _unless_shown(self, frame: Any, *, is_cell_magic: bool) -> Any:
+        """A page already shows a map's rows. As the cell's result they would show again, so they go only to `_`."""
+        shell: Any = self.shell
+        last_line = shell.history_manager.input_hist_raw[-1].rstrip().rpartition("\n")[2]
+        if not (runner_of(self.own_agent).host.has_page and (is_cell_magic or last_line.startswith("%agent "))):
+            return frame
+        shell.displayhook.update_user_ns(frame)
+        return None
+
     def _start_map(self, agent: Agent, arguments: MapArguments, flags: Json, ended: list[MapResult]) -> None:
-        name, claim = flags.get("out"), object()
+        name, claim, before = flags.get("out"), object(), None
 
         def started() -> None:
+            nonlocal before
             self._note_use(agent, flags, arguments.prompt, None, lambda: ended[0], is_running=lambda: not ended)
             if name:
+                before = self._namespace.get(name)
                 self._namespace[name], self._bound_by[name] = None, claim
 
         def bind(frame: Any) -> None:
             if name and self._bound_by[name] is claim:
-                self._namespace[name] = frame
+                self._namespace[name] = frame if _may_replace(before, ended[0]) else before
 
         runner_of(agent).start_map(arguments, started, bind)
+
+
+def _may_replace(held: Any, result: MapResult) -> bool:
+    """A map in which no row was done, as with a misspelt model, must not cost the user an earlier result."""
+    return held is None or not result.rows or result.unanswered < len(result.rows)
 
 
 def _as_frame(outcome: Outcome | None, backend: str) -> Any:
