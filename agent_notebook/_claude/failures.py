@@ -37,7 +37,7 @@ def refused(category: str | None) -> Failure:
     why = f" (category: {one_line(category, 60)})" if category else ""
     fix = "Reword it, or try another --model."
     if category == "reasoning_extraction":
-        fix = "It seems to ask for the model's own reasoning: ask for a short reason, and rename a field like `reasoning`."
+        fix = "Ask for a short reason in place of its own reasoning, and rename any field called `reasoning`."
     return Failure("refusal", f"The model refused this prompt{why}. {fix}")
 
 

@@ -22,6 +22,7 @@ Json = dict[str, Any]
 RunStatus = Literal["running", "done", "stopped", "failed"]
 CallStatus = Literal["writing", "waiting", "running", "done", "failed", "denied", "stopped", "incomplete"]
 OPEN_STATUSES = ("writing", "waiting", "running")
+STALLED = "Stalled"  # how the activity begins while an answer is overdue
 FINISHING = "Finishing"  # the activity between the last word and the end
 SENT_BACK = "The structured answer did not fit the schema, and was sent back."
 BATCH_ENGINE = "batch, half price"

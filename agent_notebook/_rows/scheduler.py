@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections import Counter, deque
+import random
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,17 +13,17 @@ from typing import Any, Generic, Protocol, TypeVar
 from .._core import shared_loop
 from .._core.errors import Failure
 from .._core.limits import PROMPT_CHARS, plural
-from .._core.transcript import Notice, Progress, Summary, Transcript
+from .._core.transcript import STALLED, Notice, Progress, Summary, Transcript
 from .._requests.execute import Engine, Recorder, execute
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Outcome, Reply, Request
-from .breaker import OF_THE_ROWS, Breaker
+from .breaker import FAILS_EVERY_ROW, PROBES, Breaker
 from .estimate import Sample
 from .pace import Pace
+from .retries import Retries
 from .spending import Account, Hold, Spending
+from .stall import StallWatch
 
-_FAILS_EVERY_ROW = ("credentials", "model", "endpoint", "startup", "quota")
-_TRIES = {"rate_limit": 5, "process": 2}
 _ROWS_NAMED = 10
 _LAST_ROWS_SECONDS = 0.7  # how long a stopped job waits for rows that it cannot stop
 
@@ -109,22 +110,26 @@ class Scheduler(Generic[T]):
         self._pace = Pace(rules.concurrency)
         self._queue: deque[T] = deque()
         self._unread = feed.count_left()  # tasks that have not been in the queue yet
-        self._tries: Counter[T] = Counter()
+        self._retries = Retries(self._pace)
+        self._resting: dict[T, asyncio.TimerHandle] = {}  # rows that wait for another try, while the others go on
+        self._stall: StallWatch[T] = StallWatch()
         self._flying: set[asyncio.Task[None]] = set()
         self._one_landed = asyncio.Event()
         self._asking: set[Lifecycle[Any]] = set()  # the rows whose reply has not come yet
         self._breaker = Breaker()
-        self._wants_probe = False
-        self._probe: T | None = None
+        self._wants_probes = False
+        self._probes: set[T] = set()  # those that have not failed yet
         self._substituted: dict[str, list[int]] = {}  # rows, by the model that stood in
         self._fatal: Failure | None = None
         self._account = Account(rules.spending, job, progress)
 
     async def run(self) -> None:
+        ticking = asyncio.create_task(self._wake_every_second())
         try:
             await self._account.open(self._feed.sample)
             await self._send_all()
         finally:
+            ticking.cancel()
             self._account.close()
             await self._wind_down()
             self._say_who_answered()
@@ -143,18 +148,20 @@ class Scheduler(Generic[T]):
                 self._pace.sending()
             hold, paid = await self._hold(request), lifecycle.transcript.spent_usd
             lifecycle.transcript.start_timing()
+            self._stall.began(task)
             try:
                 return await task.ask(request, lifecycle)
             finally:
+                self._stall.ended(task)
                 lifecycle.transcript.stop_timing()
                 self._account.settle(hold, lifecycle.transcript.spent_usd - paid)
         finally:
             self._asking.remove(lifecycle)
 
     async def _send_all(self) -> None:
-        while self._flying or self._has_more():
+        while self._flying or self._has_more() or (self._resting and not self._fatal):
             pause = self._pace.seconds_to_wait
-            self._transcript.set_activity("Rate limited, going slower" if self._pace.is_slowed else "Running")
+            self._transcript.set_activity(self._activity())
             if not self._has_more() or len(self._flying) >= self._pace.in_flight:
                 if self._fatal:
                     self._account.close()
@@ -163,17 +170,33 @@ class Scheduler(Generic[T]):
                 await self._one_landed.wait()
             elif pause:
                 await asyncio.sleep(pause)
-            elif self._wants_probe:
-                await self._queue_probe()
+            elif self._wants_probes:
+                await self._queue_probes()
             elif not self._queue:
                 batch = await shared_loop.in_thread(self._feed.take_next)
                 self._queue.extend(batch)
                 self._unread -= len(batch)
             elif await self._may_spend():
                 self._pace.sending()
-                self._transcript.set_allowed_rate(self._pace.allowed_rate)
+                self._transcript.set_allowed_rate(None if self._retries.is_overloaded else self._pace.allowed_rate)
                 self._flying.add(flight := asyncio.create_task(self._do_row(self._queue.popleft())))
                 flight.add_done_callback(self._landed)
+
+    async def _wake_every_second(self) -> None:
+        """A stall brings no event of its own."""
+        while True:
+            await asyncio.sleep(1)
+            self._one_landed.set()
+
+    def _activity(self) -> str:
+        if overdue := self._stall.overdue():
+            task, seconds = overdue
+            return f"{STALLED}: no answer for row {self._feed.label_of(self._feed.row_of(task))} in {seconds:.0f} s"
+        if self._pace.is_slowed:
+            return f"{'The service is overloaded' if self._retries.is_overloaded else 'Rate limited'}, going slower"
+        if self._resting and not self._flying and not self._has_more():
+            return f"Waiting to try {plural(len(self._resting), 'row')} again"
+        return "Running"
 
     def _has_more(self) -> bool:
         return not self._fatal and bool(self._queue or self._unread)
@@ -205,16 +228,13 @@ class Scheduler(Generic[T]):
         await row.drive(lambda: self._execute(task, row))
         self._account_for(row.transcript.summary)
         failure = row.transcript.summary.failure
-        if failure and failure.cause in (*_FAILS_EVERY_ROW, "stopped"):
+        if failure and failure.cause in (*FAILS_EVERY_ROW, "stopped"):
             self._fatal = self._fatal or failure
             return
-        if failure and failure.cause in _TRIES:
-            if failure.cause == "rate_limit":
-                self._pace.rate_limited(failure.retry_after)
-            self._tries[task] += 1
-            if self._tries[task] < _TRIES[failure.cause]:
-                return self._queue.appendleft(task)
-        self._tries.pop(task, None)
+        if (wait := self._retries.seconds_until_next_try(task, failure)) is not None:
+            if failure:
+                self._probe_failed(task, failure)
+            return self._try_again(task, wait)
         try:
             self._queue.extendleft(await self._feed.finish(task, row))
         except Failure as fatal:
@@ -222,6 +242,14 @@ class Scheduler(Generic[T]):
         if row.result and (model := row.transcript.summary.substitute):
             self._substituted.setdefault(model, []).append(self._feed.row_of(task))
         self._weigh(task, failure)
+
+    def _try_again(self, task: T, wait: float) -> None:
+        if wait:
+            self._resting[task] = asyncio.get_running_loop().call_later(wait, self._try_again, task, 0)
+        else:
+            self._resting.pop(task, None)
+            self._queue.appendleft(task)
+            self._one_landed.set()
 
     async def _execute(self, task: T, row: Lifecycle[Outcome]) -> Outcome:
         request_for = self._feed.request_for
@@ -234,31 +262,38 @@ class Scheduler(Generic[T]):
             self._transcript.set_scripted(True)
 
     def _weigh(self, task: T, failure: Failure | None) -> None:
-        verdict = self._breaker.verdict(failure, len(self._queue) + self._unread)
-        is_probe = task == self._probe
-        if is_probe:
-            self._probe = None
+        is_in_doubt = self._breaker.is_in_doubt(failure, len(self._queue) + self._unread)
         if failure is None:
             self._pace.succeeded()
-        elif verdict == "stop":
-            self._give_up(f"{self._breaker.streak} rows in a row failed.", failure)
-        elif verdict == "try elsewhere" and is_probe:
-            self._give_up(f"{OF_THE_ROWS} rows in a row failed, and then one from the end.", failure)
-        elif verdict == "try elsewhere" and self._probe is None:
-            self._wants_probe = True
+            self._probes.clear()
+            self._wants_probes = False
+        elif self._probes:
+            self._probe_failed(task, failure)
+        elif is_in_doubt:
+            self._wants_probes = True
 
-    def _give_up(self, why: str, last: Failure) -> None:
-        self._fatal = self._fatal or Failure(last.cause, f"{why} {last.message}")
+    def _probe_failed(self, task: T, failure: Failure) -> None:
+        is_last = self._probes == {task}
+        self._probes.discard(task)
+        if is_last and failure.cause != "input":
+            why = f"{self._breaker.streak} rows in a row failed, some of them from elsewhere in the frame."
+            self._fatal = self._fatal or Failure(failure.cause, f"{why} {failure.message}")
 
-    async def _queue_probe(self) -> None:
-        """The last row goes next. If it works, the failures belong to a stretch of rows, and the job can pass it."""
-        self._wants_probe = False
-        if self._unread:
-            self._probe = await shared_loop.in_thread(self._feed.take_last)
-            self._unread -= 1
-        else:
-            self._probe = self._queue.pop()
-        self._queue.appendleft(self._probe)
+    async def _queue_probes(self) -> None:
+        """Rows that were never asked lie at the end. Some probes are random, so that bad rows there bar no resume."""
+        probes: list[T] = []
+        while len(probes) < PROBES and (self._queue or self._unread):
+            if self._queue and len(probes) % 2:
+                probes.append(self._queue[at := random.Random().randrange(len(self._queue))])
+                del self._queue[at]
+            elif self._unread:
+                probes.append(await shared_loop.in_thread(self._feed.take_last))
+                self._unread -= 1
+            else:
+                probes.append(self._queue.pop())
+        self._queue.extendleft(reversed(probes))
+        if self._wants_probes:  # unless a row has succeeded meanwhile
+            self._wants_probes, self._probes = False, set(probes)
 
     def _say_who_answered(self) -> None:
         for model, rows in self._substituted.items():
@@ -285,6 +320,8 @@ class Scheduler(Generic[T]):
             for row in self._asking:
                 row.stop()
             await asyncio.wait(self._flying, timeout=0.1)
+        for timer in self._resting.values():
+            timer.cancel()
         if self._flying:
             await asyncio.wait(self._flying, timeout=_LAST_ROWS_SECONDS)
         self._engine.close()

@@ -32,9 +32,10 @@ class Params:
         system = encodable("\n\n".join(filter(None, [setup.options["system_prompt"], setup.append_system])))
         if system.strip():
             self._common["system"] = system
+        self.is_strict = setup.schema is not None and can_be_strict(setup.schema)
         if setup.schema is not None:
             tool = {"name": STRUCTURED_TOOL, "description": "Always answer by calling this, once."}
-            strict = {"strict": True} if can_be_strict(setup.schema) else {}
+            strict = {"strict": True} if self.is_strict else {}
             self._common["tools"] = [{**tool, "input_schema": setup.schema, **strict}]
             if self._common.get("thinking", {}).get("type", "disabled") == "disabled":
                 self._common = _forced(self._common)

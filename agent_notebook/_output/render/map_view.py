@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from ..._core.limits import cut, one_line, plural
-from ..._core.transcript import BATCH_ENGINE, Context, Notice, Progress, Summary, Transcript, Update
+from ..._core.transcript import BATCH_ENGINE, STALLED, Context, Notice, Progress, Summary, Transcript, Update
 from .calls import icon_html
 from .compare_view import CompareView
 from .footer import SCRIPTED, state_label
@@ -100,7 +100,7 @@ def map_facts(summary: Summary, progress: Progress) -> list[str]:
     if progress.asked and summary.engine != BATCH_ENGINE:
         rate = progress.asked / max(now - progress.asking_since, 1e-3)
         facts.append(_rate(rate, "rows" if progress.unit == "row" else "requests", digits=1))
-        if summary.duration is None:
+        if summary.duration is None and not summary.activity.startswith(STALLED):
             facts.append(f"{clock((progress.to_ask - progress.asked) / rate)} left")
     if summary.allowed_rate:
         facts.append(f"rate limit about {_rate(summary.allowed_rate, 'requests', digits=0)}")

@@ -18,14 +18,13 @@ from ..._core.errors import Failure
 from ..._core.limits import plural
 from ..._core.transcript import BATCH_ENGINE, Json, Notice
 from ..._records.batch_files import BatchFile, BatchFiles
+from ..breaker import FAILS_EVERY_ROW
 from ..prompts import Prompt
 from .parts import MapParts
 from .row import BatchRow
 from .sender import Sender, Sending
 from .service import BatchService
 from .watch import Watch, named
-
-_FAILS_EVERY_ROW = ("credentials", "model", "quota")
 
 
 class BatchJob:
@@ -136,7 +135,7 @@ class BatchJob:
         self._transcript.set_model(summary.model)
         await self._backlog.finish_from_batch(row.task, row.lifecycle)
         self._settled.add(prompt.key)
-        if summary.failure and summary.failure.cause in _FAILS_EVERY_ROW:
+        if summary.failure and summary.failure.cause in FAILS_EVERY_ROW:
             self._fatal = summary.failure
 
     async def _release(self, rows: Set[str], files: list[BatchFile]) -> None:

@@ -6,16 +6,15 @@ import asyncio
 from dataclasses import replace
 from typing import Any
 
-from ..._claude import failures
 from ..._claude.contract import Setup
-from ..._claude.direct.params import Params, insisting
-from ..._claude.direct.replies import failure_of_error
+from ..._claude.direct.params import Params, without_strict
+from ..._claude.direct.replies import StrictRefused, failure_of_error
 from ..._core.errors import Failure
-from ..._core.transcript import BATCH_ENGINE, Json, Notice, Transcript
+from ..._core.transcript import BATCH_ENGINE, Json, Transcript
 from ..._requests.execute import execute
 from ..._requests.lifecycle import Lifecycle
 from ..._requests.request import Correction, Outcome, Reply, Request
-from ..direct import account_for, params_for, reply_in
+from ..direct import Change, account_for, as_it_is, ask_twice_at_most, params_for
 from ..prompts import Prompt
 from ..spending import BATCH_RATE
 from ..tasks import RowTask
@@ -30,7 +29,8 @@ class BatchRow:
         self.lifecycle: Lifecycle[Outcome] = Lifecycle(Transcript(prompt.text), parts.job.host, may_ask=False)
         self.lifecycle.transcript.set_engine(BATCH_ENGINE)
         self._correction: Correction | None = None
-        self._insists = False
+        self._change: Change = as_it_is
+        self._may_be_strict = params.is_strict
         self._results: asyncio.Queue[Json | Failure] = asyncio.Queue()
         self._is_idle = asyncio.Event()
         request = replace(parts.request, prompt=prompt.text)
@@ -46,21 +46,24 @@ class BatchRow:
         await self._is_idle.wait()
 
     def params_again(self, request: Request) -> Json:
-        params = params_for(replace(request, correction=self._correction), self._params)
-        return insisting(params) if self._insists else params
+        params = self._change(params_for(replace(request, correction=self._correction), self._params))
+        return params if self._may_be_strict else without_strict(params)
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
-        self._correction, self._insists, row = request.correction, False, lifecycle.transcript
-        try:
-            return await self._next_reply(row)
-        except Failure as failure:
-            if failure.message != failures.NOT_STRUCTURED or self._setup.options.get("max_turns") == 1:
-                raise
-        row.add(Notice(failures.ASKED_AGAIN))
-        self._insists = True
-        return replace(await self._next_reply(row), requests=2)
+        self._correction = request.correction
+        return await ask_twice_at_most(self._send, self._setup, lifecycle.transcript)
 
-    async def _next_reply(self, row: Transcript) -> Reply:
+    async def _send(self, change: Change) -> Json:
+        self._change = change
+        try:
+            return await self._next_message(self.lifecycle.transcript)
+        except StrictRefused:
+            if not self._may_be_strict:
+                raise
+        self._may_be_strict = False
+        return await self._next_message(self.lifecycle.transcript)
+
+    async def _next_message(self, row: Transcript) -> Json:
         if self._results.empty():
             self._is_idle.set()
         result = await self._results.get()
@@ -70,5 +73,6 @@ class BatchRow:
             raise Failure("service", "The batch expired before this row was answered. Run it again.")
         if result["type"] != "succeeded":
             raise failure_of_error(None, result.get("error"), self._setup)
-        account_for(result["message"], self._params.model.name, row, rate=BATCH_RATE)
-        return reply_in(result["message"], self._setup, row)
+        message: Json = result["message"]
+        account_for(message, self._params.model.name, row, rate=BATCH_RATE)
+        return message

@@ -24,6 +24,7 @@ from anthropic.types.messages import MessageBatch
 from ..._claude.contract import Setup
 from ..._claude.direct.client import failure_of_exception, make_client
 from ..._claude.direct.params import cached_for_an_hour
+from ..._claude.direct.replies import StrictRefused
 from ..._claude.endpoint import destination
 from ..._core import shared_loop
 from ..._core.errors import Failure
@@ -34,6 +35,7 @@ APPEAR_SECONDS = 60.0  # how long a batch that was never confirmed is given to s
 _UPLOAD_SECONDS = 900  # no upload lasts longer
 _KEPT_SECONDS = 29 * 24 * 3600
 _READ_RETRIES = 2
+_STRICT = b',"strict":true'  # a gateway may refuse a whole batch for it; a row's own quotes are escaped, so never match
 _CLIENT_ERRORS = (anthropic.AnthropicError, httpx2.HTTPError)
 _uploads: dict[Path, asyncio.Task[None]] = {}  # they outlive a job that is stopped
 
@@ -159,6 +161,8 @@ class BatchService:
             failure = failure_of_exception(error, self._setup)
             status = error.status_code if isinstance(error, anthropic.APIStatusError) else None
             was_refused = status is not None and status < 500 and status != 408
+            if was_refused and isinstance(failure, StrictRefused) and _STRICT in lines[0]:
+                return await self._upload(file, [line.replace(_STRICT, b"", 1) for line in lines])
             if was_refused or failure.cause == "endpoint":
                 await shared_loop.in_thread(file.delete)
                 raise TooLarge if status == 413 else failure from None
