@@ -231,6 +231,7 @@ class Account:
     def _step(
         self, places: Sequence[int], requests: Callable[[Sequence[int]], Iterable[Request | Failure]], budget: float
     ) -> tuple[Sequence[int], float]:
+        """The rows of the next batch, and what to hold for them. They all go if they fit; if not, steps grow."""
         estimate, spent = self._estimates[0], self._spending.spent_usd
         left, mean_input = budget - spent, estimate.input_usd(estimate.mean_tokens)
         rest = max(estimate.rest_usd(USUAL_ANSWER_TOKENS), estimate.mean_rest_usd)
@@ -240,8 +241,9 @@ class Account:
                 return [], 0.0
             first = int(_SMALL_STEP * budget / (_SAFETY * (mean_input + rest)))
             if estimate.seen >= _ROWS_TO_TRUST or (estimate.seen and spent > budget / 4):
-                rest = max(estimate.mean_rest_usd, estimate.rest_usd(0) / 10)
-            room = min(left, max(_SMALL_STEP * budget, left / 2))
+                rest = max(estimate.mean_rest_usd, 0.0)
+            if _SAFETY * (mean_input + rest) * count > left:
+                room = min(left, max(_SMALL_STEP * budget, left / 2))
             fitting = int(room / (_SAFETY * (mean_input + rest)))
             count = min(count, max(min(fitting, max(first, _STEP_GROWTH * estimate.seen)), 1))
             # At random, since the first rows of a sorted frame say little about the cost of the last.
@@ -250,7 +252,8 @@ class Account:
         for number, request in enumerate(requests(places)):
             if isinstance(request, Request):
                 more = _SAFETY * (estimate.input_usd(estimate.own_tokens(request)) + rest)
-                if usd + more > room and (usd or (spent and more > left * _SAFETY)):
+                may_go_alone = not usd and (not spent or more <= left * _SAFETY)
+                if usd + more > room and not may_go_alone:
                     return places[:number], usd
                 usd += more
         return places, usd

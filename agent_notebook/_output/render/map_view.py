@@ -69,7 +69,7 @@ class MapView:
         label = "Waiting for you" if questions else state_label(summary)
         look = "stale" if summary.stale and summary.status == "done" else summary.status
         stop = _buttons_html(progress) if running else ""
-        page.put("foot", "m", footer_html(look, label, map_facts(summary, progress), stop))
+        page.put("foot", "m", footer_html(look, label, map_facts(summary, progress, is_waiting=bool(questions)), stop))
         return running
 
 
@@ -93,18 +93,19 @@ def map_counts(progress: Progress, *, running: bool) -> list[str]:
     return list(filter(None, counts))
 
 
-def map_facts(summary: Summary, progress: Progress) -> list[str]:
+def map_facts(summary: Summary, progress: Progress, *, is_waiting: bool = False) -> list[str]:
+    """While the job waits for the user it has no speed, and its question gives the projected cost."""
     now = time.monotonic() if summary.duration is None else summary.started + summary.duration
     facts = [SCRIPTED if summary.scripted else summary.model or "", summary.engine]
     facts.append(clock(now - summary.started) if summary.duration is None else seconds(summary.duration))
-    if progress.asked and summary.engine != BATCH_ENGINE:
+    if progress.asked and summary.engine != BATCH_ENGINE and not is_waiting:
         rate = progress.asked / max(now - progress.asking_since, 1e-3)
         facts.append(_rate(rate, "rows" if progress.unit == "row" else "requests", digits=1))
         if summary.duration is None and not summary.activity.startswith(STALLED):
             facts.append(f"{clock((progress.to_ask - progress.asked) / rate)} left")
     if summary.allowed_rate:
         facts.append(f"rate limit about {_rate(summary.allowed_rate, 'requests', digits=0)}")
-    return [*facts, *_cost_facts(summary, progress)]
+    return [*facts, *_cost_facts(summary, progress, is_waiting=is_waiting)]
 
 
 def _rate(per_second: float, things: str, *, digits: int) -> str:
@@ -113,7 +114,7 @@ def _rate(per_second: float, things: str, *, digits: int) -> str:
     return f"{per_second * 60:.{digits}f} {things}/min"
 
 
-def _cost_facts(summary: Summary, progress: Progress) -> list[str]:
+def _cost_facts(summary: Summary, progress: Progress, *, is_waiting: bool) -> list[str]:
     spent = summary.cost_usd or 0.0
     if progress.batch or progress.left_in_batch:
         return [f"est. {dollars(spent)} before this batch" if spent else "cost not known yet"]
@@ -121,10 +122,11 @@ def _cost_facts(summary: Summary, progress: Progress) -> list[str]:
         unknown = f"cost of {plural(summary.unpriced, 'request')} unknown"
         return [f"est. {dollars(spent)}", unknown] if spent else ["cost unknown"]
     facts = [f"est. {dollars(spent)}"]
-    if progress.asked and summary.duration is None:
+    answered = min(progress.asked, progress.done - progress.replayed)  # rows that failed show no usual cost
+    if answered > 0 and summary.duration is None and not is_waiting:
         facts = [f"est. {dollars(spent)} of about {dollars(progress.projected(spent))}"]
-    elif progress.asked and progress.full_length > progress.total:
-        facts.append(f"about {dollars(spent / progress.asked * progress.full_length)} for all rows")
+    elif answered > 0 and summary.duration is not None and progress.full_length > progress.total:
+        facts.append(f"about {dollars(spent / answered * progress.full_length)} for all rows")
     if summary.saved_usd > 0:
         facts.append(f"prompt cache saved {dollars(summary.saved_usd)}")
     return facts
