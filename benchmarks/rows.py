@@ -28,7 +28,9 @@ _ON_THE_CLI = {"extra_args": {"no-session-persistence": None}}  # rows have this
 def _rate(model: ModelProcess, count: int, pause: float) -> float:
     model.reset()
     start = time.perf_counter()
-    result = Agent(**_ON_THE_CLI).map(range(count), f"row 0 {pause} {{value}}", concurrency=_WIDTH, display=False)
+    result = Agent(cache="off", **_ON_THE_CLI).map(
+        range(count), f"row 0 {pause} {{value}}", concurrency=_WIDTH, display=False
+    )
     assert result["answer"].count() == count
     spent = time.perf_counter() - start
     assert model.traffic().from_cli == count
@@ -66,7 +68,7 @@ def memory(model: ModelProcess) -> Iterator[Row]:
     for count in (1_000, 10_000):
         with Meter("import agent_notebook") as meter:
             model.reset()
-            meter.run(f"agent = agent_notebook.Agent(**{_ON_THE_CLI})")
+            meter.run(f"agent = agent_notebook.Agent(cache='off', **{_ON_THE_CLI})")
             code = f"r = agent.map(range({count}), 'row 0 0 {{value}}', concurrency=2)"
             job, kernel, children = threading.Thread(target=meter.run, args=(code,)), 0, 0
             job.start()

@@ -71,7 +71,7 @@ class Plan:
         fields, columns = result_columns(schema), source.columns if has_frame else []
         truths = {} if contest.truth is None else truth_columns(contest.truth, fields, columns)
         self.held_out = held_out = tuple(dict.fromkeys(truths.values()))
-        open_columns = [column for column in columns if column not in held_out]
+        open_columns = [column for column in columns if column in source.data_columns and column not in held_out]
         templates = [Template(variant.prompt, columns, open_columns) for variant in variants]
         for variant, template in zip(variants, templates, strict=True) if held_out else ():
             leaks.check_prompt(variant, template, held_out)

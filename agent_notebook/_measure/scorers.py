@@ -61,4 +61,6 @@ class ScoreFunction:
     @cached_property
     def _columns(self) -> dict[str, list[Any]]:
         source = self._source
-        return {name: source.values(name, 0, len(source)) for name in source.columns} if source else {}
+        if not source:
+            return {}
+        return {name: source.values(name, 0, len(source)) for name in source.columns if source.columns.count(name) == 1}

@@ -23,6 +23,7 @@ from .asking import Asking
 from .batch.choice import check_batch
 from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
 from .job_warnings import JobWarnings
+from .new_columns import check_names
 from .prompts import Prompts
 from .results import Results, ResultTable, result_columns
 from .row_job import RowJob
@@ -83,16 +84,17 @@ class MapJob:
         source = Source(arguments.frame, limit, arguments.backend, arguments.sample, arguments.seed)
         if not isinstance(trial := arguments.trial or Trial(), Trial):
             raise BadInput("trial comes from a comparison. Use it as in agent.map(frame, **comparison.best).")
-        open_columns = [name for name in source.columns if name not in trial.held_out]
+        open_columns = [name for name in source.data_columns if name not in trial.held_out]
         template = Template(check_prompt(arguments.prompt), source.columns, open_columns or None)
         schema = _schema_for(arguments)
         columns = item_columns(schema) if schema and arguments.explode else result_columns(schema)
-        _check_names(list(columns), open_columns)
+        check_names(list(columns), [name for name in source.taken_names if name not in trial.held_out])
         clashing = set(trial.held_out) & set(source.columns) & set(columns) - set(source.index_columns)
         self._renamed = {name: unused_name(f"{name}_truth", {*source.columns, *columns}) for name in clashing}
         shared = SharedInputs.of(arguments.inputs or {})
         self._asking = asking = Asking(options, schema, shared, arguments.executor, host)
-        self._arguments, self._source, self._prompts = arguments, source, Prompts(source, template, shared.digest)
+        self._arguments, self._source = arguments, source
+        self._prompts = Prompts(source, template, shared.digest, asking.stored_keys)
         self._request, has_tools = asking.request, asking.has_tools
         self._rules = Rules(
             arguments.concurrency, Spending(asking.budget_usd, confirm_usd), self._request.settings.cache
@@ -175,10 +177,10 @@ class MapJob:
 
     def _tabulate(self) -> tuple[ResultTable, Sequence[int] | None]:
         """With the input's row for each of the result's, where those are not the same."""
-        table, schema = self._results.table(self._source.columns), self._request.schema
+        table, schema = self._results.table(self._source.taken_names), self._request.schema
         if not (schema and self._arguments.explode):
             return table, None
-        table, rows, clashes = exploded(table, schema, self._source.columns)
+        table, rows, clashes = exploded(table, schema, self._source.taken_names)
         self._results.recount_as_failed(clashes)
         self.transcript.count_extra_rows(self._progress, len(rows) - self._progress.total - self._progress.extra_rows)
         return table, rows
@@ -190,11 +192,3 @@ def _schema_for(arguments: MapArguments) -> Schema | None:
     if arguments.explode:
         return schema_of_items(arguments.schema)
     return None if arguments.schema is None else parse_schema(arguments.schema, one_row=True)
-
-
-def _check_names(new: list[str], taken: list[str]) -> None:
-    if {*new, ERROR_COLUMN} <= set(taken):
-        raise BadInput(f"The input is an earlier result. To resume, drop its columns {[*new, ERROR_COLUMN]}.")
-    for name in [*new, ERROR_COLUMN]:
-        if name in taken or (name == ERROR_COLUMN and name in new):
-            raise BadInput(f"The result would have two columns named {name!r}. Rename one, or drop it from the input.")

@@ -23,7 +23,7 @@ CLASSES = ["Agent", "AgentError", "AgentWidget", "Comparison", "Run", "Table", "
 
 
 def new_agent(
-    *, functions=(), approve=None, namespace=None, context=True, cache="off", cache_dir=None, undo=True, **sdk
+    *, functions=(), approve=None, namespace=None, context=True, cache=None, cache_dir=None, undo=True, **sdk
 ): ...
 def run(self, prompt, *, inputs=None, schema=None, cells=None, display=True, **overrides): ...
 def map_rows(

@@ -13,7 +13,7 @@ ENGINES = {"direct API": {}, "CLI, for": FOR_THE_CLI}
 
 
 def label(folder, instructions="Label:", **options):
-    with Agent(cwd=folder, cache_dir=folder / "records") as agent:
+    with Agent(cwd=folder, cache="off", cache_dir=folder / "records") as agent:
         labelled = agent.map(REVIEWS, instructions + " {value}", schema="mood: happy|angry", **options)
         assert (labelled.mood.tolist(), labelled.agent_error.count()) == (MOODS, 0)
         return agent.cost_usd
