@@ -9,7 +9,7 @@ import pytest
 from agent_notebook import ReplayError
 
 
-def test_it_writes_its_own_file_again_and_replays_only_while_its_values_hold(make_agent):
+def test_it_writes_its_own_file_again_and_replays_only_while_its_values_hold(make_agent, tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "fixtures/format-2-handed-over", ".agent_notebook")
 
     def run_on(*prices):
@@ -22,5 +22,7 @@ def test_it_writes_its_own_file_again_and_replays_only_while_its_values_hold(mak
         run = run_on(1, 2)
         assert (run.replayed, run.text, run.structured_output) == (True, "The dearest costs 2.", [{"price": 2}])
         assert pd.read_csv("top.csv").price.tolist() == [2]
+    logs = tmp_path / "home/agent_notebook"  # only the record says that the file is not the user's
+    assert "top.csv" in (logs / "created.jsonl").read_text() and not (logs / "writes.jsonl").exists()
     with pytest.raises(ReplayError, match="hands over other values"):
         run_on(1, 9)
