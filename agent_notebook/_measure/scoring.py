@@ -13,12 +13,13 @@ from .._records.row_log import RecordedRow, RowFacts
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Outcome
 from .._rows.answers import FAULTS_OF_THE_MODEL, StoredAnswer, facts_of
-from .._rows.breaker import OF_THE_ROWS
 from .._rows.tasks import RowTask, RowVariant
 from .design import Design
 from .judge import Judging
 from .marking import Marker
 from .sheet import FAILED, Cells, Sheet
+
+_MOST_FAILURES = 20  # of a variant that has never replied
 
 
 class Scoring:
@@ -93,7 +94,7 @@ class Scoring:
         cause = row.summary.failure.cause if row.summary.failure else "model"
         self._failures[number] += cause != "input"
         # The others' successes would keep the job going, though no row could ever be compared.
-        if self._failures[number] >= OF_THE_ROWS and number not in self._have_replied:
+        if self._failures[number] >= _MOST_FAILURES and number not in self._have_replied:
             raise Failure(cause, f"Every request for {self._design.variants[number].label} has failed. {reason}")
 
     def _count(
