@@ -43,6 +43,7 @@ class CannedEngine:
 
 
 def map_job(frame, prompt="{value}", schema=None, concurrency=4, **options):
+    options.setdefault("confirm_usd", 10**6)  # canned rows are free, but are estimated like any others
     own = {name: options.pop(name) for name in MapArguments.__annotations__ if name in options}
     arguments = MapArguments(frame, prompt, schema, concurrency, display=False, overrides=options, **own)
     return MapJob(arguments, {}, current_host())
