@@ -305,8 +305,8 @@ def test_limits_on_cost_do_not_lapse_in_silence(model, capsys):
     assert not sent(model)
     mapped("ab", model="home-made", display=True)
     assert "cost was not checked" in capsys.readouterr().out
-    mapped("ab", confirm_usd=0.0001, display=True)
-    assert "Nobody could be asked" in capsys.readouterr().out
+    with pytest.raises(LimitError, match="nobody could be asked"):
+        mapped("cd", confirm_usd=0.0001)
 
 
 def test_where_batches_cannot_be_used_nothing_is_spent(model):
