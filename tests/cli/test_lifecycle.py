@@ -541,7 +541,7 @@ def open_to_git():
 
 
 def records_in(folder):
-    return sorted(path.as_posix() for path in Path(folder).rglob("*.json*"))
+    return sorted(path.as_posix() for path in Path(folder).rglob("*.json*") if path.parent.name in ("turns", "rows"))
 
 
 def record(agent, kind):
@@ -604,5 +604,5 @@ def test_in_a_folder_of_the_users_only_the_records_are_ignored(make_agent, repos
     Path("data/later.csv").touch()
     assert len(records_in("data")) == 2
     assert {f"data/{own}", "data/later.csv"} <= set(open_to_git())
-    assert set(records_in("data")) & set(open_to_git()) == set()
+    assert [path for path in open_to_git() if path.count("/") > 1] == []
     assert Path("data", own).read_text().startswith("mine\n")

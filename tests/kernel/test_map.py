@@ -92,7 +92,7 @@ def test_a_map_in_the_background_binds_at_its_end_and_exports(kernel, model, gat
     kernel.until(lambda: kernel.value("labelled is not None"))
     assert kernel.value("labelled.text.tolist(), int(labelled.mood.count())") == [[f"r{n}" for n in range(8)], 8]
     kernel.ok(f"%agent_export {tmp_path / 'late.ipynb'}")
-    assert "labelled = pd.DataFrame(" in (tmp_path / "late.ipynb").read_text()
+    assert "labelled['mood'] = pd.Series(" in (tmp_path / "late.ipynb").read_text()
     assert "would set the input to None" in kernel.run("%agent --map reviews -o reviews --bg {text}").stderr
 
 

@@ -28,7 +28,7 @@ class MediaTooLarge(BadInput):
 
 
 def media_of(name: str, value: Any) -> Image | None:
-    """The image or PDF that a value is, or that a `Path` leads to. Raises `MediaTooLarge` past the limit for its kind."""
+    """The image or PDF that a value is, or that a `Path` leads to. Raises `MediaTooLarge` past its limit."""
     mime = mime_of(value)
     if mime is None:
         if image := image_of(value):
