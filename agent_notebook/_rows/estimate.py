@@ -83,6 +83,8 @@ class Estimate:
         shared += [request.context.text, *request.context.images] if request.context else []
         self._shared_tokens = _SYSTEM_TOKENS + (_TOOL_TOKENS if schema else 0) + sum(map(self._tokens, shared))
         self._is_cached = rate == 1 and self._shared_tokens >= model.least_cached  # in a batch that is not certain
+        # In a batch, any row may be the one to write the one-hour cache, which costs double.
+        self._write_factor = 2 if rate < 1 and self._shared_tokens >= model.least_cached else 1
         self.has_price = prices_of(model.name) is not None
         # The CLI charges a model that it does not know at the default model's prices.
         self._prices = prices_of(model.name) or prices_of(ALIASES["opus"]) or Prices(0, 0, 0)
@@ -110,7 +112,7 @@ class Estimate:
     def rest_usd(self, answer_tokens: float) -> float:
         """With nothing read from the prompt cache."""
         answer = min(answer_tokens, self._most_answer_tokens) * self._prices.written * self._rate
-        return self.input_usd(self._shared_tokens) + answer
+        return self.input_usd(self._shared_tokens * self._write_factor) + answer
 
     @property
     def mean_rest_usd(self) -> float:

@@ -118,7 +118,7 @@ def test_a_passing_fault_costs_no_row(make_agent, model):
     [
         (HttpError(401), CredentialsError, "rejected ANTHROPIC_API_KEY"),
         (HttpError(402), CredentialsError, "billing problem"),
-        (HttpError(403, "No"), CredentialsError, "refused your account (403 No)"),
+        (HttpError(403, "No"), CredentialsError, "refused this request (403 No)"),
         (HttpError(404), AgentError, "does not offer the default model"),
         (HttpError(429, retry_after=61), LimitError, "a wait of more than a minute"),
         (spend_limit("monthly"), LimitError, "Access returns on 2030-01-01"),

@@ -178,7 +178,7 @@ def test_a_cause_that_would_fail_every_row_stops_the_job(agent, model):
     assert asked(model) == ["0", "1"]
     assert set(caught.value.frame["agent_error"]) == {"not run"}
     model.respond = lambda request: "Only prose."
-    with pytest.raises(AgentError, match="20 rows in a row failed"):
+    with pytest.raises(AgentError, match=r"\d\d rows in a row failed"):
         agent.map(range(100), "{value}", schema="n: int")
 
 

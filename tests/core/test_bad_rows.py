@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 from support.canned import CannedEngine, map_job, run_map
+from support.engines import on_the_cli
 from support.waiting import until
 
 from agent_notebook import Agent, AgentError, CredentialsError, LimitError
@@ -117,7 +118,8 @@ def test_the_others_go_on_while_a_row_waits():
             raise Failure("rate_limit", "Slow down.", retry_after=1)
         return prompt
 
-    assert run_map(engine := CannedEngine(respond), range(20), concurrency=1)["answer"].count() == 20
+    engine = CannedEngine(respond)
+    assert run_map(engine, range(20), concurrency=1)["answer"].count() == 20
     assert engine.prompts == [*map(str, range(20)), "0"]
 
 
@@ -246,6 +248,19 @@ def test_a_reply_that_is_not_whole_fails_its_row_and_an_empty_one_is_asked_again
     assert result["answer"].fillna("").tolist() == ["", "", "Fine.", ""]
     for row, words in {0: "unknown reason (content_filter)", 1: "category: bio", 3: "was empty"}.items():
         assert words in result["agent_error"][row]
+
+
+@on_the_cli
+def test_the_cli_gives_the_same_true_causes_and_takes_json_in_prose(model):
+    replies = {"a": text("Half").ending("content_filter"), "b": text("No").ending("refusal", category="bio")}
+    replies["c"] = text('It is {"n": 1}.')
+    model.respond = lambda request: next(reply for name, reply in replies.items() if f"row-{name}" in request.text)
+    errors = mapped("abc", "row-{value}", concurrency=1)["agent_error"]
+    assert ("(content_filter)" in errors[0], "category: bio" in errors[1]) == (True, True)
+    assert mapped("c", "row-{value}", schema="n: int")["n"].tolist() == [1]
+    model.respond = lambda request: HttpError(400, "Your organization must have data retention enabled.")
+    with pytest.raises(AgentError, match=r"^This model needs data retention"):
+        mapped("xyz", concurrency=1)
 
 
 # What the service offers

@@ -92,11 +92,11 @@ def test_a_blank_value_after_the_prefix_and_a_failed_first_row_harm_no_other(age
     assert sorted(request.prompt for request in model.requests) == [LONG + row for row in ("", " \n", "a", "b")]
 
 
-def test_rows_keep_waiting_for_the_prefix_while_the_first_is_turned_away(agent, model):
+def test_one_other_row_writes_the_prefix_when_the_first_is_turned_away(agent, model):
     model.script(HttpError(429, retry_after=0.2))
     assert agent.map(list("abcd"), LONG + "{value}")["answer"].count() == 4
-    refused, again, *others = model.requests
-    assert again.prompt == refused.prompt
+    _, writer, *others = model.requests
+    assert writer.usage["cache_creation_input_tokens"] > 0
     assert [request.usage["cache_creation_input_tokens"] for request in others] == [0, 0, 0]
 
 

@@ -62,13 +62,13 @@ def test_a_cause_that_would_fail_every_row_stops_at_once():
 
 
 def test_a_hopeless_job_stops():
-    with pytest.raises(AgentError, match="20 rows in a row failed"):
+    with pytest.raises(AgentError, match="25 rows in a row failed"):
         run_map(engine := CannedEngine(failing("output")), range(100), concurrency=1)
-    assert engine.prompts == [*map(str, range(20)), "99"]
+    assert (engine.prompts[:21], len(engine.prompts)) == ([*map(str, range(20)), "99"], 25)
 
 
 @pytest.mark.parametrize(
-    ("cause", "most"), [("service", 5), ("quota", 1), ("api", 21), ("refusal", 21), ("output", 21)]
+    ("cause", "most"), [("service", 10), ("quota", 1), ("api", 25), ("refusal", 25), ("output", 25)]
 )
 @pytest.mark.parametrize("resumed", [False, True])
 def test_lasting_failures_stop_a_job_whatever_succeeded_before(cause, most, resumed):
@@ -143,12 +143,12 @@ def test_a_rows_cost_time_and_model_are_recorded():
     assert (line["cost_usd"], line["model"], line["seconds"] >= 0) == (0.25, "canned", True)
 
 
-def test_nothing_is_sent_before_retry_after_and_the_rate_is_shown():
+def test_after_two_refusals_nothing_is_sent_before_retry_after_and_the_rate_is_shown():
     times = []
 
     def respond(prompt):
         times.append(time.monotonic())
-        if len(times) == 30:
+        if len(times) in (29, 30):
             raise Failure("rate_limit", "Slow down.", retry_after=0.3)
         return prompt
 
