@@ -89,14 +89,11 @@ class Plan:
             None if arguments.sample is None else arguments.seed,
         )
         shared, system = SharedInputs.of(arguments.inputs or {}), () if has_frame else (_WITHOUT_A_FRAME,)
-        self.contenders = [
-            Contender(
-                number,
-                Asking(options | {"model": variant.model}, schema, shared, arguments.executor, host, *system),
-                Prompts(source, template, shared.digest),
-            )
-            for number, (variant, template) in enumerate(zip(variants, templates, strict=True))
-        ]
+        self.contenders = []
+        for number, (variant, template) in enumerate(zip(variants, templates, strict=True)):
+            asking = Asking(options | {"model": variant.model}, schema, shared, arguments.executor, host, *system)
+            prompts = Prompts(source, template, shared.digest, asking.stored_keys if has_frame else None)
+            self.contenders.append(Contender(number, asking, prompts))
         asking = self.contenders[0].asking
         if held_out:
             leaks.check_tools(asking)
