@@ -22,6 +22,7 @@ from .model import ModelProcess, Row
 _MOODS = ("happy", "angry")
 _VARIANTS, _ROWS = 10, 10_000
 _SETUP = """%load_ext agent_notebook
+%config AgentMagics.confirm_usd = 1000
 import pandas as pd
 reviews = pd.DataFrame({'text': [f'Toaster {n}' for n in range(1280)], 'label': ['happy', 'angry'] * 640})"""
 _FLAGS = '--schema "mood: happy|angry" --model claude-sonnet-4-6 --concurrency 64 --cache refresh -o out'

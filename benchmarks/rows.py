@@ -29,7 +29,7 @@ def _rate(model: ModelProcess, count: int, pause: float) -> float:
     model.reset()
     start = time.perf_counter()
     result = Agent(cache="off", **_ON_THE_CLI).map(
-        range(count), f"row 0 {pause} {{value}}", concurrency=_WIDTH, display=False
+        range(count), f"row 0 {pause} {{value}}", concurrency=_WIDTH, confirm_usd=1000, display=False
     )
     assert result["answer"].count() == count
     spent = time.perf_counter() - start
@@ -69,7 +69,7 @@ def memory(model: ModelProcess) -> Iterator[Row]:
         with Meter("import agent_notebook") as meter:
             model.reset()
             meter.run(f"agent = agent_notebook.Agent(cache='off', **{_ON_THE_CLI})")
-            code = f"r = agent.map(range({count}), 'row 0 0 {{value}}', concurrency=2)"
+            code = f"r = agent.map(range({count}), 'row 0 0 {{value}}', concurrency=2, confirm_usd=1000)"
             job, kernel, children = threading.Thread(target=meter.run, args=(code,)), 0, 0
             job.start()
             while job.is_alive():
