@@ -63,12 +63,14 @@ def test_a_costly_job_pauses_to_ask(kernel, model):
     kernel.ok("%config AgentMagics.confirm_usd = 0.005\n%config AgentMagics.cache = 'off'")
     for choice, status in [("stop", "error"), ("go", "ok")]:
         cell = kernel.submit(CELL)
-        kernel.see(cell, "projected to cost about $0.0112")
+        kernel.see(cell, "With --model haiku, it would cost about")
         kernel.answer(cell, choice)
         assert kernel.finish(cell).status == status
-        assert kernel.value("int(labelled.mood.count())") in ((3, 4, 5) if choice == "stop" else (8,))
+        assert len(model.requests) == (0 if choice == "stop" else 8)
+    assert kernel.value("int(labelled.mood.count())") == 8
     kernel.page = kernel.stdin = False
-    assert "8 of 8 rows done" in kernel.ok(CELL).words
+    assert (kernel.run(CELL).status, len(model.requests)) == ("error", 8)
+    assert "8 of 8 rows done" in kernel.ok(CELL.replace("-o ", "--max-budget-usd 1 -o ")).words
 
 
 def test_flags_that_do_not_go_together_and_errors_that_do_not_raise(kernel, model):
