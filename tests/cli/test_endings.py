@@ -99,7 +99,7 @@ def test_a_map_stops_soon_after_the_service_does(make_agent, model, failure):
     with pytest.raises(AgentError, match="run it again to resume") as caught:
         make_agent(cache="auto", **QUICK).map(range(150), "{value}", concurrency=2)
     assert caught.value.frame["answer"].count() == 5
-    assert len({request.prompt for request in model.requests}) <= 12
+    assert len({request.prompt for request in model.requests}) <= (18 if failure.status == 500 else 12)  # 5 are probes
 
 
 def test_the_tokens_and_the_cost_of_a_stopped_run_agree(agent, model, gate):

@@ -5,6 +5,7 @@ import multiprocessing
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -20,6 +21,13 @@ NO_RETRY = {"CLAUDE_CODE_MAX_RETRIES": "0"}
 LONG = "Weigh every word of the review. " * 400
 SONNET = "claude-sonnet-4-6"
 READ_SAVES, WRITE_COSTS = (3 - 0.3) / 1e6, (3.75 - 3) / 1e6  # for a token, at that model's published prices
+
+
+def failed(agent, *arguments, **options):
+    """The frame of a map in which no row succeeds."""
+    with pytest.raises(AgentError, match="No row succeeded") as caught:
+        agent.map(*arguments, **options)
+    return caught.value.frame
 
 
 @pytest.fixture
@@ -130,7 +138,7 @@ def test_prose_in_place_of_a_structure_is_asked_about_once_more(agent, model, op
 )
 def test_a_doubtful_structure_is_no_answer_and_no_record(make_agent, model, reply):
     model.respond = lambda request: reply
-    result = make_agent(cache="auto", env=NO_RETRY).map(["a"], "{value}", schema="n: float")
+    result = failed(make_agent(cache="auto", env=NO_RETRY), ["a"], "{value}", schema="n: float")
     assert (result["n"].count(), result["agent_error"].count()) == (0, 1)
     model.respond = lambda request: structured({"n": 3})
     assert make_agent(cache="auto").map(["a"], "{value}", schema="n: float")["n"].tolist() == [3]
@@ -138,7 +146,7 @@ def test_a_doubtful_structure_is_no_answer_and_no_record(make_agent, model, repl
 
 def test_a_reply_that_broke_off_is_paid_for_and_leaves_no_words(make_agent, model):
     model.script("Whole.", text("Wrong words").broken("eof"), "Right.")
-    once, twice = make_agent(), make_agent()
+    once, twice = make_agent(cache="off"), make_agent(cache="off")
     assert [agent.map(["a"], "{value}")["answer"][0] for agent in (once, twice)] == ["Whole.", "Right."]
     assert twice.cost_usd == pytest.approx(2 * once.cost_usd)
 
@@ -161,7 +169,7 @@ def test_nothing_is_sent_until_retry_after_is_over(agent, model, status, in_work
 @pytest.mark.parametrize("status", [429, 529])
 def test_a_row_that_is_always_turned_away_fails_with_the_reason(agent, model, status):
     model.respond = lambda request: HttpError(status, retry_after=0.01)
-    assert f"({status}). Wait a little" in agent.map(["a"], "{value}")["agent_error"][0]
+    assert f"({status}). Wait a little" in failed(agent, ["a"], "{value}")["agent_error"][0]
     assert len(model.requests) == 5
 
 
@@ -181,10 +189,11 @@ def test_workers_report_the_engine_the_cost_and_the_saving(make_agent, model, ca
 @pytest.mark.parametrize("reply", ["Fine.", text("No").ending("refusal")], ids=["answered", "refused"])
 def test_an_unknown_price_is_not_shown_as_free(agent, model, capsys, reply):
     model.respond = lambda request: reply
+    ask = agent.map if reply == "Fine." else partial(failed, agent)
     with pytest.warns(UserWarning, match="may not pause to confirm") as caught:
-        agent.map(["a", "b"], "{value}", model="my-llama", display=False)
+        ask(["a", "b"], "{value}", model="my-llama", display=False)
     assert len(caught) == 1
-    agent.map(["a", "b"], "{value}", model="my-llama")
+    ask(["c", "d"], "{value}", model="my-llama")
     assert footer(capsys)[-1] == "cost unknown"
 
 
@@ -220,7 +229,7 @@ def test_the_key_does_not_follow_a_redirect(agent, model, gateway):
 def test_a_key_that_an_error_quotes_is_shown_and_kept_nowhere(make_agent, gateway, capsys):
     agent, said = make_agent(cache="auto", env=gateway.env), {"error": {"message": "Not for scripted-dummy-key"}}
     gateway.reply = 400, {}, said
-    assert "Not for ANTHROPIC_API_KEY" in agent.map(["a"], "{value}")["agent_error"][0]
+    assert "Not for ANTHROPIC_API_KEY" in failed(agent, ["a"], "{value}")["agent_error"][0]
     gateway.reply = 403, {}, said
     with pytest.raises(CredentialsError, match="Not for ANTHROPIC_API_KEY"):
         agent.map(["a"], "{value}")
@@ -241,7 +250,7 @@ def test_a_key_that_an_error_quotes_is_shown_and_kept_nowhere(make_agent, gatewa
 )
 def test_what_is_no_reply_fails_its_row(agent, gateway, reply, words):
     gateway.reply = reply
-    assert words in agent.map(["a"], "{value}", env=gateway.env, confirm_usd=None)["agent_error"][0]
+    assert words in failed(agent, ["a"], "{value}", env=gateway.env, confirm_usd=None)["agent_error"][0]
 
 
 def test_an_endpoint_that_is_gone_stops_the_job(agent):
