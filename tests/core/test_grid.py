@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from support.canned import CannedEngine
+from support.failed import failed_frame
 from support.mirror import Mirror, words
 
 from agent_notebook import AgentError, Table
@@ -31,12 +32,16 @@ def cells(markup):
     return [[unescape(re.sub(r"<[^>]*>", "", cell)) for cell in row] for row in rows]
 
 
-def mapped(frame, respond, prompt="{text}", schema=None, **options):
+def mapped(frame, respond, prompt="{text}", schema=None, *, fails=False, **options):
     """The page of a map, drawn whenever a row is asked; it must end as one that is drawn only once."""
     job = MapJob(MapArguments(frame, prompt, schema, display=False, overrides=options), {}, current_host())
     pages = Page(), Page()
     live, late = (MapView(job.transcript, job.transcript.progress, page, lambda change: None) for page in pages)
-    job.run(CannedEngine(lambda prompt: live.refresh() and respond(prompt)))
+    engine = CannedEngine(lambda prompt: live.refresh() and respond(prompt))
+    if fails:
+        failed_frame(job.run, engine)
+    else:
+        job.run(engine)
     live.refresh()
     late.refresh()
     assert pages[0].html() == pages[1].html()
@@ -130,7 +135,7 @@ def test_a_failed_row_is_named_by_its_label(frame, label):
     def respond(prompt):
         raise Failure("input", "No good.")
 
-    markup = mapped(frame, respond)
+    markup = mapped(frame, respond, fails=True)
     assert f"Row {label} No good." in words(markup)
     assert cells(markup)[1][-3:] == ["a", "null", "No good."]
 

@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from support.canned import CannedEngine, map_job, run_map, shown_map
+from support.failed import failed_frame
 
 from agent_notebook._core.errors import Failure
 
@@ -55,7 +56,7 @@ def test_a_frame_with_no_index_labels_a_row_by_its_place_in_the_input():
         raise Failure("output", "No.")
 
     job = map_job(pl.DataFrame(NUMBERS), sample=2)
-    result = job.run(CannedEngine(respond))
+    result = failed_frame(job.run, CannedEngine(respond))
     assert sorted(int(label) for label, _ in job.transcript.progress.failures) == result["value"].to_list()
 
 
