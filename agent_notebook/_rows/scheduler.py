@@ -42,13 +42,15 @@ class RowEngine(Engine, Stoppable, Protocol):
 
 
 class Task(Engine, Protocol):
-    """One request that is to be made, and the way to make it. It is hashable."""
+    """One request that is to be made, and the way to make it."""
 
     @property
     def text(self) -> str: ...
 
     @property
     def has_media(self) -> bool: ...
+
+    def __hash__(self) -> int: ...
 
 
 T = TypeVar("T", bound=Task)

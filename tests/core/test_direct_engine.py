@@ -75,7 +75,7 @@ def test_what_rows_share_is_written_once_and_the_saving_is_shown(make_agent, mod
     model.respond = lambda request: structured({"n": 1}) if request.tools else "Fine."
     rows = [f"row-{n}" for n in range(8)]
     make_agent(namespace={"rules": LONG}).map(rows, prompt, concurrency=8, model=SONNET, **options)
-    whole = prompt if "{value}" in prompt else prompt + '\n\nThe row, as JSON:\n{"value": "{value}"}'
+    whole = prompt if "{value}" in prompt else prompt.rstrip() + '\n\nThe row, as JSON:\n{"value": "{value}"}'
     assert sorted(request.prompt for request in model.requests) == [whole.replace("{value}", row) for row in rows]
     written, read = (
         [request.usage[f"cache_{kind}_input_tokens"] for request in model.requests] for kind in ("creation", "read")
