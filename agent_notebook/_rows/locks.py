@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -35,8 +35,15 @@ def _take(path: Path, held: ExitStack) -> bool:
     try:
         prepare(path.parent.parent, path.parent.name)
         held.enter_context(FileLock(path, timeout=0))
+        held.callback(_remove, path)
     except Timeout:
         return False
     except (OSError, NotImplementedError):
         pass  # a folder that is read-only, or has no locks, can still be replayed from
     return True
+
+
+def _remove(path: Path) -> None:
+    """Or the folder would gain a file for every job. Windows cannot remove an open one, so it may be left."""
+    with suppress(OSError):
+        path.unlink()

@@ -137,6 +137,7 @@ def test_of_two_processes_one_asks_and_the_other_waits_and_replays(model, transp
             assert mapped(transport, "cba", display=True).answer.tolist() == ["C", "B", "A"]
         finally:
             gate.set()
+    assert not list(Path(".agent_notebook/locks").iterdir())
     assert "asking for the same rows" in capsys.readouterr().out
     assert (first.returncode, asked(model)) == (0, dict.fromkeys(["a", "b", "c", "other"], 1))
 
