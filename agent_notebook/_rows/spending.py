@@ -77,6 +77,7 @@ class Account:
         self._estimates: list[Estimate] = []
         self._is_closed = False
         self._batch: Hold | None = None
+        self.longest_answer: int | None = None  # in tokens, for the batch that was last admitted
         self._unsent: int | None = None  # where some of the job's requests may already be in a batch
 
     async def open(self, sample: Callable[[], Sample]) -> None:
@@ -206,6 +207,7 @@ class Account:
             chosen, usd = await shared_loop.in_thread(self._step, places, requests, budget)
             if not chosen:
                 raise spending.used_up()
+            self.longest_answer = self._longest_answer(len(chosen), usd, budget - spending.spent_usd)
             self._batch = Hold(self._estimates[0], 0.0, usd)
             spending.holds.add(self._batch)
             spending.held_usd += usd
@@ -215,6 +217,15 @@ class Account:
             )
             self._job.transcript.add(Notice(f"{words} More are sent when it has been collected."))
         return chosen
+
+    def _longest_answer(self, count: int, held_usd: float, left_usd: float) -> int | None:
+        """Nothing can stop a batch. So until rows have shown their cost, no answer may pass its share."""
+        estimate = self._estimates[0]
+        per_token = estimate.rest_usd(1) - estimate.rest_usd(0)
+        if count == 1 or estimate.seen >= _ROWS_TO_TRUST or not per_token:
+            return None
+        held_for_answer = max(USUAL_ANSWER_TOKENS, (estimate.mean_rest_usd - estimate.rest_usd(0)) / per_token)
+        return int(_SAFETY * held_for_answer + max(left_usd - held_usd, 0) / count / per_token)
 
     def _release_batch(self) -> None:
         self.settle(self._batch, 0.0)

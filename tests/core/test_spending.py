@@ -20,7 +20,7 @@ from agent_notebook._output.render.map_view import map_facts
 from agent_notebook._rows.attachments import Attachment
 from agent_notebook._rows.batch import service, watch
 from agent_notebook._rows.spending import Spending
-from agent_notebook.testing import HttpError
+from agent_notebook.testing import HttpError, text
 
 TRANSPORTS = ["direct", "cli", "executor", "batch"]
 
@@ -46,8 +46,9 @@ def billing(model, tokens_for, rate=1.0):
     def respond(request):
         if isinstance(tokens := tokens_for(request), HttpError):
             return tokens
-        bill.append(rate * price_of(request.body["model"], request.usage | {"output_tokens": tokens + 1}).cost_usd)
-        return "word" * tokens
+        written = min(tokens, request.body["max_tokens"] - 1)
+        bill.append(rate * price_of(request.body["model"], request.usage | {"output_tokens": written + 1}).cost_usd)
+        return text("word" * written).ending("max_tokens") if written < tokens else "word" * tokens
 
     model.respond = respond
     return bill
@@ -139,6 +140,19 @@ def test_a_batch_that_its_budget_covers_goes_in_few_steps(model, rows, most_batc
     frame = agent.map(range(rows), "{value}", batch=True, max_budget_usd=1, display=False)
     assert (frame.answer.count(), agent.cost_usd) == (rows, pytest.approx(0.14 * rows / 200))
     assert len(model.batches.made) <= most_batches
+
+
+def test_a_first_batch_cannot_pass_its_budget_however_long_the_answers(model):
+    bill = billing(model, lambda request: 5000, rate=0.5)
+    with pytest.raises(LimitError, match="budget"):
+        mapped(range(200), batch=True, max_budget_usd=1)
+    assert sum(bill) <= 1 + max(bill)
+
+
+def test_an_answer_that_the_budget_cut_short_is_asked_for_again(model):
+    bill = billing(model, lambda request: 3000 if request.prompt == "7" else 20, rate=0.5)
+    assert mapped(range(200), batch=True, max_budget_usd=1).answer[7] == "word" * 3000
+    assert (len(bill), len(model.batches.made)) == (201, 2)
 
 
 def test_a_job_far_under_its_budget_keeps_its_concurrency(model):

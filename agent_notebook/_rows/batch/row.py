@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +32,7 @@ class BatchRow:
         self._correction: Correction | None = None
         self._change: Change = as_it_is
         self._may_be_strict = params.is_strict
+        self._cut_at = math.inf if parts.rules.spending.budget_usd is None else 0
         self._results: asyncio.Queue[Json | Failure] = asyncio.Queue()
         self._is_idle = asyncio.Event()
         request = replace(parts.request, prompt=prompt.text)
@@ -75,4 +77,11 @@ class BatchRow:
             raise failure_of_error(None, result.get("error"), self._setup)
         message: Json = result["message"]
         account_for(message, self._params.model.name, row, rate=BATCH_RATE)
+        written = (message.get("usage") or {}).get("output_tokens") or 0
+        if (
+            message.get("stop_reason") == "max_tokens"
+            and self._cut_at < written < self._params.model.params["max_tokens"]
+        ):
+            self._cut_at = written  # by the budget's limit, so it gets more room in the next batch
+            return await self._next_message(row)
         return message

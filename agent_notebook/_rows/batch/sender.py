@@ -11,6 +11,7 @@ from ..._claude.direct.params import Params
 from ..._core import shared_loop
 from ..._core.errors import Failure
 from ..._core.limits import PROMPT_CHARS
+from ..._core.transcript import Json
 from ..._records.batch_files import BatchFile, BatchFiles
 from ..._requests.request import Request
 from ..direct import params_for
@@ -23,6 +24,7 @@ from .service import BatchService, TooLarge, request_line
 MOST_REQUESTS = 100_000
 MOST_BYTES = 64_000_000  # a quarter of what the service takes, since a batch is in memory twice while it is sent
 _BYTES_AROUND_A_LINE = 32
+_LEAST_THINKING = 1024
 
 
 @dataclass
@@ -75,7 +77,8 @@ class Sender:
                 sending.unsendable.append((prompt, request))
                 continue
             retry = sending.retries.get(prompt.place)
-            line = request_line(prompt.key, retry.params_again(request) if retry else params_for(request, self._params))
+            params = retry.params_again(request) if retry else params_for(request, self._params)
+            line = request_line(prompt.key, _limited(params, self.account.longest_answer))
             if part and (len(part) == MOST_REQUESTS or size + len(line) > MOST_BYTES):
                 yield part
                 part, size = [], 0
@@ -98,3 +101,16 @@ class Sender:
             else:
                 await self._send_part(part[: len(part) // 2], sending)
                 await self._send_part(part[len(part) // 2 :], sending)
+
+
+def _limited(params: Json, tokens: int | None) -> Json:
+    if tokens is None or tokens >= params["max_tokens"]:
+        return params
+    thinking = params.get("thinking") or {}
+    if "budget_tokens" not in thinking:
+        return params | {"max_tokens": tokens}
+    tokens = max(tokens, _LEAST_THINKING + 1)
+    return params | {
+        "max_tokens": tokens,
+        "thinking": thinking | {"budget_tokens": min(thinking["budget_tokens"], tokens - 1)},
+    }
