@@ -78,6 +78,7 @@ class Account:
         self._is_closed = False
         self._batch: Hold | None = None
         self.longest_answer: int | None = None  # in tokens, for the batch that was last admitted
+        self.has_cut_answers = False  # so the cost seen is less than that of whole answers
         self._unsent: int | None = None  # where some of the job's requests may already be in a batch
 
     async def open(self, sample: Callable[[], Sample]) -> None:
@@ -222,7 +223,7 @@ class Account:
         """Nothing can stop a batch. So until rows have shown their cost, no answer may pass its share."""
         estimate = self._estimates[0]
         per_token = estimate.rest_usd(1) - estimate.rest_usd(0)
-        if count == 1 or estimate.seen >= _ROWS_TO_TRUST or not per_token:
+        if count == 1 or (estimate.seen >= _ROWS_TO_TRUST and not self.has_cut_answers) or not per_token:
             return None
         held_for_answer = max(USUAL_ANSWER_TOKENS, (estimate.mean_rest_usd - estimate.rest_usd(0)) / per_token)
         return int(_SAFETY * held_for_answer + max(left_usd - held_usd, 0) / count / per_token)

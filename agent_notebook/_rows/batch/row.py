@@ -41,6 +41,10 @@ class BatchRow:
         self._task = asyncio.create_task(self.lifecycle.drive(lambda: execute(request, self.lifecycle, self, recorder)))
         self._task.add_done_callback(lambda _: self._is_idle.set())
 
+    @property
+    def was_cut(self) -> bool:
+        return 0 < self._cut_at < math.inf
+
     async def take(self, result: Json | Failure) -> None:
         """Returns when the row has ended, or wants another try."""
         self._is_idle.clear()

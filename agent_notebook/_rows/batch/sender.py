@@ -50,6 +50,7 @@ class Sender:
             await self._service.newest()
             self.account.check_price()
             self._is_cleared = True
+        self.account.has_cut_answers = any(row.was_cut for row in sending.retries.values())
         places = await self.account.next_batch(places, lambda some: (request for _, request in self._requests(some)))
         pieces = self._split(places, sending)
         while part := await shared_loop.in_thread(next, pieces, None):
