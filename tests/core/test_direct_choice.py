@@ -27,7 +27,7 @@ def chosen(make_agent, model, monkeypatch, capsys):
     model.respond = lambda request: "Direct."
 
     def choose(**options):
-        answer = make_agent(**options).map(["a"], "{value}", confirm_usd=None)["answer"][0]
+        answer = make_agent(**options).map(["a"], "{value}", confirm_usd=None, cache="off")["answer"][0]
         facts = footer(capsys)
         assert "SECRET" not in str(facts)
         assert (answer == "Direct.") == (facts[3] == "direct API")

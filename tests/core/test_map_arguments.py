@@ -114,7 +114,7 @@ def test_a_function_that_is_passed_to_a_map_is_offered(agent, model):
         asked.append(code)
         return "Norway"
 
-    model.respond = lambda request: "Norway" if asked else [tool("lookup", code="no")]
+    model.respond = lambda request: request.results[0] if request.results else tool(request.tools[0], code="no")
     assert agent.map(["no"], "{value}", functions=[lookup]).answer.tolist() == ["Norway"]
     assert asked == ["no"]
 

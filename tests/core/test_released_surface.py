@@ -129,6 +129,7 @@ def test_a_comparison(agent, model):
     for name, columns in COMPARISON_COLUMNS.items():
         assert set(columns.split()) <= set(getattr(trial, name))
     assert list(agent.map(frame, display=False, **trial.best)["answer"]) == ["yes"]
+    model.respond = lambda request: structured({"reason": "It is.", "score": 1})  # the variants replay
     judged = agent.compare(frame, prompts, judge="Is it yes?", **as_for_map)
     assert "judge_cost_usd" in judged.summary
     assert {"judge_reason", "judge_cost_usd"} <= set(judged.rows)
