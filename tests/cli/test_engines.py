@@ -28,7 +28,7 @@ def ask_both(make_agent, model, capsys):
     def ask(env=None, **options):
         model.respond, costs = using(USAGE), []
         for name, chooser in (("direct API", {}), ("CLI, for", FOR_THE_CLI)):
-            agent = make_agent(env=(env or {}) | chooser, **options)
+            agent = make_agent(env=(env or {}) | chooser, cache="off", **options)
             agent.map(["a"], "Say {value}")
             assert footer(capsys)[3].startswith(name)
             costs.append(agent.cost_usd)

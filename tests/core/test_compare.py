@@ -153,7 +153,7 @@ def test_a_variant_that_always_fails_stops_the_job(compare, model):
     model.respond = lambda it: labeller(it) if "sarcasm" in it.prompt else HttpError(413, "Too large")
     with pytest.raises(AgentError, match=r"Every request for short has failed.*413"):
         compare(reviews(200))
-    assert len(model.requests) < 60
+    assert len({it.prompt for it in model.requests}) < 60  # a refused one is sent again without `strict`
 
 
 @pytest.mark.parametrize("reply", [[structured({"mood": "sad"})], [text("I would say happy.")]], ids=["enum", "prose"])
