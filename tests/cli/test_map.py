@@ -119,7 +119,7 @@ def test_rows_are_independent_without_tools_and_asked_once(make_agent, model):
 
 def test_rows_use_the_tools_that_are_granted(agent, model):
     model.respond = lambda request: request.results[0] if request.results else tool("Bash", command=request.prompt)
-    result = agent.map(["echo a", "touch b"], "{value}", tools="Bash", allowed_tools="Bash(echo *)")
+    result = agent.map(["echo a", "touch b"], "{value}", tools="Bash", allowed_tools="Bash(echo *)", cache="off")
     assert result["answer"][0] == "a"
     assert "--allow Bash" in result["agent_error"][1]
     assert os.listdir() == []
