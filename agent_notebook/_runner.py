@@ -212,7 +212,7 @@ class Runner:
     def _enrolled(self, arguments: MapArguments, make: Callable[[MapArguments, Json, Host], Job]) -> Job:
         from ._rows.asking import row_overrides
 
-        options = self._own_options | {"cache": self.options["cache"] or default_cache()}
+        options: Json = self._own_options | {"cache": self.options["cache"] or default_cache()}
         arguments = replace(arguments, overrides=row_overrides(options, self.defaults().options, arguments.overrides))
 
         def inputs() -> Json:

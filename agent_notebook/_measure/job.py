@@ -12,12 +12,13 @@ import numpy as np
 from .._claude.endpoint import is_scripted
 from .._core import shared_loop
 from .._core.limits import one_line
+from .._core.progress import Board, JobTranscript, Progress
 from .._core.standings import Standings
-from .._core.transcript import Board, Json, Notice, Progress, Transcript
+from .._core.transcript import Json, Notice
 from .._hosts.host import Host
-from .._requests.lifecycle import Lifecycle
 from .._rows.answers import AnswerStore
 from .._rows.job import MapArguments
+from .._rows.job_lifecycle import JobLifecycle
 from .._rows.job_warnings import JobWarnings
 from .._rows.row_job import RowJob
 from .._rows.scheduler import RowEngine
@@ -48,7 +49,7 @@ class CompareJob:
         cells = self._sheet.state.size
         self._progress = Progress(cells, cells, {}, asking.has_tools, unit="answer")
         self._board = Board([] if design.has_frame else design.slots())
-        self.transcript = transcript = Transcript(design.variants[0].prompt, self._progress, self._board)
+        self.transcript = transcript = JobTranscript(design.variants[0].prompt, self._progress, self._board)
         transcript.set_scripted(is_scripted(asking.request.settings.environ))
         for block in asking.shared_blocks:
             transcript.add(block)
@@ -60,7 +61,7 @@ class CompareJob:
         if contest.judge is not None:
             judge = Judge(contest.judge, design, plan.options, arguments.executor, host, self._warnings.add)
         self._marker = Marker(design, self._sheet, plan.schema, plan.function, judge)
-        self._lifecycle: Lifecycle[None] = Lifecycle(transcript, host)
+        self._lifecycle = JobLifecycle(transcript, host)
         self._final: tuple[Sheet, Standings] | None = None
         self._scoring = Scoring(design, self._sheet, self._marker, transcript, self._progress, self._board)
         self._job = RowJob(

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from .._core.errors import BadInput
 from .._core.limits import one_line
-from .._core.transcript import ERROR_COLUMN, Json, Notice
+from .._core.progress import ERROR_COLUMN
+from .._core.transcript import Json, Notice
 from .._hosts.host import Host
 from .._requests.settings import check_amount, check_count
 from .._rows.asking import Asking

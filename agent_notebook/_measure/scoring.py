@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from .._core import shared_loop
 from .._core.errors import Failure
-from .._core.transcript import Board, Data, Progress, Text, Transcript
+from .._core.progress import Board, JobTranscript, Progress
+from .._core.transcript import Data, Text, Transcript
 from .._output.render.safe import encodable
 from .._records.row_log import RecordedRow, RowFacts
 from .._requests.lifecycle import Lifecycle
@@ -24,7 +25,7 @@ _MOST_FAILURES = 20  # of a variant that has never replied
 
 class Scoring:
     def __init__(
-        self, design: Design, sheet: Sheet, marker: Marker, transcript: Transcript, progress: Progress, board: Board
+        self, design: Design, sheet: Sheet, marker: Marker, transcript: JobTranscript, progress: Progress, board: Board
     ) -> None:
         self._design, self._sheet, self._marker = design, sheet, marker
         self._transcript, self._progress, self._board = transcript, progress, board

@@ -40,7 +40,6 @@ class Lifecycle(Generic[T]):
         self.anchor = host.anchor()  # the cell that proposed cells go below
         self.buttons: Buttons | None = None  # under a finished turn
         self.on_halt: Callable[[], None] | None = None
-        self.wants_batch_cancelled = asyncio.Event()
         self._done: Future[None] = Future()
         self._halted: Failure | None = None
         self._task: asyncio.Future[T] | None = None
@@ -93,9 +92,6 @@ class Lifecycle(Generic[T]):
 
     def stop(self) -> None:
         shared_loop.call_soon(self.halt, Failure("stopped", _STOPPED))
-
-    def cancel_batch(self) -> None:
-        shared_loop.call_soon(self.wants_batch_cancelled.set)
 
     def answer(self, question_id: str, answer: Answer) -> None:
         self.questioner.answer(question_id, answer)

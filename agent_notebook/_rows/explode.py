@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .._core.errors import BadInput
-from .._core.transcript import ERROR_COLUMN, Json, item_rows
+from .._core.progress import ERROR_COLUMN, item_rows
+from .._core.transcript import Json
 from .._values.tables.kinds import ANY, Kind, time_zone_clashes
 from .._values.tables.schema import Schema, parse_schema
 from .results import ResultTable

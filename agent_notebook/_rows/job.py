@@ -11,10 +11,10 @@ from typing import Any, Literal
 from .._claude.endpoint import is_scripted
 from .._core import shared_loop
 from .._core.errors import BadInput
-from .._core.transcript import ERROR_COLUMN, Json, Notice, Progress, Transcript
+from .._core.progress import ERROR_COLUMN, JobTranscript, Progress
+from .._core.transcript import Json, Notice
 from .._hosts.host import Host
 from .._requests.defaults import CONFIRM_USD
-from .._requests.lifecycle import Lifecycle
 from .._requests.settings import check_amount, check_count, check_prompt
 from .._values.tables.normal_form import unused_name
 from .._values.tables.schema import Schema, parse_schema
@@ -22,6 +22,7 @@ from .answers import AnswerStore
 from .asking import Asking
 from .batch.choice import check_batch
 from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
+from .job_lifecycle import JobLifecycle
 from .job_warnings import JobWarnings
 from .new_columns import check_names
 from .prompts import Prompts
@@ -106,7 +107,7 @@ class MapJob:
         items: Literal["records", "values"] = "records" if schema and schema.columns else "values"
         explodes = items if arguments.explode else ""
         self._progress = Progress(len(source), source.full_length, kinds, has_tools, seed, explodes)
-        self.transcript = Transcript(arguments.prompt, self._progress)
+        self.transcript = JobTranscript(arguments.prompt, self._progress)
         self.transcript.set_scripted(is_scripted(self._request.settings.environ))
         for block in asking.shared_blocks:
             self.transcript.add(block)
@@ -115,7 +116,7 @@ class MapJob:
             if not arguments.display:
                 warnings.warn(ONE_ITEM, stacklevel=5)
         self._results = Results(self._request, self._prompts, self.transcript, self._progress)
-        self._lifecycle: Lifecycle[None] = Lifecycle(self.transcript, host)
+        self._lifecycle = JobLifecycle(self.transcript, host)
         self._table: tuple[ResultTable, Sequence[int] | None] | None = None
         self._warnings = JobWarnings(self.transcript, displayed=arguments.display)
         answers = AnswerStore(self._request, self._warnings.add)

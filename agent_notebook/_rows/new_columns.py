@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from .._core.errors import BadInput
-from .._core.transcript import ERROR_COLUMN
+from .._core.progress import ERROR_COLUMN
 
 
 def check_names(new: list[str], taken: Collection[str]) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .._core.limits import one_line
-from .._core.transcript import ERROR_COLUMN, Json, Progress, Transcript
+from .._core.progress import ERROR_COLUMN, JobTranscript, Progress
+from .._core.transcript import Json, Transcript
 from .._output.render.safe import encodable
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Outcome, Request
@@ -39,7 +40,7 @@ def result_values(schema: Schema | None, outcome: Outcome) -> Json:
 class Results:
     """A map's `Collector`."""
 
-    def __init__(self, request: Request, prompts: Prompts, transcript: Transcript, progress: Progress) -> None:
+    def __init__(self, request: Request, prompts: Prompts, transcript: JobTranscript, progress: Progress) -> None:
         self._request, self._prompts, self._transcript, self._progress = request, prompts, transcript, progress
         self._by_place: dict[int, Json] = {}
         self._shown_rows: dict[int, list[int]] = {}  # by place: the rows that the table on the page has room for

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from .._core import shared_loop
 from .._core.errors import Failure
 from .._core.limits import plural
-from .._core.transcript import Notice, Progress
-from .._requests.lifecycle import Lifecycle
+from .._core.progress import Progress
+from .._core.transcript import Notice
 from .backlog import Backlog
 from .batch.choice import Batches
 from .batch.parts import MapParts
 from .engines import warn_when_unpriced
+from .job_lifecycle import JobLifecycle
 from .job_warnings import JobWarnings
 from .locks import holding
 from .scheduler import Rules, Scheduler
@@ -23,7 +24,7 @@ from .tasks import Collector, RowVariant, Transports
 
 @dataclass(frozen=True)
 class RowJob:
-    lifecycle: Lifecycle[None]
+    lifecycle: JobLifecycle
     progress: Progress
     rules: Rules
     warnings: JobWarnings

@@ -13,12 +13,14 @@ from typing import Any, Generic, Protocol, TypeVar
 from .._core import shared_loop
 from .._core.errors import Failure
 from .._core.limits import PROMPT_CHARS, plural
-from .._core.transcript import STALLED, Notice, Progress, Summary, Transcript
+from .._core.progress import Progress
+from .._core.transcript import STALLED, Notice, Summary, Transcript
 from .._requests.execute import Engine, Recorder, execute
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Outcome, Reply, Request
 from .breaker import FAILS_EVERY_ROW, PROBES, Breaker
 from .estimate import Sample
+from .job_lifecycle import JobLifecycle
 from .pace import Pace
 from .retries import Retries
 from .spending import Account, Hold, Spending
@@ -101,7 +103,7 @@ class _Watched:
 class Scheduler(Generic[T]):
     def __init__(
         self,
-        job: Lifecycle[None],
+        job: JobLifecycle,
         progress: Progress,
         feed: Feed[T],
         rules: Rules,

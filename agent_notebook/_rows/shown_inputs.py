@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from .._core.limits import TABLE_CHARS, TABLE_ROWS, file_size
-from .._core.transcript import Column, Excerpt, ShownInputs
+from .._core.progress import ShownInputs
+from .._core.transcript import Column, Excerpt
 from .._output.render.grid import is_number, value_text
 from .attachments import Attachment, is_attachment
 from .source import Source

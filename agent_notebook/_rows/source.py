@@ -14,7 +14,8 @@ from typing import Any
 
 from .._core.errors import BadInput
 from .._core.limits import one_line
-from .._core.transcript import ERROR_COLUMN, Column, Json
+from .._core.progress import ERROR_COLUMN
+from .._core.transcript import Column, Json
 from .._output.render.grid import value_text
 from .._values.tables import frames
 from .._values.tables.dtype_labels import dtype_label

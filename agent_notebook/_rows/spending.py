@@ -17,11 +17,12 @@ from .._claude.direct.models import ALIASES
 from .._core import shared_loop
 from .._core.errors import Failure
 from .._core.limits import exact_dollars, plural
-from .._core.transcript import Choice, Notice, Progress, Question
+from .._core.progress import Progress
+from .._core.transcript import Choice, Notice, Question
 from .._output.render.parts import dollars
-from .._requests.lifecycle import Lifecycle
 from .._requests.request import Request
 from .estimate import USUAL_ANSWER_TOKENS, Estimate, Sample
+from .job_lifecycle import JobLifecycle
 
 BATCH_RATE = 0.5
 _CHEAPEST = "haiku"
@@ -72,7 +73,7 @@ class Hold:
 class Account:
     """One job's dealings with a `Spending`, on one transport. `rate` is the share of the full price charged there."""
 
-    def __init__(self, spending: Spending, job: Lifecycle[None], progress: Progress, rate: float = 1.0) -> None:
+    def __init__(self, spending: Spending, job: JobLifecycle, progress: Progress, rate: float = 1.0) -> None:
         self._spending, self._job, self._progress, self._rate = spending, job, progress, rate
         self._estimates: list[Estimate] = []
         self._is_closed = False

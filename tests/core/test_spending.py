@@ -15,7 +15,8 @@ from support.engines import FOR_THE_CLI, footer, using
 
 from agent_notebook import Agent, AgentError, LimitError
 from agent_notebook._claude.direct.prices import price_of
-from agent_notebook._core.transcript import Progress, Summary
+from agent_notebook._core.progress import Progress
+from agent_notebook._core.transcript import Summary
 from agent_notebook._output.render.map_view import map_facts
 from agent_notebook._rows.attachments import Attachment
 from agent_notebook._rows.batch import service, watch

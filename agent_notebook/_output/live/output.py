@@ -10,6 +10,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
+from ..._core.progress import JobTranscript
 from ..._core.transcript import Json
 from . import painter
 from .mirror import Mirror
@@ -31,7 +32,7 @@ _CURES = {
 
 def show_live(controls: Controls, link: PageLink) -> None:
     mirror = Mirror(RunPanel(controls, link), controls)
-    hint = _LOST_HINT if controls.transcript.progress else _LOST_HINT + _GET_IT_BACK
+    hint = _LOST_HINT if isinstance(controls.transcript, JobTranscript) else _LOST_HINT + _GET_IT_BACK
     place = Place(link)
     widget = LiveWidget(mirror, place, link, _lost_hint=hint)
     if controls.buttons:

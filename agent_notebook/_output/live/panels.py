@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from ..._core.progress import JobTranscript
 from ..._core.transcript import FINISHING, Answer, Json, Text, Update
 from ..render.map_view import MapView
 from ..render.page import Page
 from ..render.plain import run_text
 from ..render.run_view import RunView
-from .protocols import Controls, PageLink
+from .protocols import BatchControls, Controls, PageLink
 
 
 class Panel(Protocol):
@@ -37,7 +38,7 @@ class RunPanel:
             changed(first or (change.part is transcript.summary and transcript.summary.activity == FINISHING))
 
         transcript = self._controls.transcript
-        if transcript.progress:
+        if isinstance(transcript, JobTranscript):
             return MapView(transcript, transcript.progress, page, announce).refresh
         hint = "" if self._link.clicks_arrive_while_busy else "only Interrupt Kernel can stop code on this kernel"
         return RunView(transcript, page, changed=announce, stop_hint=hint, **place).refresh
@@ -45,7 +46,7 @@ class RunPanel:
     def act(self, message: Json) -> None:
         if message.get("action") == "stop":
             self._controls.stop()
-        elif message.get("action") == "cancel_batch":
+        elif message.get("action") == "cancel_batch" and isinstance(self._controls, BatchControls):
             self._controls.cancel_batch()
         elif message.get("action") in ("undo", "insert") and self._controls.buttons:
             self._controls.buttons.press(message["action"])

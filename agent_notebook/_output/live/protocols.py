@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from ..._core.transcript import Answer, Json, Transcript
 from .front_end import FrontEnd
@@ -35,7 +35,9 @@ class Buttons(Protocol):
 class Controls(Protocol):
     """A run or a map, as a view sees it. Everything may be called from any thread."""
 
-    transcript: Transcript
+    @property
+    def transcript(self) -> Transcript: ...
+
     buttons: Buttons | None
 
     @property
@@ -43,13 +45,16 @@ class Controls(Protocol):
 
     def stop(self) -> None: ...
 
-    def cancel_batch(self) -> None: ...
-
     def answer(self, question_id: str, answer: Answer) -> None: ...
 
     def at_end(self, ending: Callable[[], object]) -> None: ...
 
     def add_screen(self, screen: Screen) -> None: ...
+
+
+@runtime_checkable
+class BatchControls(Protocol):
+    def cancel_batch(self) -> None: ...
 
 
 class PageLink(Protocol):

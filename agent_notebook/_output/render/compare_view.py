@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._core.limits import plural
+from ..._core.progress import Board, Progress
 from ..._core.standings import Disagreements, Standings
-from ..._core.transcript import Board, Column, Progress, Transcript, Update
+from ..._core.transcript import Column, Transcript, Update
 from .compare_charts import confusion_html, cost_plot_html, leaderboard_html, title_html
 from .grid import Grid, caption_html
 from .page import Page

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ..._core.limits import TABLE_COLUMNS, TABLE_ROWS
-from ..._core.transcript import ERROR_COLUMN, Column, Json, Progress, item_rows
+from ..._core.progress import ERROR_COLUMN, Progress, item_rows
+from ..._core.transcript import Column, Json
 from .grid import Grid
 from .page import Page
 

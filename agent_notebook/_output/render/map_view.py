@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable
 
 from ..._core.limits import cut, one_line, plural
-from ..._core.transcript import BATCH_ENGINE, STALLED, Context, Notice, Progress, Summary, Transcript, Update
+from ..._core.progress import BATCH_ENGINE, JobTranscript, Progress
+from ..._core.transcript import STALLED, Context, Notice, Summary, Transcript, Update
 from .calls import icon_html
 from .compare_view import CompareView
 from .footer import SCRIPTED, state_label
@@ -35,7 +36,7 @@ from .safe import escape
 
 class MapView:
     def __init__(
-        self, transcript: Transcript, progress: Progress, page: Page, changed: Callable[[Update], None]
+        self, transcript: JobTranscript, progress: Progress, page: Page, changed: Callable[[Update], None]
     ) -> None:
         self._transcript, self._progress, self._page = transcript, progress, page
         self._failures_shown = 0

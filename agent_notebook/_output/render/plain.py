@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from ..._core.limits import TABLE_COLUMNS, one_line, plural
+from ..._core.progress import Board, JobTranscript, Progress
 from ..._core.tools.catalog import tool_named
-from ..._core.transcript import OPEN_STATUSES, Block, Board, Call, Context, Json, Notice, Text, Transcript, Update
+from ..._core.transcript import OPEN_STATUSES, Block, Call, Context, Json, Notice, Text, Transcript, Update
 from .calls import bindings, described_changes, gist
 from .compare_charts import leaderboard_rows
 from .compare_view import facts_of
@@ -65,7 +66,7 @@ class TextStream:
             if part not in self._reported and not (isinstance(part, Call) and part.status in OPEN_STATUSES):
                 self._reported.add(part)
                 self._line(_line(part))
-        elif part is self._transcript.progress and time.monotonic() > self._progress_due:
+        elif isinstance(part, Progress) and time.monotonic() > self._progress_due:
             self._progress_due = time.monotonic() + _PROGRESS_SECONDS
             self._line(_status_line(self._transcript))
         elif part is self._transcript.summary and self._transcript.summary.status != "running":
@@ -128,7 +129,7 @@ def _ending(transcript: Transcript) -> Iterator[str]:
         yield table_text(data.value, list(data.columns), data.count, origin_of(data))
     elif data and data.valid:
         yield f"{data.value}\n({origin_of(data)[0]})" if data.variable else object_text(data.value)
-    if transcript.board:
+    if isinstance(transcript, JobTranscript) and transcript.board:
         yield from _board_lines(transcript.board)
     if summary.status == "failed" and summary.failure:
         yield f"Failed. {summary.failure.message}"
@@ -150,7 +151,7 @@ def _aligned(grid: list[list[str]]) -> list[str]:
 
 
 def _status_line(transcript: Transcript) -> str:
-    summary, progress = transcript.summary, transcript.progress
+    summary, progress = transcript.summary, transcript.progress if isinstance(transcript, JobTranscript) else None
     facts = run_facts(summary)
     if progress:
         facts = [*map_counts(progress, running=summary.status == "running"), *map_facts(summary, progress)]

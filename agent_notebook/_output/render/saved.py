@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..._core.progress import JobTranscript
 from ..._core.transcript import Data, Json, Notice, Transcript
 from .bare_html import bare_html
 from .grid import SCRIPT_MARKUP, grid_script
@@ -61,8 +62,11 @@ def saved_html(html: str) -> str:
 
 
 def run_bundle(transcript: Transcript) -> Json:
-    page, progress = Page(), transcript.progress
-    (MapView(transcript, progress, page, lambda change: None) if progress else RunView(transcript, page)).refresh()
+    page = Page()
+    if isinstance(transcript, JobTranscript):
+        MapView(transcript, transcript.progress, page, lambda change: None).refresh()
+    else:
+        RunView(transcript, page).refresh()
     return {"text/html": saved_html(page.html()), "text/plain": run_text(transcript)}
 
 

@@ -16,7 +16,8 @@ from ..._claude.direct.params import Params
 from ..._core import shared_loop
 from ..._core.errors import Failure
 from ..._core.limits import plural
-from ..._core.transcript import BATCH_ENGINE, Json, Notice
+from ..._core.progress import BATCH_ENGINE
+from ..._core.transcript import Json, Notice
 from ..._records.batch_files import BatchFile, BatchFiles
 from ..breaker import FAILS_EVERY_ROW
 from ..prompts import Prompt

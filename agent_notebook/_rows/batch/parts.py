@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._core.transcript import Progress
-from ..._requests.lifecycle import Lifecycle
+from ..._core.progress import Progress
 from ..._requests.request import Request
 from ..backlog import Backlog
+from ..job_lifecycle import JobLifecycle
 from ..prompts import Prompts
 from ..scheduler import Rules
 from ..tasks import RowVariant
@@ -15,7 +15,7 @@ from ..tasks import RowVariant
 
 @dataclass(frozen=True)
 class MapParts:
-    job: Lifecycle[None]
+    job: JobLifecycle
     progress: Progress
     variant: RowVariant
     backlog: Backlog

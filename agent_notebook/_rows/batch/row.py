@@ -11,7 +11,8 @@ from ..._claude.contract import Setup
 from ..._claude.direct.params import Params, without_strict
 from ..._claude.direct.replies import StrictRefused, failure_of_error
 from ..._core.errors import Failure
-from ..._core.transcript import BATCH_ENGINE, Json, Transcript
+from ..._core.progress import BATCH_ENGINE
+from ..._core.transcript import Json, Transcript
 from ..._requests.execute import execute
 from ..._requests.lifecycle import Lifecycle
 from ..._requests.request import Correction, Outcome, Reply, Request

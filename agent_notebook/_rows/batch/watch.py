@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from ..._core.errors import Failure
 from ..._core.limits import plural
-from ..._core.transcript import BatchState, Progress
+from ..._core.progress import BatchState, Progress
 from ..._records.batch_files import BatchFile
-from ..._requests.lifecycle import Lifecycle
+from ..job_lifecycle import JobLifecycle
 from .service import BatchService
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 30.0
@@ -19,7 +19,7 @@ MOST_FAILURES = 30  # in a row, which takes some ten minutes
 
 
 class Watch:
-    def __init__(self, job: Lifecycle[None], progress: Progress, service: BatchService) -> None:
+    def __init__(self, job: JobLifecycle, progress: Progress, service: BatchService) -> None:
         self._job, self._progress, self._service = job, progress, service
         self._cancelled: set[BatchFile] = set()
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..._core.transcript import ERROR_COLUMN
+from ..._core.progress import ERROR_COLUMN
 from ..._values.variables.outline import is_a
 from .data import FrameLiterals, checked_literal, with_imports
 from .literals import DATA_CHARS, bracketed, too_large
