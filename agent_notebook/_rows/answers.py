@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._claude.direct.models import MAX_OUTPUT
@@ -17,7 +16,7 @@ from .._core.errors import Failure
 from .._core.transcript import Transcript
 from .._records.batch_files import BatchFiles
 from .._records.dependencies import asking_key, holds_secret, source_of, tuning_of
-from .._records.folder import LOCKS, SCRIPTED, digest_of
+from .._records.folder import SCRIPTED, digest_of
 from .._records.row_log import Recorded, RecordedRow, RowFacts, RowLog
 from .._requests.execute import Recorder, validate
 from .._requests.request import Outcome, Reply, Request
@@ -62,12 +61,10 @@ class AnswerStore:
     def batch_files(self) -> BatchFiles:
         return BatchFiles(self._settings.cache_dir, self.key, self._source)
 
-    def lock_path(self, keys: Set[str]) -> Path | None:
-        """For just these rows, in any order, so that maps over other rows run side by side. None if none is needed."""
-        if not (self._records and keys):
-            return None
-        rows = sum(int(key, 16) for key in keys)
-        return self._settings.cache_dir / LOCKS / f"{digest_of(self.key, self._source, rows)}.lock"
+    def rows_to_lock(self, keys: Set[str]) -> set[str]:
+        """Names for these rows that tell them from the same prompts asked in another way."""
+        way = digest_of(self.key, self._source)[:12]
+        return {way + key[:20] for key in keys} if self._records else set()
 
     def replay(self, keys: Set[str], flaws: ReplayFlaws) -> Iterator[tuple[str, StoredAnswer]]:
         """Those of `keys` that need not be asked. It reads files and runs validators."""

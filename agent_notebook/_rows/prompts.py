@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from .._core.errors import BadInput, Failure
+from .._core.limits import PROMPT_CHARS
 from .._core.transcript import Image
 from .._records.folder import digest_of
 from .._requests.request import Request
@@ -16,6 +17,8 @@ from .._values.variables.media import check_total
 from .attachments import Attachment
 from .source import Source
 from .template import Filled, Template
+
+_NO_INPUT = "[no input]\0"
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,19 @@ class Prompts:
         return digest_of([part if isinstance(part, str) else [_digest(part)] for part in filled], *self._shared)
 
     def _rows(self, start: int, count: int) -> list[Filled]:
-        return self._template.fill([self.source.values(column, start, count) for column in self.columns])
+        columns = [self.source.values(column, start, count) for column in self.columns]
+        rows = self._template.fill(columns)
+        for at in self.source.failed_before(start, count) if not self._template.sends_whole_row else ():
+            if any(values[at] is None for values in columns):
+                rows[at] = _NO_INPUT
+        return rows
+
+
+def check_sendable(request: Request) -> None:
+    if request.prompt == _NO_INPUT:
+        raise Failure("input", "Not asked, since an earlier map left its input empty. Finish that map first.")
+    if not request.prompt.strip() or len(request.prompt) > PROMPT_CHARS:
+        raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
 
 
 def _digest(attachment: Attachment) -> str:

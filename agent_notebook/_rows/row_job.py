@@ -40,10 +40,10 @@ class RowJob:
         self.variants[0].asking.request.settings.warn_of_sandbox_gaps(transcript, displayed=self.displayed)
         warn_when_unpriced(transcript, self.rules, displayed=self.displayed)
         await shared_loop.in_steps(self._scan())
-        locks = await shared_loop.in_thread(
-            lambda: [path for it in self.variants if (path := it.answers.lock_path(it.prompts.places.keys()))]
+        rows = await shared_loop.in_thread(
+            lambda: {row for it in self.variants for row in it.answers.rows_to_lock(it.prompts.places.keys())}
         )
-        async with holding(locks, transcript):
+        async with holding(self.variants[0].asking.request.settings.cache_dir, rows, transcript):
             await self._answer(backlog)
         if (first := backlog.first_failure) and not self.progress.done:
             raise Failure(first.cause, f"No row succeeded. {first.message}")

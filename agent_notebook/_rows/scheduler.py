@@ -12,7 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from .._core import shared_loop
 from .._core.errors import Failure
-from .._core.limits import PROMPT_CHARS, plural
+from .._core.limits import plural
 from .._core.progress import Progress
 from .._core.transcript import STALLED, Notice, Summary, Transcript
 from .._requests.execute import Engine, Recorder, execute
@@ -142,8 +142,7 @@ class Scheduler(Generic[T]):
 
     async def _ask(self, task: T, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         """The task's `ask`, watched, so that a stop never costs a reply that has been paid for."""
-        if not request.prompt.strip() or len(request.prompt) > PROMPT_CHARS:
-            raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
+        self._account.check_sendable(request)
         self._asking.add(lifecycle)
         try:
             if request.correction:  # a first try has had its turn

@@ -94,6 +94,14 @@ class Source:
             raise BadInput(f"The input has two columns named {name!r}. Rename one, or use only other columns.")
         return self._values_at(self.columns.index(name), slice(start, start + count))
 
+    def failed_before(self, start: int, count: int) -> list[int]:
+        """In this chunk, the rows that an earlier map did not answer."""
+        if self._earlier_errors is None:
+            return []
+        return [
+            at for at, error in enumerate(self._values_at(self._earlier_errors, slice(start, start + count))) if error
+        ]
+
     def _holds_text(self, position: int) -> bool:
         return all(value is None or isinstance(value, str) for value in self._values_at(position, slice(None)))
 

@@ -11,6 +11,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from .._claude.direct.models import ALIASES
@@ -23,6 +24,7 @@ from .._output.render.parts import dollars
 from .._requests.request import Request
 from .estimate import USUAL_ANSWER_TOKENS, Estimate, Sample
 from .job_lifecycle import JobLifecycle
+from .prompts import check_sendable
 
 BATCH_RATE = 0.5
 _CHEAPEST = "haiku"
@@ -87,11 +89,22 @@ class Account:
 
         def measure() -> None:
             for request, weight in sample():
-                self._estimate_for(request).expect(request, weight)
+                with suppress(Failure):  # a row that will not be sent costs nothing
+                    self.check_sendable(request)
+                    self._estimate_for(request).expect(request, weight)
 
         if self._spending.has_limit:
             await shared_loop.in_thread(measure)
             self._spending.accounts.append(self)
+
+    def check_sendable(self, request: Request) -> None:
+        """Raises the failure of a row that must not be sent. One that would take the whole budget is among them."""
+        check_sendable(request)
+        if (budget := self._spending.budget_usd) is not None:
+            estimate = self._estimate_for(request)
+            if (usd := estimate.input_usd(estimate.own_tokens(request))) > budget:
+                cost = f"This row's input alone would cost about {dollars(usd)}"
+                raise Failure("input", f"{cost}, over the budget of {exact_dollars(budget)}. Raise that.")
 
     def close(self) -> None:
         """Requests that still wait for room are refused."""

@@ -14,8 +14,8 @@ from support.transports import kill_all, mapped, mapping_elsewhere, on_every_tra
 from support.waiting import until
 
 from agent_notebook import AgentError, ReplayError
+from agent_notebook._core.transcript import Transcript
 from agent_notebook._records.row_log import RowLog
-from agent_notebook._rows import locks
 from agent_notebook.testing import HttpError, structured
 
 BAD_ROW = HttpError(400, "This row is no good")
@@ -117,15 +117,15 @@ def test_a_batch_is_kept_until_its_rows_are_recorded(model, monkeypatch, cache):
 @pytest.mark.parametrize("transport", ["direct", "batch"])
 def test_of_two_processes_one_asks_and_the_other_waits_and_replays(model, transport, gate, monkeypatch, capsys):
     model.respond = lambda request: gate.wait() and request.prompt.upper() if request.prompt != "other" else "free"
-    take, when_refused = locks._take, [gate.set, _thread.interrupt_main]
-    actions = []
+    when_refused, actions = [gate.set, _thread.interrupt_main], []
+    set_activity = Transcript.set_activity
 
-    def watched(*arguments):
-        if not (taken := take(*arguments)) and actions:
+    def watched(transcript, activity):
+        set_activity(transcript, activity)
+        if activity == "Waiting for another job" and actions:
             actions.pop()()
-        return taken
 
-    monkeypatch.setattr(locks, "_take", watched)
+    monkeypatch.setattr(Transcript, "set_activity", watched)
     with mapping_elsewhere(transport, "abc") as first:
         try:
             until(lambda: model.requests)
@@ -134,12 +134,12 @@ def test_of_two_processes_one_asks_and_the_other_waits_and_replays(model, transp
             with pytest.raises(KeyboardInterrupt):
                 mapped(transport, "abc")
             actions.append(when_refused.pop())
-            assert mapped(transport, "cba", display=True).answer.tolist() == ["C", "B", "A"]
+            assert mapped(transport, "cbd", display=True).answer.tolist() == ["C", "B", "D"]
         finally:
             gate.set()
     assert not list(Path(".agent_notebook/locks").iterdir())
     assert "asking for the same rows" in capsys.readouterr().out
-    assert (first.returncode, asked(model)) == (0, dict.fromkeys(["a", "b", "c", "other"], 1))
+    assert (first.returncode, asked(model)) == (0, dict.fromkeys(["a", "b", "c", "d", "other"], 1))
 
 
 @pytest.mark.parametrize("transport", ["direct", "executor", "batch"])

@@ -124,3 +124,13 @@ def test_a_comparison_past_a_limit_is_refused_at_once(agent, model, given):
     with pytest.raises(ValueError, match="the limit is"):
         agent.compare(["a"], "{value}", **given)
     assert not model.requests
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_a_chained_map_does_not_pay_for_inputs_that_the_first_left_empty(agent, model, kind):
+    model.respond = lambda request: HttpError(400, message="First.") if request.prompt == "b" else "Fine."
+    first = agent.map(FRAMES[kind]({"text": list("ab")}), "{text}")
+    model.respond = lambda request: structured({"n": 1})
+    second = agent.map(first, "Count {answer} {text}", schema="n: int")
+    assert [request.prompt for request in model.requests[2:]] == ["Count Fine. a"]
+    assert all(part in listed(second, "agent_error")[1] for part in ("First", "earlier map"))

@@ -217,3 +217,15 @@ def test_spending_passes_a_budget_by_one_request_at_most(model, transport):
                 bill.clear()
                 budgets.clear()
     assert budgets_met
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_row_that_would_take_the_whole_budget_fails_alone(model, batch):
+    bill = billing(model, lambda request: 5, rate=0.5 if batch else 1)
+    frame = mapped(["word " * 150_000, *map(str, range(30))], batch=batch, max_budget_usd=0.2)
+    assert "alone would cost" in frame.agent_error[0]
+    assert (frame.answer.count(), len(bill)) == (30, 30)
+
+
+def test_a_row_that_is_too_long_to_send_is_not_estimated():
+    assert mapped(["word " * 400_001, "a", "b"], confirm_usd=0.5).answer.count() == 2

@@ -10,7 +10,6 @@ from ..._claude.contract import Setup
 from ..._claude.direct.params import Params
 from ..._core import shared_loop
 from ..._core.errors import Failure
-from ..._core.limits import PROMPT_CHARS
 from ..._core.transcript import Json
 from ..._records.batch_files import BatchFile, BatchFiles
 from ..._requests.request import Request
@@ -63,9 +62,7 @@ class Sender:
             request: Request | Failure
             try:
                 request = self._prompts.request_for(prompt, self._common)
-                if not prompt.text.strip() or len(prompt.text) > PROMPT_CHARS:
-                    problem = f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters."
-                    request = Failure("input", f"{problem} Mend the row.")
+                self.account.check_sendable(request)
             except Failure as failure:
                 request = failure
             yield prompt, request
