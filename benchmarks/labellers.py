@@ -28,7 +28,9 @@ def ours(task: str, reviews: list[str], concurrency: int) -> int:
 
     with tempfile.TemporaryDirectory() as records:  # as in a cell, every row is recorded
         agent = Agent(model=MODEL, cache="auto", cache_dir=records)
-        labelled = agent.map(reviews, task + "{value}", schema=Label, concurrency=concurrency, display=False)
+        labelled = agent.map(
+            reviews, task + "{value}", schema=Label, concurrency=concurrency, confirm_usd=None, display=False
+        )
     return int((labelled["mood"] == "happy").sum())
 
 

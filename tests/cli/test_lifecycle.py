@@ -300,7 +300,7 @@ def test_a_million_rows_with_three_values_take_little_cpu(model, library):
         report(time.process_time() - before, result["answer"].to_list() == [f"answer-{word}" for word in words])
         """,
     )
-    assert (right, len(model.requests)) == (True, 4)
+    assert (right, len(model.requests)) == (True, 3)  # "a" was recorded by the first map
     assert seconds < 8
 
 

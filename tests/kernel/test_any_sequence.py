@@ -3,19 +3,9 @@
 Most turns replay, which takes back and runs code as a live turn does, without the cost of a CLI process.
 """
 
+import random
 import uuid
 from pathlib import Path
-
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
 
 from agent_notebook.testing import tool
 
@@ -60,14 +50,10 @@ def test_no_sequence_makes_a_change_twice_or_loses_the_users_work(start_kernel, 
         for wording in WORDINGS:
             recorder.ok(agent_cell(name, wording, "refresh"), name)
 
-    class Notebook(RuleBasedStateMachine):
+    class Notebook:
         def __init__(self):
-            super().__init__()
             file.write_text("x")
             self.kernel, self.mine, self.lines, self.restarts = start(), dict.fromkeys(USERS, 0), 0, 0
-
-        def teardown(self):
-            self.kernel.close()
 
         def counts(self):
             (first, second), units, column, items = self.kernel.value(STATE)
@@ -76,18 +62,14 @@ def test_no_sequence_makes_a_change_twice_or_loses_the_users_work(start_kernel, 
             theirs |= {"units": [units, items.count("theirs")], "edit": [words.count("theirs")]}
             return theirs, (first // 100, column, items.count("mine"), words.count("mine"))
 
-        @initialize(names=st.permutations(list(AGENTS)))
         def run_all(self, names):
             for name in names:
                 assert self.run(name, "", "only"), "with nothing in its way, a turn is not refused"
 
-        @rule(names=st.lists(st.sampled_from(list(AGENTS)), min_size=1, max_size=3), wording=st.sampled_from(WORDINGS))
         def run_agent_cells(self, names, wording):
             for name in names:
                 self.run(name, wording, "only")
 
-        @precondition(lambda self: self.lines)
-        @rule()
         def ask_the_model_for_the_edit(self):
             self.run("edit", " anew", "off")
 
@@ -100,45 +82,56 @@ def test_no_sequence_makes_a_change_twice_or_loses_the_users_work(start_kernel, 
                 assert cell.error.startswith("ReplayError"), cell.error or cell.stderr
             return cell.status == "ok"
 
-        @rule(name=st.sampled_from(list(USERS)))
         def run_own_cell(self, name):
             self.kernel.ok(USERS[name], name)
             self.mine[name] += 1
 
-        @rule()
         def edit_the_file(self):
             file.write_text(f"{file.read_text()} mine")
             self.lines += 1
 
-        @rule()
         def put_the_file_back(self):
             file.write_text("x")
             self.lines = 0
 
-        @rule()
         def load_again(self):
             self.kernel.ok(SETUP, "setup")
             self.mine = dict.fromkeys(USERS, 0)
 
-        @rule(turns=st.integers(1, 2))
         def undo(self, turns):
             cell = self.kernel.run(f"%agent_undo {turns}", uuid.uuid4().hex)
             assert cell.status == "ok" or "Nothing was changed" in cell.stderr
 
-        @precondition(lambda self: not self.restarts)
-        @rule()
         def restart(self):
             self.kernel.close()
             self.kernel, self.mine, self.restarts = start(), dict.fromkeys(USERS, 0), 1
 
-        @invariant()
         def nothing_is_doubled_or_lost(self):
             theirs, mine = self.counts()
             assert all(count <= 1 for counts in theirs.values() for count in counts), theirs
             assert mine == (self.mine["price"], self.mine["column"], self.mine["item"], self.lines)
 
-    options = settings(
-        max_examples=4, stateful_step_count=40, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
-    )
-    run_state_machine_as_test(Notebook, settings=options)
+        def take_a_step(self, draw):
+            steps = [
+                lambda: self.run_agent_cells(draw.choices(list(AGENTS), k=draw.randint(1, 3)), draw.choice(WORDINGS)),
+                lambda: self.run_own_cell(draw.choice(list(USERS))),
+            ] * 3
+            steps += [
+                self.edit_the_file,
+                self.put_the_file_back,
+                self.load_again,
+                lambda: self.undo(draw.randint(1, 2)),
+            ]
+            steps += [self.ask_the_model_for_the_edit] if self.lines else []
+            steps += [] if self.restarts else [self.restart]
+            draw.choice(steps)()
+
+    # Not Hypothesis, whose sequences for a seed change with its version, and then may reach no refusal.
+    for seed in range(4):
+        draw, notebook = random.Random(seed), Notebook()
+        notebook.run_all(draw.sample(list(AGENTS), len(AGENTS)))
+        for _ in range(30):
+            notebook.take_a_step(draw)
+            notebook.nothing_is_doubled_or_lost()
+        notebook.kernel.close()
     assert len(set(refused)) > 1, "the sequences must reach changes that cannot be taken out"

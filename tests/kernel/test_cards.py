@@ -163,7 +163,7 @@ def test_the_error_outlasts_other_cells_and_requests_that_are_no_cells(start_ker
 
     def complete(code):
         kernel.until(lambda: kernel.client.execute("", silent=True, reply=True)["content"]["status"] == "ok")
-        kernel.client.execute(code, silent=False, store_history=False, reply=True)
+        kernel.client.execute(code, silent=False, store_history=False, stop_on_error=False, reply=True)
 
     kernel = start_kernel()
     model.respond = lambda request: "Seen."
