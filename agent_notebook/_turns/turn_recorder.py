@@ -18,7 +18,6 @@ from .._records.turn_files import TurnFile
 from .._requests.execute import validated
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Outcome, Reply, Request
-from .._values.variables.fingerprint import fingerprint
 from .conversation import Conversation, Turn
 from .pinned import NEW_CODE, PinnedTurn
 from .replay import ChosePinning, Replay
@@ -69,7 +68,11 @@ class TurnRecorder:
     def _hash_of_computed(self, structured: Any) -> str | None:
         schema, namespace = self.request.schema, self.request.settings.namespace or {}
         name = schema.variable_in(structured) if schema else None
-        return fingerprint(namespace[name]) if name is not None and name in namespace else None
+        if name is None or name not in namespace:
+            return None
+        from .._values.tables.content_hash import content_hash  # pandas is slow to import
+
+        return content_hash(namespace[name])
 
     async def _computed_differs(self, record: Record) -> bool:
         """Code may hand over other values and print the same, and the recorded words are about the old ones."""

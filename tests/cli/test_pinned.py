@@ -126,3 +126,17 @@ def test_a_computed_answer_with_other_values_is_a_difference_though_nothing_was_
         on("only", 1, 9).run("Top?", schema="price: int")
     run = on("pinned", 1, 9).run("Top?", schema="price: int")
     assert (run.text, run.to_pandas().price.tolist()) == ("NEW words", [9])
+
+
+def test_a_computed_answer_is_the_same_in_the_dtypes_of_another_pandas(make_agent, model):
+    def run(cache, text_dtype, unit, city="Oslo"):
+        days = pd.to_datetime(["2026-01-31", None]).as_unit(unit)
+        sales = pd.DataFrame({"city": pd.Series([city, None], dtype=text_dtype), "day": days})
+        agent = make_agent(cache=cache, namespace={"sales": sales}, allowed_tools=["python"])
+        return agent.run("All?", schema="city: str?, day: date?")
+
+    model.script(tool("python", code="every = sales.copy()"), [text("Words"), structured({"variable": "every"})])
+    run("auto", object, "ns")
+    assert run("only", "string", "us").replayed
+    with pytest.raises(ReplayError, match="hands over other values"):
+        run("only", "string", "us", city="Bergen")
