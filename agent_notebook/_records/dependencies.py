@@ -124,8 +124,9 @@ def tuning_of(settings: Settings) -> dict[str, str]:
 
 def is_tuned_alike(then: dict[str, str] | None, now: dict[str, str], *, any_source: bool) -> bool:
     """A record that does not say is taken to fit. With `any_source`, as for a colleague, so is another environment."""
-    names = _TUNING_OPTIONS if any_source else {*now, *(then or ())}
-    return then is None or all(then.get(name) == now.get(name) for name in names)
+    if then is None or then == now:
+        return True
+    return all(then.get(name) == now.get(name) for name in (_TUNING_OPTIONS if any_source else {*now, *then}))
 
 
 def source_of(environ: Mapping[str, str]) -> str:

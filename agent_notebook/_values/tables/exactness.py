@@ -48,6 +48,9 @@ def rounded_times(value: Any, normal: Json) -> Iterator[Mismatch]:
 
 def misplaced_keys(value: Any, normal: Json, *, others_are_dropped: bool) -> Iterator[Mismatch]:
     """Unknown keys that seem to hold what a missing field should. Where fields are optional, nothing else notices."""
+    is_flat = isinstance(value, dict) and not any(isinstance(held, _CONTAINERS) for held in value.values())
+    if is_flat and value.keys() <= normal.get("properties", {}).keys():
+        return  # the usual row of a map, for which the walk costs a tenth of a resume
     for path, given, nodes in _places(value, [normal], normal, _CONTAINERS):
         if not isinstance(given, dict) or any(_takes_any_key(node) for node in nodes):
             continue
