@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from jupyter_core.paths import jupyter_data_dir
+
 SCRIPTED = "scripted"
 TURNS, ROWS, BATCHES, PROMPTS, LOCKS = "turns", "rows", "batches", "prompts", "locks"
 _OURS = (".gitignore", TURNS, ROWS, BATCHES, PROMPTS, LOCKS)
@@ -21,6 +23,11 @@ _IGNORE = b"# Records hold prompts, data and answers. Delete this file to commit
 
 def digest_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]
+
+
+def on_this_machine(*parts: str) -> Path:
+    """A place for what must not travel with the records, such as approvals."""
+    return Path(jupyter_data_dir(), "agent_notebook", *parts)
 
 
 def prepare(folder: Path, inner: str) -> Path:

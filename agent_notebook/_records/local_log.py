@@ -11,11 +11,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from jupyter_core.paths import jupyter_data_dir
-
 from .._core.transcript import Json
 from .dependencies import holds_secret
-from .folder import digest_of, write_atomically
+from .folder import digest_of, on_this_machine, write_atomically
 from .turn_files import TurnFile
 
 _CONTENT = ("message", "toolUseResult")  # the first is in the record, and the second is never sent
@@ -41,4 +39,4 @@ def entries_of(found: TurnFile, cwd: Path) -> list[Json]:
 
 
 def _path(found: TurnFile, cwd: Path) -> Path:
-    return Path(jupyter_data_dir(), "agent_notebook", "logs", f"{digest_of(found.mark.name, str(cwd))}.json")
+    return on_this_machine("logs", f"{digest_of(found.mark.name, str(cwd))}.json")

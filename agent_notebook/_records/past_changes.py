@@ -10,9 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jupyter_core.paths import jupyter_data_dir
-
-from .folder import digest_of
+from .folder import digest_of, on_this_machine
 
 
 class Edit(NamedTuple):
@@ -85,7 +83,7 @@ def undid_others(folder: Path, cell_id: str | None, prompts: list[str]) -> bool:
 
 
 def _log(name: str) -> Path:
-    return Path(jupyter_data_dir(), "agent_notebook", f"{name}.jsonl")
+    return on_this_machine(f"{name}.jsonl")
 
 
 def _append(name: str, line: list[Any]) -> None:

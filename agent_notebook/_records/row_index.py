@@ -18,9 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from jupyter_core.paths import jupyter_data_dir
-
-from .folder import digest_of, write_atomically
+from .folder import digest_of, on_this_machine, write_atomically
 
 NAMELESS = 0  # the hash of a line too damaged to say whose it is
 _WORTH_INDEXING = 16_384  # bytes
@@ -42,7 +40,7 @@ def hash_of(row: str) -> int:
 
 
 def index_folder(rows_folder: Path) -> Path:
-    return Path(jupyter_data_dir(), "agent_notebook", "row_indexes", digest_of(os.path.realpath(rows_folder)))
+    return on_this_machine("row_indexes", digest_of(os.path.realpath(rows_folder)))
 
 
 class RowIndex:

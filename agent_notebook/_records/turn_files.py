@@ -8,10 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from jupyter_core.paths import jupyter_data_dir
-
 from .checksum import UnknownFormat, sealed, verified
-from .folder import SCRIPTED, TURNS, digest_of, prepare, usable, write_atomically
+from .folder import SCRIPTED, TURNS, digest_of, on_this_machine, prepare, usable, write_atomically
 from .format import Record, portable
 
 
@@ -63,4 +61,4 @@ def save(folder: Path, record: Record, encoded: str, source: str) -> TurnFile:
 
 
 def _mark(data: bytes) -> Path:
-    return Path(jupyter_data_dir(), "agent_notebook", "approved", hashlib.sha256(data).hexdigest())
+    return on_this_machine("approved", hashlib.sha256(data).hexdigest())
