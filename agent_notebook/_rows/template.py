@@ -9,11 +9,11 @@ import re
 import unicodedata
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from itertools import repeat
 from types import NoneType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._core.errors import BadInput
 from .._core.limits import one_line
@@ -33,17 +33,28 @@ _MARK = f"{uuid.uuid4().hex}:"
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
+class _Slot(NamedTuple):
+    column: str
+    as_text: bool = False
+
+
 class Template:
     """With no placeholder, the row follows the prompt: its `row_columns`, which by default are all."""
 
     def __init__(self, prompt: str, columns: Sequence[str], row_columns: Sequence[str] | None = None) -> None:
         spellings = _spellings(columns)
         exact = "|".join(map(re.escape, spellings)) or "(?!)"
-        self._pieces = re.split(rf"\{{({exact})\}}", prompt)  # text, column, text, ...
-        self._pieces[1::2] = [spellings[typed] for typed in self._pieces[1::2]]
-        self.sends_whole_row = len(self._pieces) == 1 and bool(columns)
-        self.columns = list(dict.fromkeys(self._pieces[1::2] or (columns if row_columns is None else row_columns)))
-        for typed, column in _near_misses(self._pieces[::2], columns):
+        pieces = re.split(rf"\{{({exact})(!s)?\}}", prompt)
+        self._pieces: list[str] = pieces[::3]  # the text around the placeholders
+        self._slots = [
+            _Slot(spellings[typed], bool(mark)) for typed, mark in zip(pieces[1::3], pieces[2::3], strict=True)
+        ]
+        self.sends_whole_row = not self._slots and bool(columns)
+        used = self._slots or [_Slot(column) for column in (columns if row_columns is None else row_columns)]
+        self.columns = list(dict.fromkeys(slot.column for slot in used))
+        # Those in which a file stands for its content. With `{column!s}` it stands for its name.
+        self.content_columns = list(dict.fromkeys(slot.column for slot in used if not slot.as_text))
+        for typed, column in _near_misses(self._pieces, columns):
             shown = _tidy(column) if spellings.get(_tidy(column)) == column else column
             raise BadInput(f"The prompt has {typed}, which is no column. Did you mean {{{shown}}}?")
 
@@ -71,12 +82,15 @@ class Template:
         if not self.columns:  # there is no frame
             return [self._opening]
         media = _MarkedMedia()
-        marked = [media.column(name, held) for name, held in zip(self.columns, values, strict=True)]
+        held = dict(zip(self.columns, values, strict=True))
         if self.sends_whole_row:
+            marked = [media.column(_Slot(column), held[column]) for column in self.columns]
             rows = (dict(zip(self.columns, row, strict=True)) for row in zip(*marked, strict=True))
             return media.split([self._opening + _text(row) for row in rows])
-        texts = {column: list(map(_text, held)) for column, held in zip(self.columns, marked, strict=True)}
-        pieces = (texts[piece] if i % 2 else repeat(piece) for i, piece in enumerate(self._pieces))
+        texts = {slot: list(map(_text, media.column(slot, held[slot.column]))) for slot in dict.fromkeys(self._slots)}
+        pieces: list[Iterable[str]] = [repeat(self._pieces[0])]
+        for slot, after in zip(self._slots, self._pieces[1:], strict=True):
+            pieces += [texts[slot], repeat(after)]
         return media.split(list(map("".join, zip(*pieces, strict=False))))
 
 
@@ -86,25 +100,25 @@ class _MarkedMedia:
     def __init__(self) -> None:
         self._found: list[Attachment] = []
 
-    def column(self, name: str, values: list[Any]) -> list[Any]:
-        return values if set(map(type, values)) <= _PLAIN else [self._marked(name, value) for value in values]
+    def column(self, slot: _Slot, values: list[Any]) -> list[Any]:
+        return values if set(map(type, values)) <= _PLAIN else [self._marked(slot, value) for value in values]
 
     def split(self, texts: list[str]) -> list[Filled]:
         return [self._parts(text) if _MARK in text else text for text in texts] if self._found else [*texts]
 
-    def _marked(self, column: str, value: Any) -> Any:
+    def _marked(self, slot: _Slot, value: Any) -> Any:
         if isinstance(value, str) or type(value) in _PLAIN:
             return value
         if isinstance(value, list):
-            return [self._marked(column, item) for item in value]
+            return [self._marked(slot, item) for item in value]
         if isinstance(value, dict):
-            return {key: self._marked(column, item) for key, item in value.items()}
-        if is_attachment(value):
-            self._found.append(Attachment(column, value))
+            return {key: self._marked(slot, item) for key, item in value.items()}
+        if not slot.as_text and is_attachment(value):
+            self._found.append(Attachment(slot.column, value))
             return f"<{_MARK}{len(self._found) - 1}>"
         if not isinstance(value, bytes | bytearray | BaseException) and _ADDRESS.search(str(value)):
             raise BadInput(
-                f"The column {column!r} holds a {type(value).__name__}, which would be sent as "
+                f"The column {slot.column!r} holds a {type(value).__name__}, which would be sent as "
                 f"{one_line(str(value), 80)}. Turn it into text, an image or a PDF, or leave it out of the prompt."
             )
         return value
