@@ -294,7 +294,8 @@ class Runner:
 
         def prepare() -> Prepared:
             attached = attached_inputs(arguments.inputs, settings.namespace or {})
-            context = gather(prompt, settings.variables if settings.context else {}, attached, error)
+            variables = settings.variables if settings.context else {}
+            context = gather(prompt, variables, attached, error, settings.long_edge)
             if read:
                 context = with_section(context, read.label, read.text, read.images)
                 attached |= {"--cells": str(arguments.cells).strip().lower()}  # a replay compares the cells themselves

@@ -6,6 +6,7 @@ PROMPT_CHARS = 2_000_000
 SCHEMA_BYTES = 100_000  # the schema is one command-line argument, and Linux allows 128 KiB
 SYSTEM_PROMPT_BYTES = 100_000  # likewise
 INPUTS = 50
+INPUT_FILES = 20  # in a list
 REPEATS = 100
 INPUT_CHARS = 8_000
 CATALOGUE_CHARS = 8_000

@@ -13,15 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from .._claude.endpoint import endpoint, is_scripted, is_secret_name
-from .._core.transcript import PDF, Json
+from .._core.errors import BadInput
+from .._core.transcript import Json
 from .._hosts.cells import Cell
 from .._requests.settings import Settings
 from .._values.file_digest import file_digest
+from .._values.sent.content import Content
+from .._values.variables.attached_files import contents_of
 from .._values.variables.catalogue import Unreadable, catalogue_of, is_connection
 from .._values.variables.context import words_in
-from .._values.variables.describe import attached_media
 from .._values.variables.fingerprint import fingerprint, signature
-from .._values.variables.media import mime_of
 from .._values.variables.outline import outline, user_variables
 from .._values.variables.whole import Whole
 from .folder import SCRIPTED, digest_of
@@ -45,7 +46,7 @@ class Dependencies:
     error: str
     cell: Cell | None
     out: str | None
-    paths: dict[str, str | None] = field(default_factory=dict)  # attached files, as hashed when only a path was sent
+    paths: dict[str, Path] = field(default_factory=dict)  # those of the inputs that are
 
     @classmethod
     def take(cls, settings: Settings, inputs: Json, error: str, cell: Cell | None, out: str | None) -> Dependencies:
@@ -55,15 +56,8 @@ class Dependencies:
         variables = {name: signature(shape) for name, shape in outlines.items()}
         sizes = {name: shape.size for name, shape in outlines.items() if shape.columns}
         hashes = {name: input_hash(value) for name, value in inputs.items()}
-        paths = {name: fingerprint(path) for name, path in inputs.items() if isinstance(path, Path) and _is_file(path)}
+        paths = {name: path for name, path in inputs.items() if isinstance(path, Path)}
         return cls(hashes, variables, sizes, error, cell, out, paths)
-
-
-def _is_file(value: Any) -> bool:
-    """Whether an input stands for a file's content. A PDF that is missing does, so that its arrival is a change."""
-    if isinstance(value, Whole):
-        return isinstance(value.value, Path)
-    return isinstance(value, Path) and (value.suffix.lower() == ".pdf" or mime_of(value) == PDF)
 
 
 def input_hash(value: Any) -> str | None:
@@ -74,12 +68,21 @@ def input_hash(value: Any) -> str | None:
             return f"catalogue {fingerprint(catalogue_of(held).text())}"
         except Unreadable:
             return None
-    if _is_file(value):
-        media = attached_media("", value)
-        hashed: str | None = f"file {fingerprint([held, media and media.base64])}"
+    contents = [_hashed_content(content) for content in contents_of("", value)]
+    if isinstance(held, Path) and (contents[0] or Content("", held).is_media):
+        hashed: str | None = f"file {fingerprint([held, *contents])}"
     else:
-        hashed = fingerprint(held)
+        hashed = fingerprint([held, *contents] if any(contents) else held)
     return f"whole {hashed}" if hashed and isinstance(value, Whole) else hashed
+
+
+def _hashed_content(content: Content) -> str | None:
+    """What the value's own fingerprint lacks. Stored keys fix its form."""
+    try:
+        stored = content.as_stored()
+        return content.digest() if stored is None else stored
+    except BadInput:  # only the path goes
+        return None
 
 
 def asking_key(settings: Settings, schema: Json | None, *rest: Any) -> str:

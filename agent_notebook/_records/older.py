@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 
+from .._values.sent.content import Content
+from .._values.variables.fingerprint import fingerprint
 from .dependencies import Dependencies
 from .format import Record, StoredCall
 
@@ -12,9 +14,20 @@ UNKNOWN = "unknown"  # in place of a hash that the record does not have
 KeyFor = Callable[[dict[str, str | None]], str]  # from the hashes of a turn's inputs to its key
 
 
-def former_key(dependencies: Dependencies, key_for: KeyFor) -> str | None:
-    """An attached file used to be hashed by its path alone. None for a turn that has no such input."""
-    return key_for(dependencies.inputs | dependencies.paths) if dependencies.paths else None
+def former_keys(dependencies: Dependencies, key_for: KeyFor) -> dict[str, bool]:
+    """A `Path` used to be sent, and hashed, as its name alone: at first every one, and then all but a PDF's.
+
+    Each key comes with whether its record must have a tool call. Without one, the model never saw the file.
+    """
+    names = {name: fingerprint(path) for name, path in dependencies.paths.items()}
+    others = {name: names[name] for name, path in dependencies.paths.items() if Content(name, path).kind != "PDF"}
+    needs_call = any(hashed != dependencies.inputs[name] for name, hashed in others.items())
+    hashes = (dependencies.inputs | former for former in (others, names))
+    return {key_for(former): needs_call for former in hashes if former != dependencies.inputs}
+
+
+def has_call(record: Record) -> bool:
+    return any(isinstance(block, StoredCall) for block in record.blocks)
 
 
 def edited_path(record: Record, call: StoredCall) -> str:

@@ -55,7 +55,7 @@ class Recording:
         self._began = time.time()
         self._first_block = 0
         self._forgone = ""
-        self._former_key: str | None = None
+        self._former_keys: dict[str, bool] = {}
         self._last_asked: LastAsked | None = None
         reasons = [
             f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if not held
@@ -70,7 +70,7 @@ class Recording:
 
     def also_look_under(self, key_for: older.KeyFor) -> None:
         """Finds a record under the key that an earlier release gave this turn, too. Nothing is saved under it."""
-        self._former_key = older.former_key(self._dependencies, key_for)
+        self._former_keys = older.former_keys(self._dependencies, key_for)
 
     def explain_misses_by(self, parts: Json, earlier_turns: str | None) -> None:
         """`parts` are those of the key that come from the settings."""
@@ -88,8 +88,10 @@ class Recording:
             return None
         folder, any_source = self._settings.cache_dir, mode == "only"
         candidates, problems = turn_files.find(folder, self.key, self._source, any_source=any_source)
-        if self._former_key and not (candidates or problems):
-            candidates, problems = turn_files.find(folder, self._former_key, self._source, any_source=any_source)
+        for key, needs_call in self._former_keys.items():
+            if not (candidates or problems):
+                candidates, problems = turn_files.find(folder, key, self._source, any_source=any_source)
+                candidates = [it for it in candidates if not needs_call or older.has_call(it.record)]
         for candidate in candidates:
             self.note_created(candidate.record)
         tuning = tuning_of(self._settings)

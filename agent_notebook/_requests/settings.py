@@ -11,11 +11,13 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from .._claude.cli_settings import loaded_layers
 from .._claude.contract import Setup
+from .._claude.direct.models import model_name
 from .._claude.sandbox import Sandbox, read_sandbox
 from .._claude.system_prompt import Place, system_prompt
 from .._core.errors import BadInput, did_you_mean
@@ -30,6 +32,7 @@ from .._core.tools.subagent import SUBAGENT
 from .._core.tools.tool import Scope, Tool, ToolSpec
 from .._core.transcript import Call, Json, Notice, Transcript
 from .._hosts.host import Host
+from .._values.sent.images import long_edge_for
 from .functions import FunctionTool
 
 _CODE_SECONDS = "AGENT_NOTEBOOK_CODE_SECONDS"
@@ -47,6 +50,7 @@ _OPTIONS_ABOUT_TOOLS = {
     *("tools", "can_use_tool", "hooks", "agents", "permission_mode"),
     *("settings", "setting_sources", "plugins", "extra_args"),
 }
+_FILE_TOOLS = {"Read", "Grep", "Edit", "Write", "NotebookEdit", "Bash", "PowerShell", PYTHON.name}
 _UNSUPPORTED = {
     "output_format": "Pass schema= to run() instead.",
     "continue_conversation": "An Agent keeps its own conversation; to pick up another, pass resume=.",
@@ -78,6 +82,15 @@ class Settings:
     @property
     def variables(self) -> Mapping[str, Any]:
         return self.host.without_own_names(self.namespace or {})
+
+    @cached_property
+    def long_edge(self) -> int:
+        """The size at which the model sees an image."""
+        return long_edge_for(model_name(self.sdk, self.environ))
+
+    @property
+    def opens_files(self) -> bool:
+        return self.tools is None or not _FILE_TOOLS.isdisjoint(self.tools)
 
     def tool(self, name: str) -> Tool:
         if name in self.functions:

@@ -7,14 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any
 
 from .._core.errors import BadInput, Failure
 from .._core.limits import PROMPT_CHARS
 from .._core.transcript import Image
 from .._records.folder import digest_of
 from .._requests.request import Request
-from .._values.variables.media import check_total
+from .._values.sent.content import within_one_request
 from .attachments import Attachment
+from .file_names import named_for_tools
 from .source import Source
 from .template import Filled, Template
 
@@ -24,7 +26,7 @@ _NO_INPUT = "[no input]\0"
 @dataclass(frozen=True)
 class Prompt:
     place: int  # among the distinct prompts
-    text: str  # in which images and PDFs are only named
+    text: str  # in which files and pictures are only named
     key: str  # what its record is found by
     has_media: bool = False
 
@@ -33,6 +35,7 @@ class Prompts:
     """`inputs_digest` stands for what is sent along with every row.
 
     With `stored_keys`, which says what is on disk, blank lines at the end of the prompt are dropped.
+    `opens_files` says that the rows have tools for that.
     """
 
     def __init__(
@@ -41,7 +44,10 @@ class Prompts:
         template: Template,
         inputs_digest: str = "",
         stored_keys: Callable[[Set[str]], Set[str]] | None = None,
+        *,
+        opens_files: bool = False,
     ) -> None:
+        self._opens_files = opens_files
         self.source, self._template = source, template.with_ending("") if stored_keys else template
         self._typed_ending, self._stored_keys = template.ending, stored_keys
         self._untrimmed_keys: dict[int, str] = {}  # by place
@@ -91,7 +97,7 @@ class Prompts:
         for ending in dict.fromkeys(["\n", self._typed_ending]):  # a cell that had one blank line may now have more
             template = self._template.with_ending(ending)
             for start in range(0, self.row_count, size):
-                rows = template.fill([self.source.values(column, start, size) for column in self.columns])
+                rows = template.fill(self._values(start, size))
                 for row, filled in enumerate(rows, start):
                     if self.first_rows[place := self.place_of_row[row]] == row:
                         candidates[self._key(filled)] = place
@@ -127,19 +133,29 @@ class Prompts:
         (filled,) = self._rows(self.first_rows[prompt.place], 1)
         parts = (filled,) if isinstance(filled, str) else filled
         try:
-            loaded = {part: part.load() for part in parts if isinstance(part, Attachment)}
-            pieces = [part if isinstance(part, str) else loaded[part][0] for part in parts]
-            media = [piece for piece in pieces if isinstance(piece, Image)]
-            check_total([*media, *(common.context.images if common.context else ())])
+            pieces = self._pieces(parts, common)
         except BadInput as error:
             raise Failure("input", str(error)) from None
-        hashed = [part if isinstance(part, str) else [loaded[part][1]] for part in parts]
         # Otherwise the answer would be recorded for the old content.
-        if digest_of(hashed, *self._shared) != self._media_keys.get(prompt.place):
-            raise Failure("input", "This row's image or PDF changed while the map ran. Run it again.")
+        if self._key(filled) != self._media_keys.get(prompt.place):
+            raise Failure("input", "This row's file changed while the map ran. Run it again.")
+        if len(pieces) == 1 and isinstance(pieces[0], str):
+            return replace(request, prompt=pieces[0])
         # The service refuses a block of text that is blank.
-        sent = (piece for piece in pieces if isinstance(piece, Image) or (piece and piece.strip()))
-        return replace(request, pieces=tuple(sent))
+        return replace(request, pieces=tuple(it for it in pieces if isinstance(it, Image) or it.strip()))
+
+    def _pieces(self, parts: Sequence[str | Attachment], common: Request) -> list[str | Image]:
+        """Text that follows text is joined to it, so a file's text goes as the same text in a column would."""
+        long_edge = common.settings.long_edge
+        loaded = {part: part.pieces(long_edge) for part in parts if isinstance(part, Attachment)}
+        flat = [piece for part in parts for piece in ([part] if isinstance(part, str) else loaded[part])]
+        shared = common.context.images if common.context else []
+        fitted = iter(within_one_request([*(piece for piece in flat if isinstance(piece, Image)), *shared]))
+        pieces: list[str | Image] = []
+        for is_text, group in groupby(flat, lambda piece: isinstance(piece, str)):
+            run = list(group)
+            pieces += ["".join(map(str, run))] if is_text else [next(fitted) for _ in run]
+        return pieces
 
     def _prompt(self, place: int, filled: Filled) -> Prompt:
         untrimmed = self._untrimmed_keys.get(place)
@@ -152,8 +168,12 @@ class Prompts:
             return digest_of(filled, *self._shared)
         return digest_of([part if isinstance(part, str) else [_digest(part)] for part in filled], *self._shared)
 
-    def _rows(self, start: int, count: int) -> list[Filled]:
+    def _values(self, start: int, count: int) -> list[list[Any]]:
         columns = [self.source.values(column, start, count) for column in self.columns]
+        return [named_for_tools(values) for values in columns] if self._opens_files else columns
+
+    def _rows(self, start: int, count: int) -> list[Filled]:
+        columns = self._values(start, count)
         rows = self._template.fill(columns)
         for at in self.source.failed_before(start, count) if not self._template.sends_whole_row else ():
             if any(values[at] is None for values in columns):
@@ -164,7 +184,8 @@ class Prompts:
 def check_sendable(request: Request) -> None:
     if request.prompt == _NO_INPUT:
         raise Failure("input", "Not asked, since an earlier map left its input empty. Finish that map first.")
-    if not request.prompt.strip() or len(request.prompt) > PROMPT_CHARS:
+    texts = [piece for piece in request.pieces or [request.prompt] if isinstance(piece, str)]
+    if not request.prompt.strip() or sum(map(len, texts)) > PROMPT_CHARS:
         raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
 
 

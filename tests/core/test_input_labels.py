@@ -1,3 +1,4 @@
+import base64
 from collections import OrderedDict, deque, namedtuple
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from agent_notebook._output.render.parts import context_html
 from agent_notebook._values.variables.context import gather
 from agent_notebook._values.variables.whole import Whole
 
-PNG = b"\x89PNG\r\n\x1a\n and the rest"
+PNG = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC")
 
 
 def sent(value):
@@ -72,21 +73,22 @@ def test_containers_that_hold_themselves_or_are_vast():
         sent(Whole(doubled))
 
 
-def test_the_path_of_an_image_is_read_only_when_sent_whole():
+def test_the_path_of_an_image_sends_the_image():
     Path("plot").write_bytes(PNG)
-    assert sent(Path("plot")).images == []
-    assert sent(Whole(Path("plot"))).images == sent(PNG).images != []
+    for value in (Path("plot"), Whole(Path("plot"))):
+        assert [base64.b64decode(image.base64) for image in sent(value).images] == [PNG]
+        assert sent(value).summary == "x as an image"
 
 
 def test_a_path_that_leads_to_no_pdf_stays_a_path():
     Path("text.pdf").write_text("not one")
     for path in (Path("missing.pdf"), Path("text.pdf"), Path()):
-        assert (sent(path).summary, sent(path).images) == ("a description of x", [])
+        assert (sent(path).summary.partition(" (")[0], sent(path).images) == ("only the path of x", [])
 
 
 def test_pdfs_past_the_limit():
     large = b"%PDF-" + bytes(20_000_000)
-    assert sent(large).summary == "only a description of x (the PDF is over 20 MB, and is not attached)"
+    assert sent(large).summary == "only the size of x (the PDF 'x' is over 20 MB)"
     assert sent(large).images == []
     with pytest.raises(BadInput, match="over 20 MB"):
         sent(Whole(large))

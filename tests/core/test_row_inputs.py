@@ -92,7 +92,7 @@ def test_a_whole_row_and_its_lists_keep_their_images_in_order():
 
 
 def test_other_values_stay_text(tmp_path):
-    values = [None, b"abc", tmp_path / "notes.txt", "photo.png", "<Order object at 0x7f0000001000>", picture()]
+    values = [None, "photo.png", "<Order object at 0x7f0000001000>", picture()]
     requests = sent(values)[:-1]
     assert [request.prompt for request in requests] == ["null", *map(str, values[1:-1])]
     assert not any(request.pieces for request in requests)
@@ -117,8 +117,7 @@ def test_a_file_that_changes_during_the_map_fails_its_row(tmp_path):
     ("make", "message"),
     [
         (lambda folder: folder / "gone.PNG", "There is no file"),
-        (lambda folder: written(folder / "empty.jpg", b""), "is not a PNG"),
-        (lambda folder: encoded(kind="TIFF"), "is not a PNG"),
+        (lambda folder: written(folder / "empty.jpg", b""), "is not the image or PDF that its name says"),
         (lambda folder: written(folder / "big.pdf", PDF + bytes(20_000_000)), "'big.pdf' is over 20 MB"),
         (lambda folder: PIL.Image.open(written(folder / "cut.png", encoded()[:45])), "cannot be read"),
     ],

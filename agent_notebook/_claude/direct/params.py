@@ -12,7 +12,7 @@ from typing import Any
 
 from ..._core.transcript import Context, Image, Json
 from ..._output.render.safe import encodable
-from ..._values.variables.media import content_block
+from ..._values.sent.content import content_block
 from ..contract import STRUCTURED_TOOL, Setup
 from .models import model_for
 from .strict import can_be_strict

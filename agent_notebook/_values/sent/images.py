@@ -41,7 +41,8 @@ _SIGNATURES = (
     rb"II[*+]\0|MM\0[*+]|\xb1\x68\xde\x3a",  # TIFF, DCX
     rb"BM.{8}.{2}\0\0[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
     rb"\0\0\0\x0c(jP  |JXL )|\xff\x4f\xff\x51|\xff\x0a",  # JPEG 2000, JPEG XL
-    rb"\0\0\x01\0[^\0]\0...\0[\0\x01]\0|icns\0|8BPS\0[\x01\x02]|qoif\0|DDS \x7c\0|v/1\x01|\x0a[\0\x02-\x05]\x01[\x01\x08]",
+    rb"\0\0\x01\0[^\0]\0...\0[\0\x01]\0|icns\0|8BPS\0[\x01\x02]|qoif\0|DDS \x7c\0|v/1\x01",
+    rb"\x0a[\0\x02-\x05]\x01[\x01\x08]",
     rb"P[1-6]\r?\n#|P[1-6]\s+\d+\s+\d+\s+(255|65535)\s|P[14]\r?\n\d+ \d+\r?\n",  # Netpbm
 )
 _SENT_AS_THEY_ARE = ("PNG", "JPEG", "GIF", "WEBP")
@@ -76,18 +77,9 @@ def pages_of(name: str, source: Source, long_edge: int) -> list[Image]:
 
 
 def image_digest(name: str, source: Source) -> str:
-    """What a record is found by: a file's bytes, or a PIL image's pixels, since encoders differ between versions.
-
-    Records of older versions have the bare hash. They were sent the first page as it is stored, so where that is not
-    what a viewer shows, the difference is hashed too and they do not replay.
-    """
-    from .image_looks import is_deep, levels_of, shown_size, turn_of
-
+    """What a record is found by: a file's bytes, or a PIL image's pixels, since encoders differ between versions."""
     with _reading(name, source) as found:
-        sha, frames, first = hashlib.sha256(), found.frames(), found.page(0)
-        turn, size = turn_of(first), shown_size(first)
-        differs = turn is not None or size != first.size or is_strip(size) or frames != [0]
-        differs = differs or (is_deep(first) and (first.mode, levels_of(first)) != ("I;16", (0, 65535)))
+        sha, frames, difference = hashlib.sha256(), found.frames(), _difference(found)
         if isinstance(source, bytes | bytearray | Path):
             assert found.stream
             found.stream.seek(0)
@@ -100,9 +92,24 @@ def image_digest(name: str, source: Source) -> str:
                 sha.update(repr((page.mode, page.size, page.getpalette(), page.info.get("transparency"))).encode())
                 for top in range(0, page.height, 256):
                     sha.update(page.crop((0, top, page.width, min(top + 256, page.height))).tobytes())
-        if differs:
-            sha.update(f"as shown: {None if turn is None else turn.name} {size}".encode())
+        sha.update(difference.encode())
         return sha.hexdigest()
+
+
+def is_shown_as_stored(name: str, source: Source) -> bool:
+    with _reading(name, source) as found:
+        return not _difference(found)
+
+
+def _difference(found: Opened) -> str:
+    """Older versions sent the first page as stored. Hashing what a viewer does to it keeps those from replaying."""
+    from .image_looks import is_deep, levels_of, shown_size, turn_of
+
+    frames, first = found.frames(), found.page(0)
+    turn, size = turn_of(first), shown_size(first)
+    differs = turn is not None or size != first.size or is_strip(size) or frames != [0]
+    differs = differs or (is_deep(first) and (first.mode, levels_of(first)) != ("I;16", (0, 65535)))
+    return f"as shown: {None if turn is None else turn.name} {size}" if differs else ""
 
 
 def fitted_together(images: Sequence[Image]) -> list[Image]:

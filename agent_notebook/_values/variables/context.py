@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._core.transcript import Context, Image, Json
-from .describe import describe, extent
+from ..sent.content import content_block, within_one_request
+from ..sent.image_sizes import LONG_EDGE
+from .describe import describe
 from .listing import Listing
-from .media import check_total, content_block
 
 
 @dataclass(frozen=True)
@@ -25,17 +26,13 @@ def words_in(prompt: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", prompt))
 
 
-def gather(prompt: str, namespace: Mapping[str, Any], inputs: Mapping[str, Any], error: str) -> Context | None:
-    sections, summary, images = [], [], []
-    for name, value in inputs.items():
-        text, image = describe(name, value)
-        sections.append(f"Attached input {text}")
-        images += [image] if image else []
-    check_total(images)
-    if inputs:
-        summary.append(
-            ", ".join(extent(name, value, text) for (name, value), text in zip(inputs.items(), sections, strict=True))
-        )
+def gather(
+    prompt: str, namespace: Mapping[str, Any], inputs: Mapping[str, Any], error: str, long_edge: int = LONG_EDGE
+) -> Context | None:
+    """`long_edge` is the size at which the model sees images."""
+    described = [describe(name, value, long_edge) for name, value in inputs.items()]
+    sections, summary = [f"Attached input {it.text}" for it in described], [it.extent for it in described]
+    images = within_one_request([item for it in described for item in it.media])
     if error:
         sections.append(f"The cell that ran just before failed. Its source:\n{error}")
         summary.append("the last error")

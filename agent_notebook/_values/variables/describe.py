@@ -7,15 +7,15 @@ import reprlib
 import sys
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from ..._core.errors import BadInput
-from ..._core.limits import INPUT_CHARS, PDF_BYTES, WHOLE_CHARS, cut, file_size, one_line, plural
-from ..._core.transcript import PDF, Image, Pdf
+from ..._core.limits import INPUT_CHARS, INPUT_FILES, WHOLE_CHARS, cut, file_size, one_line, plural
+from ..sent.content import has_content
+from ..sent.text import text_or_none
+from .attached_files import Described, contents_of, describe_contents
 from .catalogue import Unreadable, catalogue_of, is_connection
 from .in_full import FullWriter, Opaque, TooLong
-from .media import MediaTooLarge, media_of, mime_of
 from .outline import is_a, outline
 from .table_lines import as_frame, is_table, table_lines
 from .whole import Whole
@@ -23,7 +23,6 @@ from .whole import Whole
 _WHOLE_ROWS, _HEAD_ROWS, _TAIL_ROWS, _SAMPLE_COLUMNS = 60, 10, 5, 40
 _CELL_CHARS = 200  # each cell may have this much, and more in a table of few cells
 _CELLS_CUT = "[… long cells are cut …]"
-_PDF_LEFT_OUT = f"the PDF is over {file_size(PDF_BYTES)}, and is not attached"
 
 
 class _ShortRepr(reprlib.Repr):
@@ -44,6 +43,12 @@ class _ShortRepr(reprlib.Repr):
     def repr_set(self, value: set[Any], level: int) -> str:
         return super().repr_set(set(islice(value, self.maxset + 1)), level)
 
+    def repr_bytes(self, value: bytes | bytearray, level: int) -> str:
+        text = text_or_none(value) if len(value) <= INPUT_CHARS else None
+        return f"<{file_size(len(value))} of data>" if text is None else self.repr_str(text, level)
+
+    repr_bytearray = repr_bytes
+
     def repr_instance(self, value: Any, level: int) -> str:
         # SQLAlchemy hides a URL's password, but not one among its query's parameters.
         if is_a(value, "sqlalchemy.engine", "Engine", "URL"):
@@ -51,53 +56,40 @@ class _ShortRepr(reprlib.Repr):
         return super().repr_instance(value, level)
 
 
-def describe(name: str, value: Any) -> tuple[str, Image | None]:
-    if isinstance(value, Whole):
-        return _whole(name, value.value)
-    if is_connection(value):
-        return _database(name, value), None
+def describe(name: str, value: Any, long_edge: int) -> Described:
+    """`long_edge` is the size at which the model sees images."""
+    is_whole = isinstance(value, Whole)
+    held = value.value if is_whole else value
+    if contents := contents_of(name, value):
+        described = describe_contents(name, contents, long_edge, whole=is_whole)
+        return described._replace(text=f"{name}: {outline(held).text(200)}\n{described.text}")
+    text = _whole(name, held) if is_whole else _database(name, value) if is_connection(value) else _part(name, value)
+    return Described(text, [], _extent(name, value, text))
+
+
+def _part(name: str, value: Any) -> str:
     shape = outline(value)
     heading = cut(f"{name}: {shape.text(200)}", INPUT_CHARS // 2)
     try:
-        if media := attached_media(name, value):
-            return _with_media(heading, value, media)
         values = "" if shape.lazy else _values(value)
-    except BadInput:
-        raise
     except Exception as error:
         values = f"(its values could not be read: {type(error).__name__})"
-    if mime_of(value) == PDF:
-        values += f"\n({_PDF_LEFT_OUT})"
-    return f"{heading}\n{cut(values, INPUT_CHARS - len(heading))}".rstrip(), None
+    return f"{heading}\n{cut(values, INPUT_CHARS - len(heading))}".rstrip()
 
 
-def attached_media(name: str, value: Any) -> Image | None:
-    """The image or PDF that goes along with an input."""
-    if isinstance(value, Whole):
-        return media_of(name, value.value)
-    if mime_of(value) != PDF:
-        # The path of an image stays a path, as in the records that were made with one.
-        return None if isinstance(value, Path) else media_of(name, value)
-    try:
-        return media_of(name, value)
-    except MediaTooLarge:  # the agent's tools can still read it in parts
-        return None
-
-
-def extent(name: str, value: Any, description: str) -> str:
+def _extent(name: str, value: Any, description: str) -> str:
     """How much of an input its description holds."""
     held = value.value if isinstance(value, Whole) else value
     if is_connection(held):
         first_line = description.split("\n")[1]
         _, readable, counts = first_line.partition(" catalogue: ")
         return f"the catalogue of {name} ({counts})" if readable else f"only the type of {name} {first_line}"
-    if mime_of(held) == PDF:
-        last_line = description.rpartition("\n")[2]
-        return f"{'only a description of ' if _PDF_LEFT_OUT in last_line else ''}{name} {last_line}"
     if isinstance(value, Whole):
         return f"the source of {name}" if _is_code(held) else f"all of {name}"
     if isinstance(value, str):
         return f"{'part' if ' characters cut …]' in description else 'all'} of {name}"
+    if isinstance(value, list | tuple) and value and has_content(value[0]):
+        return f"only a list of what {name} holds (attach up to {INPUT_FILES} items to send their content)"
     if not is_table(value) or "(its values could not be read" in description:
         return f"a description of {name}"
     if " characters cut …]" in description:
@@ -109,12 +101,6 @@ def extent(name: str, value: Any, description: str) -> str:
     return f"{shown} {plural(len(value), 'row')} of {name}" + (f" ({', '.join(losses)})" if losses else "")
 
 
-def _with_media(heading: str, value: Any, media: Image) -> tuple[str, Image]:
-    path = [repr(value)] if isinstance(value, Path) else []
-    note = f"(PDF, {file_size(media.size)})" if isinstance(media, Pdf) else "(attached as an image)"
-    return "\n".join([heading, *path, note]), media
-
-
 def _database(name: str, connection: Any) -> str:
     try:
         tables = catalogue_of(connection).text()
@@ -123,12 +109,10 @@ def _database(name: str, connection: Any) -> str:
     return f"{name}: {outline(connection).type}\n{tables}"
 
 
-def _whole(name: str, value: Any) -> tuple[str, Image | None]:
+def _whole(name: str, value: Any) -> str:
     heading = f"{name}: {outline(value).text(200)}"
     if is_connection(value):
         raise BadInput(f"{name!r} is a database. Leave out :all to send its tables and columns, or attach a frame.")
-    if media := media_of(name, value):
-        return _with_media(heading, value, media)
     try:
         text = _values(value) if isinstance(value, str) or _is_code(value) else FullWriter(WHOLE_CHARS).write(value)
         if len(text) > WHOLE_CHARS:
@@ -142,7 +126,7 @@ def _whole(name: str, value: Any) -> tuple[str, Image | None]:
         raise BadInput(
             f"{name!r} cannot be sent whole: {why}. Attach its data as a frame, a list or text, or leave out :all."
         ) from None
-    return f"{heading}\n{text}", None
+    return f"{heading}\n{text}"
 
 
 def _is_code(value: Any) -> bool:

@@ -24,8 +24,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._core.limits import HASHED_BYTES
+from ..sent.drawing import image_of
 from .census import Census, plain_size, unnested
-from .media import image_of
 from .outline import Outline, is_a
 
 _BY_REPR = (

@@ -14,11 +14,12 @@ from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
+from ..sent.text import text_or_none
 from .outline import is_a
 from .table_lines import as_frame, is_table, table_lines
 
 _EXACT = (
-    *(type(None), str, bytes, bytearray, int, float, complex, range, enum.Enum, decimal.Decimal, fractions.Fraction),
+    *(type(None), str, int, float, complex, range, enum.Enum, decimal.Decimal, fractions.Fraction),
     *(uuid.UUID, datetime.date, datetime.time, datetime.timedelta, datetime.tzinfo, pathlib.PurePath),
 )
 _BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", dict: "{}"}
@@ -42,6 +43,8 @@ class FullWriter:
     def write(self, value: Any) -> str:
         if _is_exact(value):
             return self._counted(str(value) if is_a(value, "numpy", "generic") else repr(value))
+        if isinstance(value, bytes | bytearray):
+            return self._counted(repr(self._decoded(value)))
         if is_a(value, "shapely", "Geometry"):
             return self._counted(value.wkt)
         if id(value) in self._open:
@@ -76,7 +79,15 @@ class FullWriter:
 
     def cell(self, value: Any) -> str:
         """As in a table, where text has no quotes."""
+        if isinstance(value, bytes | bytearray):
+            value = self._decoded(value)
         return self._counted(str(value)) if _is_exact(value) else self.write(value)
+
+    def _decoded(self, data: bytes | bytearray) -> str:
+        self._expect(len(data) // 4)
+        if (text := text_or_none(data)) is None:
+            raise Opaque("run of binary data")
+        return text
 
     def _joined(self, parts: Iterable[str]) -> str:
         self._room -= 2  # the brackets, so that empty containers count too
