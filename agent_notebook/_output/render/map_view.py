@@ -67,11 +67,20 @@ class MapView:
         notices = "".join(notice_html(block) for block in blocks if isinstance(block, Notice))
         page.put("notices", "m", f"<div>{notices}{''.join(map(question_html, questions))}</div>")
         page.put("error", "m", failure_html(summary))
-        label = "Waiting for you" if questions else state_label(summary)
-        look = "stale" if summary.stale and summary.status == "done" else summary.status
+        label = "Waiting for you" if questions else job_label(summary, progress)
+        look = summary.status
+        if look == "done":
+            look = "partial" if progress.failed else "stale" if summary.stale else look
         stop = _buttons_html(progress) if running else ""
         page.put("foot", "m", footer_html(look, label, map_facts(summary, progress, is_waiting=bool(questions)), stop))
         return running
+
+
+def job_label(summary: Summary, progress: Progress) -> str:
+    if summary.status != "done" or not progress.failed:
+        return state_label(summary)
+    label = f"Done, but {plural(progress.failed, progress.unit)} failed"
+    return f"{label} and others may be out of date" if summary.stale else label
 
 
 def map_counts(progress: Progress, *, running: bool) -> list[str]:

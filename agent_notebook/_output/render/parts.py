@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from ..._core.transcript import Context, Notice, Summary
 from .safe import attribute, escape, image_html
 
 _LINE = "1px solid rgba(128,128,128,.25)"
+_FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]{1,24}(?![\w-])")
 # MathJax would take "$5 and $6" for a formula. Real formulas opt back in.
 ROOT = '<div class="anb tex2jax_ignore mathjax_ignore" role="group" aria-label="{}" data-slot></div>'
 # For saved output, what live/js/keys.js does: the notebook takes no key in our controls as a shortcut, apart from
@@ -18,6 +21,11 @@ _ON_KEY = (
     "if(e.key=='Escape')c.focus({preventScroll:true});e.stopPropagation()"
 )
 KEEPS_KEYS = f'onfocusin=onkeyup() onclick=onkeyup() onkeyup="{_MARK_FOCUS}" onkeydown="{_ON_KEY}"'
+
+
+def message_html(text: str) -> str:
+    """A browser may end a line after any hyphen, which would split a flag such as --model."""
+    return _FLAG.sub(r'<span style="white-space:nowrap">\g<0></span>', escape(text))
 
 
 def fold_html(summary: str, body: str, *, kind: str = "", is_open: bool = False) -> str:
@@ -47,7 +55,7 @@ def notice_html(notice: Notice) -> str:
     kind = "anb-notice anb-warning" if notice.warning else "anb-notice"
     if notice.detail:
         return fold_html(escape(notice.text), f"<pre>{escape(notice.detail)}</pre>", kind=f"anb-aside {kind}")
-    return f'<p class="{kind}" style="font-size:.9em">{escape(notice.text)}</p>'
+    return f'<p class="{kind}" style="font-size:.9em">{message_html(notice.text)}</p>'
 
 
 def context_html(context: Context) -> str:
@@ -61,7 +69,7 @@ def failure_html(summary: Summary) -> str:
     if failure is None or failure.cause == "stopped":
         return "<div></div>"
     style = "border-left:3px solid #d9534f;padding:6px 10px"
-    return f'<div class="{kind}" role=alert style="{style}"><b>Failed.</b> {escape(failure.message)}</div>'
+    return f'<div class="{kind}" role=alert style="{style}"><b>Failed.</b> {message_html(failure.message)}</div>'
 
 
 def button_html(label: str, action: str, *, kind: str = "", **data: str) -> str:

@@ -14,7 +14,7 @@ from .calls import bindings, described_changes, gist
 from .compare_charts import leaderboard_rows
 from .compare_view import facts_of
 from .footer import run_facts, state_label
-from .map_view import map_counts, map_facts
+from .map_view import job_label, map_counts, map_facts
 from .prefix import shared_length
 from .safe import encodable, visible, without_colours
 from .tables import cell_text, object_text, origin_of
@@ -152,7 +152,8 @@ def _aligned(grid: list[list[str]]) -> list[str]:
 
 def _status_line(transcript: Transcript) -> str:
     summary, progress = transcript.summary, transcript.progress if isinstance(transcript, JobTranscript) else None
-    facts = run_facts(summary)
+    label, facts = state_label(summary), run_facts(summary)
     if progress:
+        label = job_label(summary, progress)
         facts = [*map_counts(progress, running=summary.status == "running"), *map_facts(summary, progress)]
-    return f"[{' | '.join(filter(None, [state_label(summary), *facts]))}]"
+    return f"[{' | '.join(filter(None, [label, *facts]))}]"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._core.transcript import Choice, Notice, Question
 from .calls import arguments_html
-from .parts import button_html, notice_html
+from .parts import button_html, message_html, notice_html
 from .safe import attribute, escape
 
 
@@ -24,7 +24,8 @@ def question_html(question: Question) -> str:
     return (
         f'<div class=anb-question role=group tabindex=-1 aria-label="{attribute(question.title)}" '
         f'data-id="{question.id}">'
-        f'<p role=alert><b>{escape(question.title)}</b></p>{body}<div class="{layout}">{"".join(controls)}</div></div>'
+        f'<p role=alert><b>{message_html(question.title)}</b></p>{body}'
+        f'<div class="{layout}">{"".join(controls)}</div></div>'
     )
 
 
