@@ -17,7 +17,7 @@ from ..._core.tools.secrets import is_secret
 from ..._core.transcript import PDF, Image, Json, Pdf
 from . import images
 from .drawing import can_draw, image_of, is_pil
-from .text import not_sendable, text_in
+from .text import Unsendable, not_sendable, text_in
 
 Kind = Literal["image", "PDF", "other"]
 _MEDIA_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".bmp", ".tif", ".tiff", ".heic", ".avif"}
@@ -97,18 +97,15 @@ class Content:
             raise
         except Exception as error:  # an object's own method may raise anything
             reason = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-            raise BadInput(f"{self._subject} cannot be read ({reason}). Mend it, or leave it out.") from None
+            raise Unsendable(f"{self._subject} cannot be read ({reason})", "Mend it, or leave it out.") from None
 
     def _check_file(self) -> None:
         if self._path.is_dir():
-            raise BadInput(f"{self.value} is a folder. Give the files in it, as from path.glob('*').")
+            raise Unsendable(f"the path {self.value} is a folder", "Give the files in it, as from path.glob('*').")
         if not self._path.is_file():
-            raise BadInput(f"There is no file {self.value}. Mend the path, or leave it out.")
+            raise Unsendable(f"there is no file {self.value}", "Mend the path, or leave it out.")
         if is_secret(str(self.value), Path.cwd()):
-            raise BadInput(
-                f"{self._subject} may be a secret, by its name, so it is not sent. "
-                "If it is none, give its content: path.read_bytes()."
-            )
+            raise Unsendable(f"{self._subject} may be a secret, by its name", "If it is not, give path.read_bytes().")
 
     def _picture(self) -> Any:
         if isinstance(self.value, Path):
@@ -120,22 +117,26 @@ class Content:
         with _drawing:
             drawn = image_of(self.value)
         if drawn is None:
-            raise BadInput(f"{self._subject} drew no image. Give a PIL image or a Path.")
+            raise Unsendable(f"{self._subject} drew no image", "Give a PIL image or a Path.")
         return base64.b64decode(drawn.base64)
 
     def _pdf(self) -> Pdf:
         if self._size > PDF_BYTES:
-            raise BadInput(f"The PDF {self._label!r} is over {file_size(PDF_BYTES)}. Split it, or give its text.")
+            raise Unsendable(f"the PDF {self._label!r} is over {file_size(PDF_BYTES)}", "Split it, or give its text.")
         return Pdf(PDF, base64.b64encode(self._bytes()).decode(), self._label)
 
     def _text(self) -> str:
         data = self._bytes(_TEXT_BYTES + 1)
         if self._suffix in _MEDIA_SUFFIXES:  # such as an error page that a download saved as photo.jpg
-            raise BadInput(f"{self._subject} is not the image or PDF that its name says. Save or download it again.")
+            raise Unsendable(
+                f"{self._subject} is not the image or PDF that its name says", "Save or download it again."
+            )
         if len(data) > _TEXT_BYTES:
             if b"\0" in data:
                 raise not_sendable(self._subject, self._suffix)
-            raise BadInput(f"{self._subject} is too long for a prompt ({file_size(self._size)}). Give a part of it.")
+            raise Unsendable(
+                f"{self._subject} is too long for a prompt, at {file_size(self._size)}", "Give a part of it."
+            )
         return text_in(self._subject, data, self._suffix)
 
     def _bytes(self, most: int | None = None) -> bytes:
@@ -162,7 +163,7 @@ class Content:
 
     @property
     def _subject(self) -> str:
-        return f"The file {self.value}" if isinstance(self.value, Path) else f"The value of {self.name!r}"
+        return f"the file {self.value}" if isinstance(self.value, Path) else f"the value of {self.name!r}"
 
 
 def within_one_request(media: Sequence[Image]) -> list[Image]:

@@ -20,6 +20,12 @@ _CONVERSIONS = {
 }
 
 
+class Unsendable(BadInput):
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause[0].upper()}{cause[1:]}. {fix}")
+        self.cause = cause
+
+
 def text_or_none(data: bytes | bytearray) -> str | None:
     """As an editor shows it, with no BOM and one kind of line end. None for what is not UTF-8 text."""
     try:
@@ -34,12 +40,12 @@ def text_in(subject: str, data: bytes, suffix: str = "") -> str:
     if (text := text_or_none(data)) is None:
         raise not_sendable(subject, suffix)
     if not text.strip():
-        raise BadInput(f"{subject} is empty. Mend it, or leave it out.")
+        raise Unsendable(f"{subject} is empty", "Mend it, or leave it out.")
     if _CREDENTIAL.search(text):
-        raise BadInput(f"{subject} holds a private key or an API key, so it is not sent. Take the key out of it.")
+        raise Unsendable(f"{subject} holds a private key or an API key", "To send it, take the key out.")
     return text
 
 
-def not_sendable(subject: str, suffix: str) -> BadInput:
+def not_sendable(subject: str, suffix: str) -> Unsendable:
     fix = next(fix for pattern, fix in _CONVERSIONS.items() if re.fullmatch(pattern, suffix.lower()))
-    return BadInput(f"{subject} is not an image, a PDF or UTF-8 text. {fix}")
+    return Unsendable(f"{subject} is not an image, a PDF or UTF-8 text", fix)

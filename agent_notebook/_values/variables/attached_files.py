@@ -9,6 +9,7 @@ from ..._core.errors import BadInput
 from ..._core.limits import INPUT_CHARS, INPUT_FILES, WHOLE_CHARS, cut, file_size, plural
 from ..._core.transcript import Image, Pdf
 from ..sent.content import Content, has_content
+from ..sent.text import Unsendable
 from .whole import Whole
 
 
@@ -46,13 +47,11 @@ def _describe(content: Content, long_edge: int, *, whole: bool) -> Described:
     path = f"{content.value!r}\n" if is_path else ""
     try:
         loaded = content.load(long_edge)
-    except BadInput as error:
+    except Unsendable as error:
         # A path may be one to write to, or one for the agent's tools to open; bytes may be for its code.
         if whole or content.kind == "image":
             raise
-        why = str(error).partition(". ")[0]
-        why = why[0].lower() + why[1:]
-        only = "the path" if is_path else "the size"
+        why, only = error.cause, "the path" if is_path else "the size"
         size = "" if is_path else f"{file_size(len(content.value))}\n"
         return Described(f"{path}{size}(not attached: {why})", [], f"only {only} of {name} ({why})")
     if isinstance(loaded, str):
