@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from .._core.transcript import Json
+from ._image_rules import image_faults
 from ._prefix import blocks_of
 from ._replies import HttpError
 from ._schema_rules import output_schema_fault, tool_schema_fault
@@ -56,6 +57,7 @@ def _faults(body: Json) -> Iterator[str]:
     yield from _text_faults("system", system)
     yield from _content_faults(body["messages"])
     yield from _pairing_faults(body["messages"])
+    yield from image_faults(body)
     blocks = [block for message in body["messages"] for block in blocks_of(message["content"])]
     parts = (*body.get("tools", ()), *system, *blocks, body)
     lives = [part["cache_control"].get("ttl", "5m") for part in parts if part.get("cache_control")]

@@ -3,10 +3,13 @@
 A failure under `make test-live` refutes a rule: correct it here and in agent_notebook/testing.
 """
 
+import base64
+import io
 import os
 import uuid
 
 import anthropic
+import PIL.Image
 import pytest
 
 MODEL = os.environ.get("LIVE_MODEL", "claude-opus-5-6")
@@ -65,6 +68,16 @@ def many(count, schema):
     return {f"f{n}": schema for n in range(count)}
 
 
+def image(width=8, kind="PNG", said="png", change=lambda data: data):
+    PIL.Image.new("L", (width, 8)).save(file := io.BytesIO(), kind)
+    data = base64.b64encode(change(file.getvalue())).decode()
+    return {"type": "image", "source": {"type": "base64", "media_type": f"image/{said}", "data": data}}
+
+
+def showing(*images):
+    return {"messages": [user([*images, words("What is this?")])]}
+
+
 NODE = {"$ref": "#/$defs/node"}
 TREE = {"$defs": {"node": fields({"child": NODE}, additionalProperties=False)}}
 NULLABLE = {"type": ["string", "null"]}
@@ -92,6 +105,15 @@ REFUSED = {
     "a result with no call": ({"messages": [user([RESULT])]}, "unexpected `tool_use_id`"),
     "an empty error": (after_a_call(RESULT | {"content": "", "is_error": True}), "cannot be empty"),
     "five cache marks": ({"messages": [user([words("Hello", **MARK)] * 5)]}, "maximum of 4"),
+    "an image of 8,001 pixels": (showing(image(8001)), "8000 pixels"),
+    "a wide image in a result": (after_a_call(RESULT | {"content": [image(8001)]}), "8000 pixels"),
+    "an image of 2,001 pixels among 21": (showing(image(2001), *[image()] * 20), "2000 pixels"),
+    "601 images": (showing(*[image()] * 601), "(?i)too m(uch|any)"),
+    "101 images for an older model": (showing(*[image()] * 101) | {"model": "claude-haiku-4-5"}, "(?i)too m(uch|any)"),
+    "an image over 10 MB": (showing(image(change=lambda data: data + bytes(8_000_000))), "exceeds 10 MB"),
+    "a TIFF": (showing(image(kind="TIFF", said="tiff")), "media_type"),
+    "a JPEG that is called a PNG": (showing(image(kind="JPEG")), "media type"),
+    "an image that is cut off": (showing(image(change=lambda data: data[:45])), "Could not process image"),
     "too little thinking": (with_budget(1023), "1024"),
     "no room after thinking": (with_budget(2000), "must be greater than"),
     "a forced call with thinking": (with_budget(1024) | with_tool() | {"tool_choice": {"type": "any"}}, "forces tool"),
@@ -123,6 +145,8 @@ ACCEPTED = {
     ),
     "a tool name of 128 characters": with_tool(name="n" * 128),
     "text after a result": after_a_call(RESULT, words("Well?")),
+    "an image of 8,000 pixels among 20": showing(image(8000), *[image()] * 19),
+    "an image of 2,000 pixels among 21": showing(image(2000), *[image()] * 20),
     "four cache marks": {"messages": [user([words("Hello", **MARK)] * 4)]},
     "a token of room after thinking": with_budget(1024, 1025),
     "a format with 24 optional fields": with_format(many(24, STRING), required=[]),
