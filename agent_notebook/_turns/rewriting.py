@@ -13,12 +13,14 @@ from textwrap import indent
 
 from .._claude.contract import Exchange, Halted, Setup
 from .._claude.endpoint import credential_source
+from .._core import shared_loop
 from .._core.errors import Failure
 from .._core.limits import RESULT_IMAGES, one_line
 from .._core.tools.tool import ASK, Decision, Screening, ToolResult
 from .._core.transcript import Call, Json, Notice, Text, Transcript
 from .._output.render.safe import encodable
 from .._requests.request import Reply, Request
+from .._values.sent.displayed import with_displayed
 from .._values.variables.context import message_content, with_section
 from .pinned import NEW_CODE, PinnedTurn
 from .process import import_sdk
@@ -42,7 +44,10 @@ async def rewrite(
 ) -> tuple[Reply, list[Json]]:
     """The new answer, and the turn as later ones are to remember it. Without credentials the results are the answer."""
     images = [output.image for call in pinned.calls for output in call.outputs if output.image]
-    context = with_section(request.context, "today's results", _report(pinned, len(images)), images[:RESULT_IMAGES])
+    report, images = await shared_loop.in_thread(
+        with_displayed, _report(pinned, len(images)), images[:RESULT_IMAGES], request.settings.long_edge
+    )
+    context = with_section(request.context, "today's results", report, images)
     content = message_content(request.prompt, context)
     assert isinstance(content, list)
     content.append({"type": "text", "text": _TASK})

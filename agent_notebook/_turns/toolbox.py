@@ -22,6 +22,7 @@ from .._output.render.safe import encodable, without_colours
 from .._requests.cell_reader import CellReader, CellsRead
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Request
+from .._values.sent.displayed import with_displayed
 from .approvals import Approvals
 from .earlier_attempts import EarlierAttempts
 from .outputs import kept
@@ -86,7 +87,14 @@ class Toolbox:
         return decision
 
     async def run_tool(self, call: Call) -> ToolResult:
-        return await self._in_own_task(self._settings.tool(call.name).run(call, self))
+        return await self._in_own_task(self._run_tool(call))
+
+    async def _run_tool(self, call: Call) -> ToolResult:
+        result = await self._settings.tool(call.name).run(call, self)
+        if not result.images:
+            return result
+        text, images = await shared_loop.in_thread(with_displayed, result.text, result.images, self._settings.long_edge)
+        return replace(result, text=text, images=tuple(images))
 
     async def edit_here(self, call: Call, edit: Callable[[], None]) -> None:
         """For a replay, where no CLI changes the call's file."""
