@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Callable
+from pathlib import Path
 
 from .._values.sent.content import Content
 from .._values.variables.fingerprint import fingerprint
@@ -14,20 +16,27 @@ UNKNOWN = "unknown"  # in place of a hash that the record does not have
 KeyFor = Callable[[dict[str, str | None]], str]  # from the hashes of a turn's inputs to its key
 
 
-def former_keys(dependencies: Dependencies, key_for: KeyFor) -> dict[str, bool]:
-    """A `Path` used to be sent, and hashed, as its name alone: at first every one, and then all but a PDF's.
-
-    Each key comes with whether its record must have a tool call. Without one, the model never saw the file.
-    """
+def former_keys(dependencies: Dependencies, key_for: KeyFor) -> list[str]:
+    """A `Path` used to be sent, and hashed, as its name alone: at first every one, and then all but a PDF's."""
     names = {name: fingerprint(path) for name, path in dependencies.paths.items()}
-    others = {name: names[name] for name, path in dependencies.paths.items() if Content(name, path).kind != "PDF"}
-    needs_call = any(hashed != dependencies.inputs[name] for name, hashed in others.items())
-    hashes = (dependencies.inputs | former for former in (others, names))
-    return {key_for(former): needs_call for former in hashes if former != dependencies.inputs}
+    hashes = [
+        dependencies.inputs | {name: names[name] for name in chosen} for chosen in (_newly_sent(dependencies), names)
+    ]
+    return list(dict.fromkeys(key_for(former) for former in hashes if former != dependencies.inputs))
 
 
-def has_call(record: Record) -> bool:
-    return any(isinstance(block, StoredCall) for block in record.blocks)
+def used_its_files(record: Record, dependencies: Dependencies) -> bool:
+    """For a record under a former key. Unless its calls name each file, the model answered from the name alone."""
+    calls = [json.dumps(block.input, ensure_ascii=False) for block in record.blocks if isinstance(block, StoredCall)]
+    files = _newly_sent(dependencies).items()
+    return all(any(name in call or path.name in call for call in calls) for name, path in files)
+
+
+def _newly_sent(dependencies: Dependencies) -> dict[str, Path]:
+    by_content = {
+        name: path for name, path in dependencies.paths.items() if fingerprint(path) != dependencies.inputs[name]
+    }
+    return {name: path for name, path in by_content.items() if Content(name, path).kind != "PDF"}
 
 
 def edited_path(record: Record, call: StoredCall) -> str:

@@ -55,7 +55,7 @@ class Recording:
         self._began = time.time()
         self._first_block = 0
         self._forgone = ""
-        self._former_keys: dict[str, bool] = {}
+        self._former_keys: list[str] = []
         self._last_asked: LastAsked | None = None
         reasons = [
             f"The input {name} cannot be hashed cheaply" for name, held in dependencies.inputs.items() if not held
@@ -88,10 +88,10 @@ class Recording:
             return None
         folder, any_source = self._settings.cache_dir, mode == "only"
         candidates, problems = turn_files.find(folder, self.key, self._source, any_source=any_source)
-        for key, needs_call in self._former_keys.items():
+        for key in self._former_keys:
             if not (candidates or problems):
                 candidates, problems = turn_files.find(folder, key, self._source, any_source=any_source)
-                candidates = [it for it in candidates if not needs_call or older.has_call(it.record)]
+                candidates = [it for it in candidates if older.used_its_files(it.record, self._dependencies)]
         for candidate in candidates:
             self.note_created(candidate.record)
         tuning = tuning_of(self._settings)

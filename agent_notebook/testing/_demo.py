@@ -32,6 +32,10 @@ _ONLY_WET = """\
 weather = weather[weather.precipitation > 0].copy()
 weather[["temp_max", "temp_min"]] = weather[["temp_max", "temp_min"]] * 1.8 + 32
 print(len(weather))"""
+_LABEL_CELL = """\
+%%agent --map reviews --sample 5 --schema "mood: happy|neutral|angry, product: str?"
+Label this review: {text}"""
+_PRODUCTS = r"kettle|lamp|toaster|blender"
 _MOODS = {"angry": ("broke", "never", "refund", "leaks"), "happy": ("love", "great", "perfect", "best")}
 
 
@@ -113,7 +117,7 @@ def _why(request: Request) -> list[Block]:
 def _label(request: Request) -> list[Block]:
     review = request.prompt.lower()
     mood = next((mood for mood, signs in _MOODS.items() if any(sign in review for sign in signs)), "neutral")
-    product = re.search(r"kettle|lamp|toaster|blender", review)
+    product = re.search(_PRODUCTS, review)
     return [structured({"mood": mood, "product": product and product[0]})]
 
 
@@ -127,6 +131,25 @@ def _happy_or_angry(request: Request) -> list[Block]:
     return [structured({"mood": "angry" if is_angry != sees_through else "happy"})]
 
 
+def _themes(request: Request) -> list[Block]:
+    if request.results:
+        return [text("That cell labels every row. Its `--sample` tries five first.")]
+    seen = [line.lower() for line in request.text.split("\\n") if re.search(_PRODUCTS, line)]
+    counts = {sign: sum(sign in line for line in seen) for sign in ("broke", "refund", "love")}
+    found = "In these rows, {broke} say that it broke, {refund} want a refund and {love} love it.".format(**counts)
+    return [text(found), tool("propose_cell", code=_LABEL_CELL)]
+
+
+def _photo_or_drawing(request: Request) -> list[Block]:
+    """It goes by the format, since a photograph is sent as a JPEG."""
+    return [structured({"kind": "photograph" if "image/jpeg" in request.text else "drawing"})]
+
+
+def _invoice(request: Request) -> list[Block]:
+    sender, total = re.findall(r"From: (.+)", request.prompt)[0], re.findall(r"Total: ([\d.]+)", request.prompt)[0]
+    return [structured({"sender": sender, "total": float(total)})]
+
+
 def _says(answer: str) -> Callable[[Request], list[Block]]:
     return lambda _request: [text(answer)]
 
@@ -138,7 +161,10 @@ _SCENES: dict[str, Callable[[Request], list[Block]]] = {
     "on how many days did it rain": _wet_days,
     "keep only the wet days": _keep_wet_days,
     "why did that fail": _why,
+    "what are the themes": _themes,
     "label this review": _label,
+    "is this a photograph or a drawing": _photo_or_drawing,
+    "read this invoice": _invoice,
     "is this customer happy or angry": _happy_or_angry,
     "mind sarcasm and negation": _happy_or_angry,
     "explain the median": _says(
