@@ -31,6 +31,8 @@ from ._turns.run import Run, lifecycle_of
 from ._turns.turn import AgentMemory, Prepared, take_turn
 from ._turns.turn_buttons import AgentButtons
 from ._turns.undo.journal import Journal
+from ._values.sent.content import within_one_request
+from ._values.sent.displayed import with_displayed
 from ._values.variables.context import gather, with_section
 from ._values.variables.whole import Whole
 
@@ -297,7 +299,9 @@ class Runner:
             variables = settings.variables if settings.context else {}
             context = gather(prompt, variables, attached, error, settings.long_edge)
             if read:
-                context = with_section(context, read.label, read.text, read.images)
+                text, figures = with_displayed(read.text, read.images, settings.long_edge)
+                figures = within_one_request(figures, beside=context.images if context else ())
+                context = with_section(context, read.label, text, figures)
                 attached |= {"--cells": str(arguments.cells).strip().lower()}  # a replay compares the cells themselves
             dependencies = Dependencies.take(settings, attached, error, cell, arguments.out)
             return Prepared(Request(prompt, settings, schema, context, cells=cells), dependencies)

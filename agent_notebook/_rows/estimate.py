@@ -6,7 +6,6 @@ import base64
 import io
 import json
 import random
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -16,12 +15,11 @@ from .._claude.direct.models import ALIASES, model_for
 from .._core.errors import Failure
 from .._core.transcript import Image, Pdf
 from .._requests.request import Request
+from .._values.sent.image_sizes import long_edge_for, most_tokens, tokens_in
 from .prompts import Prompts
 
 USUAL_ANSWER_TOKENS = 300
-_BYTES_PER_TOKEN, _PDF_BYTES_PER_TOKEN, _PIXELS_PER_TOKEN = 3.5, 25, 750
-_IMAGE_TOKENS, _OLDER_IMAGE_TOKENS = 4784, 1600  # at most, since the service shrinks larger images
-_SEES_SMALL_IMAGES = re.compile(r"claude-3|-4(?!-[78])")
+_BYTES_PER_TOKEN, _PDF_BYTES_PER_TOKEN = 3.5, 25
 _IMAGE_HEADER_CHARS = 2**17
 _SYSTEM_TOKENS, _TOOL_TOKENS = 70, 350  # our own system prompt; what the service adds to a request with a tool
 _SAMPLED_ROWS, _SAMPLED_MEDIA_ROWS = 100, 12
@@ -77,7 +75,7 @@ class Estimate:
         setup = request.settings.setup(schema, remember=False)
         model = model_for(setup.options, setup.environ)
         self.model, self._most_answer_tokens = model.name, model.params["max_tokens"]
-        self._image_tokens = _OLDER_IMAGE_TOKENS if _SEES_SMALL_IMAGES.search(model.name) else _IMAGE_TOKENS
+        self._image_tokens = most_tokens(long_edge_for(model.name))
         shared: list[str | Image] = [str(setup.options["system_prompt"]), setup.append_system]
         shared += [request.prompt[: request.shared_chars], json.dumps(schema) if schema else ""]
         shared += [request.context.text, *request.context.images] if request.context else []
@@ -152,7 +150,6 @@ class Estimate:
         try:
             import PIL.Image
 
-            width, height = PIL.Image.open(io.BytesIO(base64.b64decode(piece.base64[:_IMAGE_HEADER_CHARS]))).size
-        except Exception:  # Pillow is optional, and a decoder may raise anything
+            return tokens_in(PIL.Image.open(io.BytesIO(base64.b64decode(piece.base64[:_IMAGE_HEADER_CHARS]))).size)
+        except Exception:  # the header may be longer than what was read
             return self._image_tokens
-        return min(width * height / _PIXELS_PER_TOKEN, self._image_tokens)

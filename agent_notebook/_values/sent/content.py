@@ -166,12 +166,12 @@ class Content:
         return f"the file {self.value}" if isinstance(self.value, Path) else f"the value of {self.name!r}"
 
 
-def within_one_request(media: Sequence[Image]) -> list[Image]:
-    """The service's limits are on a whole request too."""
-    total = sum(item.size for item in media if isinstance(item, Pdf))
+def within_one_request(media: Sequence[Image], beside: Sequence[Image] = ()) -> list[Image]:
+    """The service's limits are on a whole request too. What is `beside` the media counts, and is not changed."""
+    total = sum(item.size for item in (*media, *beside) if isinstance(item, Pdf))
     if total > PDF_BYTES:
         raise BadInput(f"The PDFs are {file_size(total)} in all, over {file_size(PDF_BYTES)}. Attach fewer of them.")
-    return images.fitted_together(list(media))
+    return images.fitted_together(media, beside)
 
 
 def content_block(media: Image) -> Json:

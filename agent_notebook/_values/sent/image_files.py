@@ -19,6 +19,7 @@ _ANIMATIONS = ("GIF", "PNG", "WEBP", "AVIF", "FLI")
 _DOCUMENTS = ("TIFF", "DCX")  # in other formats, such as a phone's MPO, further frames are previews and depth maps
 _FRAMES = 4
 _SUBFILE_TYPE, _PREVIEW_OR_MASK = 254, 0b101
+_ORIENTATION = 274
 _ENDINGS = {"JPEG": b"\xff\xd9", "MPO": b"\xff\xd9", "PNG": b"IEND"}
 _users_image = threading.Lock()  # a PIL image's file may not be used by two threads at once
 
@@ -56,7 +57,10 @@ class Opened:
         if self.file is None or (self.edited and not frame):
             return self.first
         self.file.seek(frame)
-        return _within_limit(self.file)
+        _within_limit(self.file)
+        if getattr(self.file, "tag_v2", {}).get(_ORIENTATION, 1) != 1:
+            self.file.load()  # this turns a TIFF, and before Pillow 11 its size is wrong until then
+        return self.file
 
 
 @contextmanager

@@ -43,7 +43,7 @@ _SIGNATURES = (
     rb"\0\0\0\x0c(jP  |JXL )|\xff\x4f\xff\x51|\xff\x0a",  # JPEG 2000, JPEG XL
     rb"\0\0\x01\0[^\0]\0...\0[\0\x01]\0|icns\0|8BPS\0[\x01\x02]|qoif\0|DDS \x7c\0|v/1\x01",
     rb"\x0a[\0\x02-\x05]\x01[\x01\x08]",
-    rb"P[1-6]\r?\n#|P[1-6]\s+\d+\s+\d+\s+(255|65535)\s|P[14]\r?\n\d+ \d+\r?\n",  # Netpbm
+    rb"P[2356]\s(#[^\n]*\n)?\d+\s\d+\s(255|65535)\s|P[14]\n(#[^\n]*\n)?\d+ \d+\n",  # Netpbm
 )
 _SENT_AS_THEY_ARE = ("PNG", "JPEG", "GIF", "WEBP")
 _PHOTO_FORMATS = ("JPEG", "MPO", "HEIF", "AVIF")
@@ -112,16 +112,19 @@ def _difference(found: Opened) -> str:
     return f"as shown: {None if turn is None else turn.name} {size}" if differs else ""
 
 
-def fitted_together(images: Sequence[Image]) -> list[Image]:
-    """The images and PDFs of one request. Where they are too large together, the largest images are compressed."""
+def fitted_together(images: Sequence[Image], beside: Sequence[Image] = ()) -> list[Image]:
+    """Where one request's images and PDFs are too large together, its largest images are compressed.
+
+    Those `beside` them are in the request too, and stay as they are.
+    """
+    if (count := sum(not isinstance(image, Pdf) for image in (*images, *beside))) > _MOST_IMAGES:
+        raise BadInput(f"That is {count:,} images or pages, and a request takes {_MOST_IMAGES}. Send fewer.")
     sizes = sorted(image.size for image in images if not isinstance(image, Pdf))
-    if len(sizes) > _MOST_IMAGES:
-        raise BadInput(f"That is {len(sizes):,} images or pages, and a request takes {_MOST_IMAGES}. Send fewer.")
-    total = sum(image.size for image in images)
-    if not sizes or total <= _MOST_BYTES:
+    total = sum(image.size for image in (*images, *beside))
+    if total <= _MOST_BYTES:
         return list(images)
     room = _MOST_BYTES - (total - sum(sizes))
-    share = max((room - sum(sizes[:small])) // (len(sizes) - small) for small in range(len(sizes)))
+    share = max((room - sum(sizes[:small])) // (len(sizes) - small) for small in range(len(sizes))) if sizes else 0
     if share < _LEAST_BYTES:
         raise BadInput(f"The images and PDFs are {file_size(total)} in all, over {file_size(_MOST_BYTES)}. Send fewer.")
     return [image if isinstance(image, Pdf) or image.size <= share else _squeezed(image, share) for image in images]
