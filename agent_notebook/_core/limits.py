@@ -22,6 +22,8 @@ SHOWN_HTML_CHARS = 200_000
 DISPLAY_CHARS = 20_000_000  # of JSON, for all that one call hands to the front end's renderers
 TABLE_ROWS, TABLE_COLUMNS = 1_000, 30
 TABLE_CHARS = 1_000_000  # of HTML, which the notebook's file has to hold
+THUMBNAILS = 60  # in one table
+REQUEST_CHARS, REQUEST_TEXT_CHARS, REQUEST_IMAGES = 40_000, 10_000, 4  # of a row's request, on the page
 UNDO_BYTES = 10**9
 MESSAGE_BYTES = 256 * 2**20
 

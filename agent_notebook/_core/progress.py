@@ -7,11 +7,20 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .standings import Standings
-from .transcript import Column, JobPart, Json, Summary, Transcript
+from .transcript import Column, Image, JobPart, Json, Summary, Transcript
 
 BATCH_ENGINE = "batch, half price"
 FAILURES_SHOWN = 20
 ERROR_COLUMN = "agent_error"
+
+
+@dataclass(frozen=True)
+class Attached:
+    """In a table, an input that holds files or images."""
+
+    name: str
+    whole: str  # what a copy of the table has: the path, where `name` is only its end
+    thumbnails: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,33 @@ class ShownInputs:
     rows: list[list[Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     taken: list[str] = field(default_factory=list)  # the names of all the input's columns
+    lacks_thumbnails: bool = False  # later images have none
+
+
+@dataclass(frozen=True)
+class RequestPart:
+    """One block of a request: a text, or else the `caption` of an image or a document."""
+
+    section: str
+    text: str = ""
+    caption: str = ""
+    image: Image | None = None  # a smaller copy
+
+
+@dataclass(frozen=True)
+class ShownRequest:
+    variant: str
+    parts: list[RequestPart]
+    needs_cli: bool
+
+
+@dataclass(frozen=True)
+class ShownRow:
+    """The row whose request the output shows. A comparison has one request for each variant."""
+
+    label: str
+    requests: list[ShownRequest]
+    has_others: bool
 
 
 @dataclass(frozen=True)
@@ -51,6 +87,7 @@ class Progress(JobPart):
     asked: int = 0
     asking_since: float = 0.0
     inputs: ShownInputs = field(default_factory=ShownInputs)
+    shown_row: ShownRow | None = None
     # Of the rows in `inputs`, by position. It only grows, and a later entry replaces an earlier one.
     results: list[tuple[int, Json]] = field(default_factory=list)
     result_count: int = 0  # so that a copy of this knows which results go with its counts
@@ -88,7 +125,14 @@ class JobTranscript(Transcript):
     # A map's progress
 
     def show_inputs(self, progress: Progress, inputs: ShownInputs) -> None:
-        self._set(progress, inputs=inputs)
+        with self.lock:
+            if self.summary.status == "running":  # a thumbnail may be ready only after the end
+                self._set(progress, inputs=inputs)
+
+    def show_requests(self, row: ShownRow) -> None:
+        with self.lock:
+            if self.summary.status == "running":
+                self._set(self.progress, shown_row=row)
 
     def show_batch(self, progress: Progress, batch: BatchState | None) -> None:
         if batch != progress.batch:

@@ -51,6 +51,7 @@ class Disagreements:
     rows: list[tuple[list[Any], set[int]]] = field(default_factory=list)  # the first: values, and which are wrong
     count: int = 0
     notes: list[str] = field(default_factory=list)
+    lacks_thumbnails: bool = False
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,11 @@ from .._rows.answers import AnswerStore
 from .._rows.job import MapArguments
 from .._rows.job_lifecycle import JobLifecycle
 from .._rows.job_warnings import JobWarnings
+from .._rows.request_preview import RequestPreview
 from .._rows.row_job import RowJob
 from .._rows.scheduler import RowEngine
 from .._rows.tasks import RowVariant
+from .._rows.thumbnails import Thumbnails
 from .._rows.trial import Trial
 from .comparison import Comparison
 from .judge import Judge
@@ -64,6 +66,8 @@ class CompareJob:
         self._lifecycle = JobLifecycle(transcript, host)
         self._final: tuple[Sheet, Standings] | None = None
         self._scoring = Scoring(design, self._sheet, self._marker, transcript, self._progress, self._board)
+        self._thumbnails = Thumbnails()
+        by_label = {design.variants[it.number].label: it for it in self._variants[:: design.repeats]}
         self._job = RowJob(
             self._lifecycle,
             self._progress,
@@ -73,6 +77,7 @@ class CompareJob:
             self._variants,
             self._scoring,
             followers=[judge.variant] if judge else [],
+            preview=RequestPreview(transcript, by_label) if design.has_frame else None,
         )
 
     def engine(self) -> list[RowEngine]:
@@ -152,7 +157,8 @@ class CompareJob:
 
     def _rank(self, *, is_running: bool) -> tuple[Sheet, Standings]:
         sheet = self._sheet.snapshot()
-        return sheet, rank(self._design, sheet, shown_disagreements(self._design, sheet), is_running=is_running)
+        disagreements = shown_disagreements(self._design, sheet, self._thumbnails)
+        return sheet, rank(self._design, sheet, disagreements, is_running=is_running)
 
     def _warn(self, notice: Notice) -> None:
         self.transcript.add(notice)

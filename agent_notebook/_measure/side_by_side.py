@@ -10,6 +10,7 @@ from .._core.limits import TABLE_ROWS
 from .._core.standings import Disagreements
 from .._output.render.grid import value_text
 from .._rows.shown_inputs import shown_inputs
+from .._rows.thumbnails import Thumbnails
 from .._values.tables.normal_form import unused_name
 from .design import Design
 from .ranking import cell_scores, differing_rows
@@ -44,11 +45,12 @@ def _answers(design: Design, sheet: Sheet, variant: int, row: int) -> Any:
     return next(iter(distinct.values()), None)
 
 
-def shown_disagreements(design: Design, sheet: Sheet) -> Disagreements:
+def shown_disagreements(design: Design, sheet: Sheet, thumbnails: Thumbnails) -> Disagreements:
     differing = np.flatnonzero(differing_rows(design, sheet)).tolist()
     if not (rows := differing[:TABLE_ROWS]) or not design.has_frame:
         return Disagreements()
-    inputs = shown_inputs(design.source.at(rows), design.shown_columns)
+    source = design.source.at(rows)
+    inputs = thumbnails.add_soon(shown_inputs(source, design.shown_columns), source)
     taken = {column.name for column in inputs.columns}
     added = {unused_name("truth", taken): list(map(design.truth_at, rows))} if design.truth else {}
     added |= answer_columns(design, sheet, rows, taken | added.keys())
@@ -56,4 +58,5 @@ def shown_disagreements(design: Design, sheet: Sheet) -> Disagreements:
     values = [[*inputs.rows[i], *(held[i] for held in added.values())] for i in range(len(rows))]
     missed = (cell_scores(design, sheet)[:, :, rows] == 0).any(1).T & (design.truth is not None)
     wrong = [set((np.flatnonzero(variants) + len(inputs.columns) + 1).tolist()) for variants in missed]
-    return Disagreements(columns, list(zip(values, wrong, strict=True)), len(differing), inputs.notes)
+    shown = list(zip(values, wrong, strict=True))
+    return Disagreements(columns, shown, len(differing), inputs.notes, inputs.lacks_thumbnails)

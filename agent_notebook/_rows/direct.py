@@ -23,15 +23,11 @@ from .._core.errors import Failure
 from .._core.transcript import Json, Notice, Text, Transcript
 from .._requests.lifecycle import Lifecycle
 from .._requests.request import Reply, Request
+from .request_body import params_for
 
 _RETRIES = 3
 _WRITER_SECONDS = 15.0  # how long rows wait for the one that writes the prompt cache
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
-
-
-def params_for(request: Request, params: Params) -> Json:
-    correction = request.correction.message(quoting=True) if request.correction else ""
-    return params.for_row(request.pieces or [request.prompt], request.shared_chars, request.context, correction)
 
 
 def has_price(setup: Setup) -> bool:

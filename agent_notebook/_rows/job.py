@@ -26,6 +26,7 @@ from .job_lifecycle import JobLifecycle
 from .job_warnings import JobWarnings
 from .new_columns import check_names
 from .prompts import Prompts
+from .request_preview import RequestPreview
 from .results import Results, ResultTable, result_columns
 from .row_job import RowJob
 from .scheduler import RowEngine, Rules
@@ -131,6 +132,8 @@ class MapJob:
             [self._variant],
             self._results,
             batch=bool(arguments.batch),
+            preview=RequestPreview(self.transcript, {"": self._variant}),
+            add_thumbnails=self._results.add_thumbnails,
         )
 
     def engine(self) -> RowEngine:

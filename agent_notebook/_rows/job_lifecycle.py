@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 
 from .._core import shared_loop
 from .._core.progress import JobTranscript
@@ -16,6 +17,11 @@ class JobLifecycle(Lifecycle[None]):
     def __init__(self, transcript: JobTranscript, host: Host) -> None:
         super().__init__(transcript, host)
         self.wants_batch_cancelled = asyncio.Event()
+        self.preview: Callable[[], None] | None = None  # shows the next row's request
+
+    def show_next_request(self) -> None:
+        if self.preview and not self.has_ended:
+            shared_loop.submit(shared_loop.in_thread(self.preview))
 
     def cancel_batch(self) -> None:
         shared_loop.call_soon(self.wants_batch_cancelled.set)

@@ -17,6 +17,7 @@ from .answers import StoredAnswer
 from .prompts import Prompts
 from .shown_inputs import shown_inputs
 from .tasks import RowTask, RowVariant
+from .thumbnails import Thumbnails
 
 _NOT_RUN = {ERROR_COLUMN: "not run"}
 
@@ -52,6 +53,12 @@ class Results:
             self._shown_rows.setdefault(self._prompts.place_of_row[row], []).append(row)
         self._transcript.show_inputs(self._progress, inputs)
         yield
+
+    def add_thumbnails(self) -> Iterator[None]:
+        """After `prepare`, while the rows are asked."""
+        for inputs in Thumbnails().add(self._progress.inputs, self._prompts.source):
+            self._transcript.show_inputs(self._progress, inputs)
+            yield
 
     def take_stored(self, variant: RowVariant, place: int, stored: StoredAnswer) -> None:
         assert isinstance(stored.answer, Outcome), "a map keeps no invalid answers"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import AsyncExitStack
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from .._core import shared_loop
@@ -18,8 +20,10 @@ from .engines import warn_when_unpriced
 from .job_lifecycle import JobLifecycle
 from .job_warnings import JobWarnings
 from .locks import holding
+from .request_preview import RequestPreview
 from .scheduler import Rules, Scheduler
 from .tasks import Collector, RowVariant, Transports
+from .thumbnails import PATIENCE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class RowJob:
     collector: Collector
     followers: Sequence[RowVariant] = ()  # asked only about the others' answers, as a judge is
     batch: bool | None = None  # False still collects what earlier runs left in batches; None has no part in them
+    preview: RequestPreview | None = None
+    add_thumbnails: Callable[[], Iterable[None]] = tuple
 
     async def run(self) -> None:
         """On the shared loop, once every variant has its engine."""
@@ -40,10 +46,14 @@ class RowJob:
         self.variants[0].asking.request.settings.warn_of_sandbox_gaps(transcript, displayed=self.displayed)
         warn_when_unpriced(transcript, self.rules, displayed=self.displayed)
         await shared_loop.in_steps(self._scan())
+        if self.displayed and self.preview:  # before the question of cost, which it helps to answer
+            await shared_loop.in_thread(self.preview.show_next)
+            self.lifecycle.preview = self.preview.show_next
         rows = await shared_loop.in_thread(
             lambda: {row for it in self.variants for row in it.answers.rows_to_lock(it.prompts.places.keys())}
         )
-        async with holding(self.variants[0].asking.request.settings.cache_dir, rows, transcript):
+        cache_dir = self.variants[0].asking.request.settings.cache_dir
+        async with _alongside(self.add_thumbnails if self.displayed else tuple), holding(cache_dir, rows, transcript):
             await self._answer(backlog)
         if (first := backlog.first_failure) and not self.progress.done:
             raise Failure(first.cause, f"No row succeeded. {first.message}")
@@ -84,3 +94,15 @@ class RowJob:
             is_map = progress.unit == "row"
             missing = plural(progress.total - progress.done, "row") if is_map else plural(left, "request")
             raise Failure("replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.')
+
+
+@asynccontextmanager
+async def _alongside(steps: Callable[[], Iterable[None]]) -> AsyncIterator[None]:
+    """Work for the page only. A job that ends early does not wait for it, and no job fails because of it."""
+    task = asyncio.create_task(shared_loop.in_steps(steps()))
+    try:
+        yield
+        await asyncio.wait([task], timeout=PATIENCE_SECONDS)
+    finally:
+        if not task.cancel() and not task.cancelled() and (error := task.exception()):
+            logging.getLogger("agent_notebook").error("agent-notebook could not make thumbnails", exc_info=error)

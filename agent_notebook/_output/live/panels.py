@@ -11,7 +11,7 @@ from ..render.map_view import MapView
 from ..render.page import Page
 from ..render.plain import run_text
 from ..render.run_view import RunView
-from .protocols import BatchControls, Controls, PageLink
+from .protocols import Controls, JobControls, PageLink
 
 
 class Panel(Protocol):
@@ -46,8 +46,10 @@ class RunPanel:
     def act(self, message: Json) -> None:
         if message.get("action") == "stop":
             self._controls.stop()
-        elif message.get("action") == "cancel_batch" and isinstance(self._controls, BatchControls):
+        elif message.get("action") == "cancel_batch" and isinstance(self._controls, JobControls):
             self._controls.cancel_batch()
+        elif message.get("action") == "next_request" and isinstance(self._controls, JobControls):
+            self._controls.show_next_request()
         elif message.get("action") in ("undo", "insert") and self._controls.buttons:
             self._controls.buttons.press(message["action"])
         elif message.get("action") == "answer":

@@ -53,7 +53,9 @@ class Controls(Protocol):
 
 
 @runtime_checkable
-class BatchControls(Protocol):
+class JobControls(Protocol):
+    def show_next_request(self) -> None: ...
+
     def cancel_batch(self) -> None: ...
 
 

@@ -11,6 +11,7 @@ from .maths import with_only_tex
 
 _TABLE_ROWS, _ROW_CHARS = 20, 5_000
 _GRID_ROW = re.compile(r"(?s)<table|<tr data-n=.*?</tr>")
+_THUMBNAIL = re.compile(r'<img class="anb-thumb"[^>]*>')  # its file's name stands beside it
 _ALLOWED = ("b", "blockquote", "code", "em", "i", "li", "ol", "pre", "strong", "table", "td", "tr", "ul")
 _BLANK_LINE = "<div>\xa0</div>"
 _WRITTEN_AS = {
@@ -28,7 +29,7 @@ _VOID = ("area", "br", "col", "hr", "img", "input", "wbr")
 
 def bare_html(markup: str) -> str:
     writer = _Writer()
-    writer.feed(_first_rows(with_only_tex(markup)))
+    writer.feed(_first_rows(with_only_tex(_THUMBNAIL.sub("", markup))))
     writer.close()
     return "".join(writer.parts)
 

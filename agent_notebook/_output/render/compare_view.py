@@ -80,7 +80,7 @@ class CompareView:
             if self._rows[place : place + 1] != [row]:
                 grid.put_row(place, *row)
         self._rows = found.rows
-        grid.draw(found.count, notes=found.notes)
+        grid.draw(found.count, notes=found.notes, lacks_thumbnails=found.lacks_thumbnails)
 
 
 def facts_of(standings: Standings) -> list[str]:

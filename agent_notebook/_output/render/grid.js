@@ -5,6 +5,7 @@ const GRID_NUMBER = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const GRID_AMOUNT = /^(\(?)[~≈]?([-−+]?)(?:[A-Z]{0,2}\p{Sc})?\s?([-−]?)((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)([kKMB]?)\s?[%\p{Sc}]?\)?$/u;
 const GRID_DURATION = /^(?:(-?\d+) days?,? \+?)?(\d+):(\d\d):(\d\d(?:\.\d+)?)$/;
 const GRID_FORMULA = /^(\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r])/;
+const GRID_ROW_ENHANCERS = [];
 const GRID_WIDEST = 52;
 const GRID_NARROWEST_WRAPPED = 22;
 
@@ -139,8 +140,10 @@ class GridExplorer {
         const folds = element.querySelectorAll("details");
         row?.element.querySelectorAll("details").forEach((fold, i) => folds[i]?.toggleAttribute("open", fold.open));
         const texts = [...element.children].map(gridText);
-        const drawn = [...element.children].map((cell, i) => (cell.firstElementChild ? String(texts[i]) : cell.textContent));
-        row = { element, html, texts, drawn, widths: drawn.map(gridWidth) };
+        const drawn = [...element.children].map((cell, i) => (cell.querySelector("details") ? String(texts[i]) : cell.textContent));
+        const widths = drawn.map((text, i) => gridWidth(text) + 11 * element.children[i].querySelectorAll("img").length);
+        for (const enhance of GRID_ROW_ENHANCERS) enhance(element);
+        row = { element, html, texts, drawn, widths };
       }
       piece.taken.set(number, row);
     }

@@ -15,12 +15,16 @@ from pathlib import Path
 from typing import Any
 
 from ..._core.limits import TABLE_CHARS, TABLE_COLUMNS, TABLE_ROWS, one_line, plural
+from ..._core.progress import Attached
 from ..._core.transcript import Column, Excerpt, OrderedDtype
 from .page import Page
-from .safe import attribute, escape, visible
+from .safe import attribute, escape, image_html, visible
 
 # The tags and classes that grid.js adds, whose rules a saved table needs too.
 SCRIPT_MARKUP = frozenset({"anb-button", "anb-explored", "anb-grid-tools", "button", "input", "span", "tbody"})
+THUMBNAIL_MARKUP = frozenset({"anb-larger", "div"})  # likewise, for thumbnails.js
+_THUMBNAIL_STYLE = "max-width:72px;max-height:48px;margin-right:8px;vertical-align:middle"
+_FAILED = ' class=anb-row-failed style="background-color:rgba(229,72,77,0.12)"'
 _PIECE_ROWS = 25  # a new row redraws only its own piece
 _FOLD_CHARS, _FOLD_LINES = 140, 3
 _GIST_CHARS = 90
@@ -38,6 +42,8 @@ class Grid:
         self._page, self._key = page, key
         self.columns: list[Column] = []
         self._rows: dict[int, str] = {}
+        self._with_thumbnails: dict[int, str] = {}  # the same rows, for as many as there is room for
+        self._lacks_thumbnails = False
         self._drawn: list[list[str]] = []
         self._changed = False
         self._first_left_out = TABLE_ROWS
@@ -48,18 +54,31 @@ class Grid:
 
     def start_over(self, columns: list[Column]) -> None:
         self.columns, self._rows, self._changed, self._first_left_out = columns, {}, True, TABLE_ROWS
+        self._with_thumbnails = {}
         head = "".join(map(_heading_html, columns[:TABLE_COLUMNS]))
         self._page.put(f"{self._key}h", f"{self._key}s", f"<thead><tr>{head}</tr></thead>")
 
-    def put_row(self, number: int, values: Sequence[Any], wrong: Container[int] = ()) -> None:
+    def put_row(self, number: int, values: Sequence[Any], wrong: Container[int] = (), *, failed: bool = False) -> None:
         """`wrong` are the places of the values to mark."""
         if number < self._first_left_out:
             cells = map(_cell_html, values[:TABLE_COLUMNS], self.columns)
-            marked = (f"<td data-wrong{cell[3:]}" if place in wrong else cell for place, cell in enumerate(cells))
-            self._rows[number] = f"<tr data-n={number}>{''.join(marked)}</tr>"
+            marked = [f"<td data-wrong{cell[3:]}" if place in wrong else cell for place, cell in enumerate(cells)]
+            start = f"<tr data-n={number}{_FAILED if failed else ''}>"
+            self._rows[number] = f"{start}{''.join(marked)}</tr>"
+            self._with_thumbnails.pop(number, None)
+            if any(isinstance(value, Attached) and value.thumbnails for value in values):
+                self._with_thumbnails[number] = f"{start}{''.join(map(_pictured_html, marked, values))}</tr>"
             self._changed = True
 
-    def draw(self, count: int, *, expected: int = 0, state: str = "", notes: Sequence[str] = ()) -> None:
+    def draw(
+        self,
+        count: int,
+        *,
+        expected: int = 0,
+        state: str = "",
+        notes: Sequence[str] = (),
+        lacks_thumbnails: bool = False,
+    ) -> None:
         """`count` is how many rows there are, shown or not; `expected`, how many there should be in the end."""
         if self._changed:
             self._draw_rows()
@@ -68,12 +87,16 @@ class Grid:
             facts.append(f"first {plural(len(self._rows), 'row')} shown" if self._rows else "too large to show")
         if len(self.columns) > TABLE_COLUMNS:
             facts.append(f"first {TABLE_COLUMNS} columns shown")
+        if lacks_thumbnails or self._lacks_thumbnails:
+            facts.append("later images have no thumbnail")
         sizes = f" data-rows={max(count, expected)} data-columns={len(self.columns)}"
         self._page.put(f"{self._key}c", self._key, caption_html([*facts, *notes], state, sizes))
 
     def _draw_rows(self) -> None:
         pieces: list[list[str]] = []
         size = 0
+        # Thumbnails get only the room that the rows leave.
+        room, self._lacks_thumbnails = TABLE_CHARS - sum(map(len, self._rows.values())), False
         for number in sorted(self._rows):
             size += len(self._rows[number])
             if size > TABLE_CHARS:
@@ -82,7 +105,11 @@ class Grid:
                 continue
             while len(pieces) <= number // _PIECE_ROWS:
                 pieces.append([])
-            pieces[-1].append(self._rows[number])
+            row = self._rows[number]
+            if pictured := self._with_thumbnails.get(number):
+                room -= len(pictured) - len(row)
+                row, self._lacks_thumbnails = row if room < 0 else pictured, room < 0
+            pieces[-1].append(row)
         for index, rows in enumerate(pieces):
             if index >= len(self._drawn) or rows != self._drawn[index]:
                 self._page.put(f"{self._key}p{index}", f"{self._key}s", f"<tbody>{''.join(rows)}</tbody>")
@@ -114,9 +141,11 @@ def is_number(value: Any) -> bool:
 
 
 @cache
-def grid_script() -> str:
+def grid_script(*, thumbnails: bool = True) -> str:
     """Defines `exploreGrid`, for the live view and for saved output."""
-    lines = map(str.strip, Path(__file__).with_suffix(".js").read_text(encoding="utf-8").splitlines())
+    names = ["grid.js", "thumbnails.js"] if thumbnails else ["grid.js"]
+    code = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+    lines = map(str.strip, code.splitlines())
     return "".join(f"{line}\n" for line in lines if line and not line.startswith("//"))
 
 
@@ -130,7 +159,18 @@ def _heading_html(column: Column) -> str:
     return f"<th scope=col{_alignment(column)}{style}><span>{name}</span> <small>{dtype}</small></th>"
 
 
+def _pictured_html(cell: str, value: Any) -> str:
+    if not (isinstance(value, Attached) and value.thumbnails):
+        return cell
+    name = one_line(value.name, _GIST_CHARS)
+    images = "".join(image_html(image, name, "anb-thumb", _THUMBNAIL_STYLE) for image in value.thumbnails)
+    return cell.replace(">", f">{images}", 1)
+
+
 def _cell_html(value: Any, column: Column) -> str:
+    if isinstance(value, Attached):
+        marks = f' data-json="{attribute(json.dumps(value.whole))}"' + " data-cut" * isinstance(value.whole, Excerpt)
+        return f'<td{marks} style="text-align:left"><span>{escape(one_line(value.name, _FOLD_CHARS))}</span></td>'
     if value is None:
         return f"<td{_alignment(column)}><i class=anb-null>null</i></td>"
     whole_text = value_text(value)

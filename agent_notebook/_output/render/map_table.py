@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ..._core.limits import TABLE_COLUMNS, TABLE_ROWS
-from ..._core.progress import ERROR_COLUMN, Progress, item_rows
+from ..._core.progress import ERROR_COLUMN, Progress, ShownInputs, item_rows
 from ..._core.transcript import Column, Json
 from .grid import Grid
 from .page import Page
@@ -18,6 +18,7 @@ class MapTable:
         self._results: dict[int, list[Json]] = {}  # by the input's row: its result, or one for each of its items
         self._found: dict[str, str] = {}  # the columns that some result has; the error's, only once a row has failed
         self._read = 0
+        self._inputs = ShownInputs()
         page.put(key, parent, "<div></div>")
 
     def show(self, progress: Progress) -> None:
@@ -36,10 +37,19 @@ class MapTable:
         if grid.columns != inputs.columns + added or any_replaced:
             grid.start_over(inputs.columns + added)
             new = self._results
-        for number, row, line in self._changed_lines(new, progress):
-            grid.put_row(number, [*inputs.rows[row], *(line.get(column.name) for column in added)])
+        for number, row, line in self._changed_lines(new.keys() | self._rows_with_new(inputs), progress):
+            values = [*inputs.rows[row], *(line.get(column.name) for column in added)]
+            grid.put_row(number, values, failed=ERROR_COLUMN in line)
         count = progress.done + progress.failed + progress.extra_rows
-        grid.draw(count, expected=progress.total + progress.extra_rows, notes=inputs.notes)
+        expected = progress.total + progress.extra_rows
+        grid.draw(count, expected=expected, notes=inputs.notes, lacks_thumbnails=inputs.lacks_thumbnails)
+
+    def _rows_with_new(self, inputs: ShownInputs) -> set[int]:
+        """A row's thumbnail may come after its result."""
+        drawn, self._inputs = self._inputs, inputs
+        if drawn is inputs or not drawn.rows:
+            return set()
+        return {row for row in self._results if drawn.rows[row] is not inputs.rows[row]}
 
     def _changed_lines(self, new: Collection[int], progress: Progress) -> Iterator[tuple[int, int, Json]]:
         """Each with its number in the table, and its row. A row's items move those of the later rows down."""

@@ -30,6 +30,7 @@ from .parts import (
     seconds,
 )
 from .questions import question_html
+from .request_fold import request_html
 from .run_view import RunView
 from .safe import escape
 
@@ -40,10 +41,12 @@ class MapView:
     ) -> None:
         self._transcript, self._progress, self._page = transcript, progress, page
         self._failures_shown = 0
+        self._request_drawn: tuple[object, ...] = ()
         page.put("m", "", ROOT.format("Agent comparison" if transcript.board else "Agent map"))
         for block in transcript.blocks:
             if isinstance(block, Context):
                 page.put("context", "m", context_html(block))
+        page.put("request", "m", "<div></div>")
         page.put("bar", "m", "<div></div>")
         page.put("batch", "m", "<div></div>")
         board = transcript.board
@@ -56,6 +59,9 @@ class MapView:
             summary, progress = copy.copy(transcript.summary), copy.copy(self._progress)
             blocks, questions = transcript.blocks.copy(), transcript.questions.copy()
         running = summary.status == "running"
+        if (request := (progress.shown_row, "CLI" in summary.engine, running)) != self._request_drawn:
+            self._request_drawn = row, used_cli, _ = request
+            page.put("request", "m", request_html(row, used_cli=used_cli, running=running))
         page.put("bar", "m", _bar_html(progress, running=running))
         page.put("batch", "m", notice_html(Notice(progress.batch.words)) if progress.batch else "<div></div>")
         self._body.show(progress)

@@ -40,11 +40,11 @@ def attribute(text: str) -> str:
     return html.escape(visible(text))
 
 
-def image_html(image: Image, alt: str) -> str:
+def image_html(image: Image, alt: str, kind: str = "anb-figure", style: str = "max-width:100%") -> str:
     url = f"data:{image.mime};base64,{image.base64}"
     if not _IMAGE_URL.fullmatch(url):
         return f"<p>[{escape(image.mime)} image]</p>"
-    return f'<img class="anb-figure" alt="{attribute(alt)}" src="{url}" style="max-width:100%">'
+    return f'<img class="{kind}" alt="{attribute(alt)}" src="{url}" style="{style}">'
 
 
 def clean_html(markup: str) -> str:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..._core.progress import JobTranscript
 from ..._core.transcript import Data, Json, Notice, Transcript
 from .bare_html import bare_html
-from .grid import SCRIPT_MARKUP, grid_script
+from .grid import SCRIPT_MARKUP, THUMBNAIL_MARKUP, grid_script
 from .map_view import MapView
 from .page import SLOT, Page
 from .parts import KEEPS_KEYS, ROOT, notice_html
@@ -45,11 +45,15 @@ def frame_for(html: str | None) -> SavedFrame:
     """With None, one that fits any page, and has no bare form."""
     names = None if html is None else names_in(html)
     has_grid = names is None or "anb-grid" in names
-    css = rules_for(names | SCRIPT_MARKUP if names and has_grid else names)
+    has_thumbnails = names is None or "anb-thumb" in names
+    added = SCRIPT_MARKUP | THUMBNAIL_MARKUP if has_thumbnails else SCRIPT_MARKUP
+    css = rules_for(names | added if names and has_grid else names)
     # The rules hold only inside this output. Otherwise one output's part of the stylesheet would outrank another's.
     scope = f"anb{zlib.crc32(css.encode()):x}"
     keys = f" {KEEPS_KEYS}" if names is None or names & _TAKE_FOCUS else ""
-    script = f"<script>(() => {{{grid_script()}{_START_GRIDS}}})()</script>" if has_grid else ""
+    script = (
+        f"<script>(() => {{{grid_script(thumbnails=has_thumbnails)}{_START_GRIDS}}})()</script>" if has_grid else ""
+    )
     return SavedFrame(
         f'<div class="anb-saved {scope} {_HIDDEN_IN_EXPORT}" style="display:block"{keys}>',
         f"<style>.{scope}{{{css}}}</style>{script}</div>{'' if html is None else BARE_FORM.format(bare_html(html))}",

@@ -16,8 +16,9 @@ from ..._core.transcript import Json, Transcript
 from ..._requests.execute import execute
 from ..._requests.lifecycle import Lifecycle
 from ..._requests.request import Correction, Outcome, Reply, Request
-from ..direct import Change, account_for, as_it_is, ask_twice_at_most, params_for
+from ..direct import Change, account_for, as_it_is, ask_twice_at_most
 from ..prompts import Prompt
+from ..request_body import params_for
 from ..spending import BATCH_RATE
 from ..tasks import RowTask
 from .parts import MapParts

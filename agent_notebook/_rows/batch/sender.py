@@ -13,8 +13,8 @@ from ..._core.errors import Failure
 from ..._core.transcript import Json
 from ..._records.batch_files import BatchFile, BatchFiles
 from ..._requests.request import Request
-from ..direct import params_for
 from ..prompts import Prompt
+from ..request_body import params_for
 from ..spending import BATCH_RATE, Account
 from .parts import MapParts
 from .row import BatchRow

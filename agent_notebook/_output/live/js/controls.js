@@ -91,6 +91,7 @@ function listen(model, root) {
       if (target.closest("summary, button, td")) follower.pause();
       return;
     }
+    if (action === "next_request") return model.send({ action }); // its button stays, and keeps the focus
     ignoreRepeatedClicks();
     if (action !== "answer") act({ action, key: keyAround(target) });
     else if (guard.raised) guard.raise();
