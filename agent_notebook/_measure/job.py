@@ -22,6 +22,7 @@ from .._rows.job_lifecycle import JobLifecycle
 from .._rows.job_warnings import JobWarnings
 from .._rows.request_preview import RequestPreview
 from .._rows.row_job import RowJob
+from .._rows.row_values import RowValues
 from .._rows.scheduler import RowEngine
 from .._rows.tasks import RowVariant
 from .._rows.thumbnails import Thumbnails
@@ -58,6 +59,7 @@ class CompareJob:
         for notice in plan.warnings():
             self._warn(notice)
         self._warnings = JobWarnings(transcript, displayed=arguments.display)
+        self._values = RowValues(design.source, plan.held_out) if design.has_frame else None
         self._variants = [self._variant(it, repeat) for it in plan.contenders for repeat in range(design.repeats)]
         judge = None
         if contest.judge is not None:
@@ -106,7 +108,7 @@ class CompareJob:
         """The first repeat has a map's records, so that either can replay what the other asked."""
         apart = ([] if self._design.has_frame else ["no frame"]) + ([f"repeat {repeat + 1}"] if repeat else [])
         answers = AnswerStore(contender.asking.request, self._warnings.add, *apart, keeps_invalid=True)
-        return RowVariant(contender.asking, contender.prompts, answers, contender.number, repeat)
+        return RowVariant(contender.asking, contender.prompts, answers, contender.number, repeat, self._values)
 
     async def _work(self, engines: list[RowEngine]) -> None:
         for variant in self._variants:

@@ -6,23 +6,15 @@ import inspect
 import math
 import threading
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, SupportsFloat
 
 from .._core.errors import BadInput, Failure
 from .._core.limits import one_line
+from .._rows.row_values import RowValues
 from .._rows.source import Source
+from .._values.tables.row_context import Row
 
 _RETURNS = "It must return True or False, a number, or None to leave the row out."
-
-
-class Row(dict[str, Any]):
-    """As in a frame, a column can be had as an attribute too."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self:
-            raise AttributeError(f"The row has no column {name!r}")
-        return self[name]
 
 
 class ScoreFunction:
@@ -34,6 +26,7 @@ class ScoreFunction:
         except (TypeError, ValueError):
             raise BadInput("The score function must take two arguments: the row and the answer.") from None
         self._function, self._source = function, source
+        self._values = RowValues(source) if source else None
         self._one_at_a_time = threading.Lock()
         name = getattr(function, "__name__", "")
         self.name = f"Scored by {name}" if name.isidentifier() else "Scored by a function"
@@ -42,7 +35,7 @@ class ScoreFunction:
         """NaN where it gives none. It runs the user's code, so it is not for the shared loop."""
         with self._one_at_a_time:
             try:
-                given = self._function(Row({name: held[row] for name, held in self._columns.items()}), answer)
+                given = self._function(self._values.at(row) if self._values else Row(), answer)
             except Exception as error:
                 reason = f"{type(error).__name__}: {one_line(str(error), 200)}"
                 answered = one_line(repr(answer), 80)
@@ -57,10 +50,3 @@ class ScoreFunction:
 
     def _on(self, row: int) -> str:
         return f" on row {self._source.label(row)}" if self._source else ""
-
-    @cached_property
-    def _columns(self) -> dict[str, list[Any]]:
-        source = self._source
-        if not source:
-            return {}
-        return {name: source.values(name, 0, len(source)) for name in source.columns if source.columns.count(name) == 1}

@@ -121,6 +121,8 @@ def _outcome_of(request: Request, reply: Reply, transcript: Transcript, ran_as_s
 
 def validate(request: Request, reply: Reply) -> Outcome:
     """Raises `Failure`. With a schema this runs the user's validators, so it is not for the shared loop."""
+    if request.schema and request.rows:
+        return Outcome(*request.schema.read_for_rows(reply.structured, reply.raw_structured, request.rows()))
     if request.schema:
         return Outcome(*request.schema.read(reply.structured, reply.raw_structured))
     if request.needs_text and not reply.text.strip():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ from .settings import Settings, read_code_seconds
 
 if TYPE_CHECKING:
     from .._values.tables.computed import ComputedTable
+    from .._values.tables.row_context import Row
     from .._values.tables.schema import Schema
     from .cell_reader import CellReader
 
@@ -32,6 +34,7 @@ class Request:
     pieces: tuple[str | Image, ...] = ()  # of a row with images or PDFs: what is sent, in order, in place of `prompt`
     shared_chars: int = 0  # how much of the start of its text a row has in common with all the others
     needs_text: bool = False  # with no schema, a reply without words is a failure
+    rows: Callable[[], list[Row]] | None = None  # those that have this prompt, where a validator may read them
     code_seconds: float | None = field(default_factory=read_code_seconds)
 
     def __post_init__(self) -> None:

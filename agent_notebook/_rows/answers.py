@@ -66,7 +66,9 @@ class AnswerStore:
         way = digest_of(self.key, self._source)[:12]
         return {way + key[:20] for key in keys} if self._records else set()
 
-    def replay(self, keys: Set[str], flaws: ReplayFlaws) -> Iterator[tuple[str, StoredAnswer]]:
+    def replay(
+        self, keys: Set[str], flaws: ReplayFlaws, request_under: Callable[[str], Request]
+    ) -> Iterator[tuple[str, StoredAnswer]]:
         """Those of `keys` that need not be asked. It reads files and runs validators."""
         invalid = self._read(self._invalid_log, keys).rows
         self._was_invalid = {key for key, row in invalid.items() if row.answer}
@@ -77,10 +79,10 @@ class AnswerStore:
         flaws.damaged += recorded.damaged
         flaws.old = _left_by_refresh(recorded) - self._was_invalid
         for key in keys if recorded.rows or invalid else ():
-            if key in self._was_invalid and not self._is_mended(invalid[key].answer["answer"]):
+            if key in self._was_invalid and not _is_mended(request_under(key), invalid[key].answer["answer"]):
                 yield key, StoredAnswer(invalid[key].answer["error"], invalid[key].facts)
             elif key in recorded.rows and not (self.mode == "update" and key in flaws.old):
-                if stored := self.usable(recorded.rows[key]):
+                if stored := self.usable(recorded.rows[key], request_under(key)):
                     yield key, stored
                 else:
                     flaws.damaged += 1
@@ -89,8 +91,8 @@ class AnswerStore:
         """For a judge, whose keys depend on answers that are still to come."""
         return {} if self.mode == "refresh" else self._read(self._log, None).rows
 
-    def usable(self, row: RecordedRow) -> StoredAnswer | None:
-        outcome = self._valid(row.answer)
+    def usable(self, row: RecordedRow, request: Request | None = None) -> StoredAnswer | None:
+        outcome = _valid(request or self._request, row.answer)
         return StoredAnswer(outcome, row.facts) if outcome else None
 
     def recorder(self, key: str, row: Transcript) -> Recorder | None:
@@ -141,14 +143,16 @@ class AnswerStore:
             return Recorded({}, 0, set())
         return log.read(self._source, keys, any_source=self.mode == "only")
 
-    def _is_mended(self, refused: Any) -> bool:
-        return refused is not None and self._valid(refused) is not None
 
-    def _valid(self, answer: Any) -> Outcome | None:
-        try:
-            return validate(self._request, Reply(answer if isinstance(answer, str) else "", answer))
-        except Failure:
-            return None
+def _is_mended(request: Request, refused: Any) -> bool:
+    return refused is not None and _valid(request, refused) is not None
+
+
+def _valid(request: Request, answer: Any) -> Outcome | None:
+    try:
+        return validate(request, Reply(answer if isinstance(answer, str) else "", answer))
+    except Failure:
+        return None
 
 
 @dataclass(frozen=True)

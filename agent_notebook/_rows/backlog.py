@@ -35,7 +35,7 @@ class Backlog:
         for number, variant in enumerate(self._variants):
             prompts, flaws, found = variant.prompts, ReplayFlaws(), set()
             keys = prompts.places.keys() - in_batches if in_batches else prompts.places.keys()
-            for key, stored in variant.answers.replay(keys, flaws):
+            for key, stored in variant.answers.replay(keys, flaws, variant.request_under):
                 found.add(place := prompts.places[key])
                 self._collector.take_stored(variant, place, stored)
                 yield

@@ -29,6 +29,7 @@ from .prompts import Prompts
 from .request_preview import RequestPreview
 from .results import Results, ResultTable, result_columns
 from .row_job import RowJob
+from .row_values import RowValues
 from .scheduler import RowEngine, Rules
 from .shared_inputs import SharedInputs
 from .source import Source
@@ -122,7 +123,7 @@ class MapJob:
         self._warnings = JobWarnings(self.transcript, displayed=arguments.display)
         answers = AnswerStore(self._request, self._warnings.add)
         answers.handed_over = trial.answers if trial.key == answers.key else {}
-        self._variant = RowVariant(asking, self._prompts, answers)
+        self._variant = RowVariant(asking, self._prompts, answers, values=RowValues(source, trial.held_out))
         self._job = RowJob(
             self._lifecycle,
             self._progress,

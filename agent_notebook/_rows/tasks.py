@@ -13,6 +13,7 @@ from .._requests.request import Outcome, Reply, Request
 from .answers import AnswerStore, StoredAnswer
 from .asking import Asking
 from .prompts import Prompt, Prompts
+from .row_values import RowValues
 from .scheduler import RowEngine
 
 
@@ -25,6 +26,7 @@ class RowVariant:
     answers: AnswerStore
     number: int = 0
     repeat: int = 0
+    values: RowValues | None = None  # for validators. Their errors go to the model, so it holds no truth
     engine: RowEngine = field(init=False)  # given when the job is run
 
     @cached_property
@@ -34,6 +36,16 @@ class RowVariant:
         for row, place in enumerate(self.prompts.place_of_row):
             rows[place].append(row)
         return rows
+
+    def request_at(self, place: int) -> Request:
+        """What all requests have in common, with the rows that an answer for this place is checked against."""
+        request, values = self.asking.request, self.values
+        if not (values and request.schema and request.schema.takes_row):
+            return request
+        return replace(request, rows=lambda: [values.at(row) for row in self.rows_at[place]])
+
+    def request_under(self, key: str) -> Request:
+        return self.request_at(self.prompts.places[key])
 
 
 @dataclass(eq=False)
@@ -59,7 +71,7 @@ class RowTask:
 
     def request(self) -> Request:
         """With media it reads files, and raises `Failure` if they cannot be sent."""
-        request = self.variant.prompts.request_for(self.prompt, self.variant.asking.request)
+        request = self.variant.prompts.request_for(self.prompt, self.variant.request_at(self.prompt.place))
         if not self.addition:
             return request
         return replace(request, prompt=self.text, pieces=request.pieces and (*request.pieces, self.addition))

@@ -37,7 +37,7 @@ class BatchRow:
         self._cut_at = math.inf if parts.rules.spending.budget_usd is None else 0
         self._results: asyncio.Queue[Json | Failure] = asyncio.Queue()
         self._is_idle = asyncio.Event()
-        request = replace(parts.request, prompt=prompt.text)
+        request = replace(parts.variant.request_at(prompt.place), prompt=prompt.text)
         self.task = RowTask(parts.variant, prompt, prompt.key)
         recorder = parts.backlog.begin(self.task, self.lifecycle.transcript)
         self._task = asyncio.create_task(self.lifecycle.drive(lambda: execute(request, self.lifecycle, self, recorder)))

@@ -18,6 +18,7 @@ from .frames import polars_column
 from .kinds import ANY, Kind, Mismatch, Mismatches, table_kind_of
 from .normal_form import alternatives, nodes_of
 from .schema import Schema
+from .serializers import as_json_columns
 from .table import Table
 
 _TYPES_AND_BOUNDS = {
@@ -144,7 +145,7 @@ def _validated(table: Table, schema: Schema, sorts: list[Json]) -> Any:
     if schema.check:
         Mismatches.raise_any(schema.check(rows))
     if python_type := schema.python_type:
-        return python_type.adapter.dump_python(python_type.validate_exact(rows), mode="json", by_alias=False)
+        return as_json_columns(python_type.adapter, python_type.validate_exact(rows), schema.kind)
     return rows
 
 

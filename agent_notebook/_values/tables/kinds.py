@@ -68,11 +68,12 @@ class Kind:
 
 
 ANY = Kind("any", nullable=True)
+_Known = dict[tuple[int, int], tuple[Json, Kind]]  # by id and depth. Holding the node keeps its id from being reused
 
 
 def table_kind_of(root: Json) -> Kind:
     """The kind of a whole answer. In a list of several sorts of object, a row has the fields of them all."""
-    known: dict[tuple[int, int], Kind] = {}
+    known: _Known = {}
     kind = _kind_of(root, root, 0, known)
     if kind.item != ANY:
         return kind
@@ -103,18 +104,54 @@ def _shared_column(kinds: list[Kind | None]) -> Kind:
     return replace(present[0], nullable=nullable) if all(kind == present[0] for kind in present) else ANY
 
 
-def _kind_of(node: Any, root: Json, depth: int, known: dict[tuple[int, int], Kind]) -> Kind:
+def _kind_of(node: Any, root: Json, depth: int, known: _Known) -> Kind:
     """Without `known`, a schema that refers to itself in n places would cost n to the power of the depth."""
     node = resolve(node, root)
     if depth > _DEEPEST or not node:
         return ANY
     if (id(node), depth) not in known:
-        known[id(node), depth] = _read_kind(node, root, lambda child: _kind_of(child, root, depth + 1, known))
-    return known[id(node), depth]
+        kind = _read_kind(_merged(node, root), root, lambda child: _kind_of(child, root, depth + 1, known))
+        known[id(node), depth] = node, kind
+    return known[id(node), depth][1]
+
+
+def _merged(node: Json, root: Json) -> Json:
+    """One node with the fields, and the narrowest type, of all that `allOf` joins."""
+    if "allOf" not in node:
+        return node
+    merged: Json = {}
+    for part in _joined_parts(node, root, set()):
+        for key, value in part.items():
+            if key == "properties":
+                fields = merged.setdefault(key, {})
+                fields |= {name: {"allOf": [fields[name], it]} if name in fields else it for name, it in value.items()}
+            elif key == "required":
+                merged[key] = [*merged.get(key, ()), *value]
+            elif key == "enum" and key in merged:
+                merged[key] = [choice for choice in merged[key] if choice in value]
+            elif key == "type" and key in merged:
+                merged[key] = list(_types(merged[key]) & _types(value))
+            elif key == "items" and key in merged:
+                merged[key] = {"allOf": [merged[key], value]}
+            elif key != "allOf":
+                merged[key] = value
+    return merged
+
+
+def _joined_parts(node: Json, root: Json, seen: set[int]) -> list[Json]:
+    """A base comes before what extends it."""
+    if id(node) in seen:
+        return []
+    seen.add(id(node))
+    return [*(part for it in node.get("allOf", ()) for part in _joined_parts(resolve(it, root), root, seen)), node]
+
+
+def _types(declared: str | list[str]) -> set[str]:
+    return {declared} if isinstance(declared, str) else set(declared)
 
 
 def _read_kind(node: Json, root: Json, kind_of: Callable[[Any], Kind]) -> Kind:
-    if branches := node.get("anyOf") or node.get("oneOf") or node.get("allOf"):
+    if branches := node.get("anyOf") or node.get("oneOf"):
         real = [branch for branch in branches if resolve(branch, root).get("type") != "null"]
         if len(real) == 1 and "properties" not in node:
             kind = kind_of(real[0])
@@ -123,8 +160,7 @@ def _read_kind(node: Json, root: Json, kind_of: Callable[[Any], Kind]) -> Kind:
         choices = [value for value in values if value is not None]
         if choices and all(isinstance(choice, str) for choice in choices):
             return Kind("enum", None in values, tuple(dict.fromkeys(choices)))
-    declared = node.get("type", "object" if "properties" in node else [])
-    types = {declared} if isinstance(declared, str) else set(declared)
+    types = _types(node.get("type", "object" if "properties" in node else []))
     nullable, types = "null" in types, types - {"null"}
     if len(types) != 1:
         return ANY

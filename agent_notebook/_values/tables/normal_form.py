@@ -46,6 +46,8 @@ def normal_form(start: Json, root: Json) -> Json:
         for key in _REFERENCES:
             if isinstance(kept.get(key), str):
                 kept["$ref"] = f"#/$defs/{name_for(kept.pop(key))}"
+        if "$ref" in kept and "properties" in kept:  # it extends a base, and following the reference would lose that
+            kept["allOf"] = [{"$ref": kept.pop("$ref")}, *kept.get("allOf", ())]
         return _or_null(kept) if kept.pop("nullable", None) is True else kept
 
     normal: Json = rewrite(start)

@@ -6,6 +6,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Annotated, Any, get_args, get_origin
 
 import pydantic
@@ -13,11 +14,13 @@ import typing_extensions
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from ..._core.errors import BadInput
+from ..._core.errors import BadInput, Failure
+from ..._core.limits import one_line
 from ..._core.transcript import Json
 from .exactness import DECIMAL, lost_digits, misplaced_keys, rounded_times
 from .kinds import Kind, Mismatch, Mismatches, convert, table_kind_of
 from .normal_form import nodes_of, normal_form
+from .row_context import Row, missing_column, takes_context
 from .wire import described, pattern_in_words
 
 # The request leaves these out, and pydantic does not check those that come from `json_schema_extra`.
@@ -81,31 +84,38 @@ class PythonType:
         _require_every_field(dumped)
         return table_kind_of(dumped)
 
-    def validate(self, value: Any) -> Any:
-        """Raises `Mismatches`."""
-        Mismatches.raise_any(self._losses(value))
-        return self.validate_exact(value)
+    @cached_property
+    def takes_context(self) -> bool:
+        return takes_context(self.adapter.core_schema)
+
+    def validate(self, value: Any, row: Row | None = None) -> Any:
+        """`row` is the validators' context. Raises `Mismatches`, or `Failure` if they need a column that it lacks."""
+        Mismatches.raise_any(self._losses(value, row))
+        return self.validate_exact(value, row)
 
     def has_only_bounds(self) -> bool:
         """Whether pydantic checks nothing but types and bounds, runs no code of the user's and changes no value."""
         return _only_bounds(self.adapter.core_schema)
 
-    def validate_exact(self, value: Any) -> Any:
+    def validate_exact(self, value: Any, row: Row | None = None) -> Any:
         """For a value that has lost nothing on its way."""
         try:
-            own = self.adapter.validate_json(json.dumps(value))
+            own = self.adapter.validate_json(json.dumps(value), context=row)
         except pydantic.ValidationError as error:
             raise Mismatches([Mismatch(each["msg"], each["loc"]) for each in error.errors()]) from None
         except Exception as error:
+            if row is not None and (column := missing_column(error)):  # no other answer would mend that
+                has = f"Its row has only {one_line(', '.join(row), 200)}, and never a comparison's truth."
+                raise Failure("output", f"The schema's validator reads the column {column!r}. {has}") from None
             raise Mismatches([Mismatch(f"its validator raised {error!r}")]) from None
         if self._check:
             Mismatches.raise_any(self._check(value))
         return own
 
-    def _losses(self, value: Any) -> Iterator[Mismatch]:
+    def _losses(self, value: Any, row: Row | None) -> Iterator[Mismatch]:
         """What pydantic would round or drop in silence."""
         if suspects := list(misplaced_keys(value, self.normal, others_are_dropped=True)):
-            unread = self._unread_keys(value)
+            unread = self._unread_keys(value, row)
             yield from (suspect for suspect in suspects if suspect.path[-1] in unread)
         try:
             convert(value, self._asked)
@@ -115,10 +125,10 @@ class PythonType:
             yield from rounded_times(value, self.normal)
         yield from lost_digits(value, self.normal)
 
-    def _unread_keys(self, value: Any) -> set[str | int]:
+    def _unread_keys(self, value: Any, row: Row | None) -> set[str | int]:
         """A key that the schema does not name may still be read, by another alias or by a validator."""
         try:
-            self.adapter.validate_json(json.dumps(value), extra="forbid")
+            self.adapter.validate_json(json.dumps(value), extra="forbid", context=row)
         except pydantic.ValidationError as error:
             unread = ("extra_forbidden", "unexpected_keyword_argument")
             return {each["loc"][-1] for each in error.errors() if each["type"] in unread}

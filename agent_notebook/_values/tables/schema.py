@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, is_dataclass, replace
 from decimal import Decimal
@@ -22,11 +22,14 @@ from .exactness import lost_digits, misplaced_keys
 from .kinds import ANY, Kind, Mismatch, Mismatches, convert, table_kind_of, time_zone_clashes
 from .normal_form import TOO_DEEP, normal_form, resolve
 from .python_types import PythonType, item_of
+from .row_context import Row, depends_on_row
+from .serializers import as_columns
 from .shorthand import parse_shorthand
 from .table import Table
 from .wire import VARIABLE, Wire, wire_for, wire_for_object
 
 _MOST_PROBLEMS = 20
+_SHARED = "Rows with the same prompt share one answer, so put the columns that the validator reads in the prompt."
 
 
 class InvalidAnswer(Failure):
@@ -83,7 +86,30 @@ class Schema:
     def column_types(self) -> dict[str, str] | None:
         return None if self.columns is None else {name: str(kind) for name, kind in self.columns.items()}
 
-    def read(self, output: Any, raw_json: str = "") -> tuple[Any, Any]:
+    @property
+    def takes_row(self) -> bool:
+        return self.python_type is not None and self.python_type.takes_context
+
+    def read_for_rows(self, output: Any, raw_json: str, rows: Sequence[Row]) -> tuple[Any, Any]:
+        """As `read`, for an answer that must fit each of the rows that have its prompt, and be the same for all."""
+        results, refusals = [], []
+        for row in rows:
+            try:
+                results.append(self.read(output, raw_json, row))
+            except InvalidAnswer as invalid:
+                refusals.append(invalid)
+            if results and refusals:
+                raise InvalidAnswer(f"{refusals[0].message} {_SHARED}", refusals[0].problems)
+        if refusals:
+            raise refusals[0]
+        own, plain = results[0]
+        if others := [other for _, other in results[1:] if other != plain]:
+            again = self.read(output, raw_json, rows[0])[1]
+            if any(depends_on_row(plain, again, other) for other in others):
+                raise Failure("output", f"The schema's validator gives each row another value. {_SHARED}")
+        return own, plain
+
+    def read(self, output: Any, raw_json: str = "", row: Row | None = None) -> tuple[Any, Any]:
         """The checked answer as the user's own type, and as plain Python values. Raises `InvalidAnswer`.
 
         `raw_json` is the model's own text, where it is known: it shows what JavaScript lost.
@@ -93,7 +119,7 @@ class Schema:
             value = self.wire.restore(output)
             lost = self._lost_in_javascript(raw_json) if raw_json else []
             Mismatches.raise_any(lost)
-            return self._accept(value)
+            return self._accept(value, row)
         except Mismatch as mismatch:
             found = [mismatch]
         except Mismatches as mismatches:
@@ -102,7 +128,7 @@ class Schema:
             value, found = None, [Mismatch("it is nested too deeply")]
         valid_rows = None
         if self.columns is not None and isinstance(value, list):
-            valid_rows, in_rows = self._sift(value, self.columns, lost)
+            valid_rows, in_rows = self._sift(value, self.columns, lost, row)
             said = {mismatch.problem for mismatch in in_rows}
             found = [*(each for each in found if not each.path and each.problem not in said), *in_rows] or found
         problems = problem_lines(map(self.wire.line_for_model, found))
@@ -121,10 +147,10 @@ class Schema:
                 exact = json.loads(exact, parse_float=Decimal, parse_int=Decimal)
         return list(lost_digits(exact, self.normal))
 
-    def _accept(self, value: Any) -> tuple[Any, Any]:
+    def _accept(self, value: Any, row: Row | None) -> tuple[Any, Any]:
         if self.check:
             Mismatches.raise_any(self.check(value))
-        own, plain = self._converted(value, self.python_type)
+        own, plain = self._converted(value, self.python_type, row)
         if self.columns is None:
             return own, plain
         if plain is None:
@@ -133,10 +159,10 @@ class Schema:
         table = _table(plain, self.columns)
         return table, table
 
-    def _converted(self, value: Any, python_type: PythonType | None) -> tuple[Any, Any]:
+    def _converted(self, value: Any, python_type: PythonType | None, row: Row | None) -> tuple[Any, Any]:
         if python_type:
-            own = python_type.validate(value)
-            plain = convert(python_type.adapter.dump_python(own, mode="json", by_alias=False), self.kind)
+            own = python_type.validate(value, row)
+            plain = as_columns(python_type.adapter, own, self.kind)
         else:
             Mismatches.raise_any(misplaced_keys(value, self.normal, others_are_dropped=False))
             own = plain = convert(value, self.kind)
@@ -144,7 +170,9 @@ class Schema:
             raise Mismatch("a row is null", [plain.index(None)])
         return own, plain
 
-    def _sift(self, rows: list[Any], columns: dict[str, Kind], lost: list[Mismatch]) -> tuple[Table, list[Mismatch]]:
+    def _sift(
+        self, rows: list[Any], columns: dict[str, Kind], lost: list[Mismatch], context: Row | None
+    ) -> tuple[Table, list[Mismatch]]:
         """The rows that pass by themselves, and what is wrong with the others."""
         found = [mismatch for mismatch in (*lost, *(self.check(rows) if self.check else ())) if mismatch.path]
         refused = {mismatch.path[0] for mismatch in found}
@@ -153,7 +181,7 @@ class Schema:
             if i in refused:
                 continue
             try:
-                passed += [(i, plain) for plain in self._converted([row], self.rows_type)[1]]
+                passed += [(i, plain) for plain in self._converted([row], self.rows_type, context)[1]]
             except Mismatch as mismatch:
                 found.append(Mismatch(mismatch.problem, [i, *mismatch.path[1:]]))
             except Mismatches as mismatches:
@@ -195,6 +223,7 @@ def parse_schema(spec: Any, *, one_row: bool = False) -> Schema:
 
 
 def _parse(spec: Any, one_row: bool) -> Schema:
+    spec = spec.lstrip("\ufeff") if isinstance(spec, str) else spec
     if isinstance(spec, os.PathLike) or (isinstance(spec, str) and re.fullmatch(r"(?i)[^\n{]+\.json", spec.strip())):
         spec = _load(Path(spec.strip() if isinstance(spec, str) else spec).expanduser())
     elif isinstance(spec, str) and spec.lstrip().startswith("{"):

@@ -25,7 +25,7 @@ _SEPARATORS = re.compile(r"[\s,;]*")
 
 
 def parse_shorthand(text: str) -> Json:
-    reader = _Reader(text.lstrip("\ufeff"))
+    reader = _Reader(text)
     columns: Json = {}
     while reader.skip(_SEPARATORS) < len(reader.text):
         name, column = reader.column()
