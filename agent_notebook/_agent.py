@@ -71,7 +71,8 @@ class Agent:
         """Run to the end and return the `Run`, or raise `AgentError`.
 
         Args:
-            inputs: Variables to attach, as names or a dict. A sample of each is sent; for "name:all", the whole.
+            inputs: Variables to attach, as names or a dict. A part of each is sent; for "name:200", that many random
+                rows; for "name:all", the whole.
             schema: The form of the answer, or a class such as `pd.DataFrame` for an object that the agent computes.
             cells: How many of the cells above to send with their outputs, or "all".
             overrides: Options for this run only, such as `model`, or `append_system` to add to the system prompt.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -34,7 +33,7 @@ from ._turns.undo.journal import Journal
 from ._values.sent.content import within_one_request
 from ._values.sent.displayed import with_displayed
 from ._values.variables.context import gather, with_section
-from ._values.variables.whole import Whole
+from ._values.variables.extents import split_extent, with_extents
 
 if TYPE_CHECKING:
     from ._measure.comparison import Comparison
@@ -45,7 +44,6 @@ if TYPE_CHECKING:
 
 Job = TypeVar("Job", "MapJob", "CompareJob")
 Inputs = Mapping[str, Any] | Iterable[str] | None
-_WHOLE = re.compile(r"(?i)\s*:\s*all\s*$")
 _MOST_NAMED = 3
 _REPLAYS_FIRST_SECONDS = 2  # importing the SDK would slow down a Run All that only replays
 
@@ -369,11 +367,10 @@ def attached_inputs(inputs: Inputs, namespace: Mapping[str, Any]) -> Json:
         names = [] if inputs is None else [inputs] if isinstance(inputs, str) else inputs
         if not isinstance(names, list | tuple | set) or not all(isinstance(name, str) for name in names):
             raise BadInput("inputs takes names, or a dict of names and values, as in inputs={'sales': sales}.")
-        inputs = {name: variable(_WHOLE.sub("", name), namespace) for name in names}
+        inputs = {name: variable(split_extent(name)[0], namespace) for name in names}
     if len(inputs) > INPUTS:
         raise BadInput(f"There are {len(inputs):,} inputs, and the limit is {INPUTS}. Put them in one container.")
-    whole = {_WHOLE.sub("", str(name)): Whole(value) for name, value in inputs.items() if _WHOLE.search(str(name))}
-    return {_WHOLE.sub("", str(name)): value for name, value in inputs.items()} | whole
+    return with_extents((str(name), value) for name, value in inputs.items())
 
 
 def variable(name: str, namespace: Mapping[str, Any]) -> Any:

@@ -25,6 +25,14 @@ _CONTEXT = (
     "some are only samples, and outlines of variables. An outline has no values. It holds until a later block "
     "replaces it or names the variable as deleted, though the values may have changed."
 )
+_MAPS = (
+    "To label or extract from every row by reading it, do not guess from a sample or by keywords: {offer} a cell "
+    "for the user to run, which asks a model once for each row and returns the frame with new columns:\n"
+    '%%agent --map reviews -o labelled --schema "topic: price|speed|other, urgent: bool"\n'
+    "Classify this review: {{text}}\n"
+    "Braces name a column; --sample 20 tries it first. To read rows yourself, as for themes, ask for -i reviews:200, "
+    "which attaches random ones."
+)
 
 
 def system_prompt(place: Place, tools: Collection[str]) -> str:
@@ -43,4 +51,6 @@ def system_prompt(place: Place, tools: Collection[str]) -> str:
         "Change variables and files only when asked to. "
         "If a tool call is denied, do not try to get the same thing another way."
     )
-    return "\n\n".join([_WHERE[place], " ".join(sight), conduct])
+    offer = "use propose_cell to add" if "propose_cell" in tools else "show"
+    maps = [_MAPS.format(offer=offer)] if place == "notebook" else []
+    return "\n\n".join([_WHERE[place], " ".join(sight), *maps, conduct])

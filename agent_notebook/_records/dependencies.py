@@ -24,7 +24,7 @@ from .._values.variables.catalogue import Unreadable, catalogue_of, is_connectio
 from .._values.variables.context import words_in
 from .._values.variables.fingerprint import fingerprint, signature
 from .._values.variables.outline import outline, user_variables
-from .._values.variables.whole import Whole
+from .._values.variables.whole import RandomRows, Whole
 from .folder import SCRIPTED, digest_of
 
 _TUNING_OPTIONS = ("thinking", "max_thinking_tokens", "betas")
@@ -73,6 +73,8 @@ def input_hash(value: Any) -> str | None:
         hashed: str | None = f"file {fingerprint([held, *contents])}"
     else:
         hashed = fingerprint([held, *contents] if any(contents) else held)
+    if hashed and isinstance(value, RandomRows):
+        return f"{len(value.positions)} of {value.total} {hashed}"
     return f"whole {hashed}" if hashed and isinstance(value, Whole) else hashed
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..._core.errors import BadInput, did_you_mean
 from ..._requests.settings import CACHE_MODES, EFFORTS, one_of
+from ..._values.variables.extents import split_extent
 
 
 def _name(value: str) -> str:
@@ -20,11 +21,13 @@ def _name(value: str) -> str:
 
 def _inputs(value: str) -> list[str]:
     inputs = []
-    for typed in re.sub(r"\s*:\s*", ":", value).replace(",", " ").split() or [""]:
-        name, colon, extent = typed.partition(":")
-        if colon and extent.lower() != "all":
-            raise ValueError("the name of a variable, or NAME:all")
-        inputs.append(_name(name) + colon + extent.lower())
+    without_thousands = re.sub(r"(?<=\d),(?=\d{3}\b)", "", value)
+    for typed in re.sub(r"\s*:\s*", ":", without_thousands).replace(",", " ").split() or [""]:
+        try:
+            name, extent = split_extent(typed)
+        except BadInput:
+            raise ValueError("the name of a variable, NAME:all, or NAME:N for 1 or more random rows") from None
+        inputs.append(_name(name) + (f":{extent}" if extent else ""))
     return inputs
 
 
@@ -71,7 +74,7 @@ class Flag:
 FLAGS = {
     "--out": Flag("out", "bind the result to this variable", "NAME", _name, "-o"),
     "--schema": Flag("schema", "shorthand, a schema's variable, a .json file, or a class", "SPEC"),
-    "--input": Flag("inputs", "attach a sample of a variable, or with NAME:all the whole", "NAME", _inputs, "-i"),
+    "--input": Flag("inputs", "attach a variable: a part, NAME:N random rows, or NAME:all", "NAME", _inputs, "-i"),
     "--cells": Flag("cells", "send this many cells from above, or all, with their outputs", "N", _cells),
     "--no-context": Flag("no_context", "send no outline of the variables, and no error"),
     "--model": Flag("model", "a model's name or id", "MODEL"),

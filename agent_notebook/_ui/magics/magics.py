@@ -328,7 +328,7 @@ def _as_frame(outcome: Outcome | None, backend: str) -> Any:
 
 def _check_combination(flags: Json) -> None:
     names = {flag.key: name for name, flag in FLAGS.items()}
-    inputs = [name.removesuffix(":all") for name in flags.get("inputs", ())]
+    inputs = [name.partition(":")[0] for name in flags.get("inputs", ())]
     if flags.get("out") in inputs and flags.keys() & {"bg", "no_raise_error"}:
         raise BadInput(f"-o {flags['out']} would set the input to None if the run failed. Use another name.")
     if "map" in flags:

@@ -16,7 +16,7 @@ from .flags import COMPARE_FLAGS, FLAGS, flag_named
 _CELL = re.compile(r"\s*%%(agent(?:_compare)?)(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)
 _LINE = re.compile(r"(\s*(?:[\w.]+\s*=\s*)?)%agent[^\S\r\n]+(.*\?)\s*")
 _TYPING = re.compile(
-    r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare|_prune)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w-]*,)*)([\w-]*)"
+    r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare|_prune)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w:-]*,)*(?:\w+:)?)([\w-]*)"
 )
 
 
@@ -75,6 +75,8 @@ def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
     flag, fragment = flag_named(typing[1] or "", table), typing[3]
     if typing[0].lstrip().startswith("%agent_prune") and typing[1] != "--using":
         words, kind = ["--using", "--yes"], "param"
+    elif flag and flag.key == "inputs" and typing[2].endswith(":"):
+        words, kind = ["all", "200"], "keyword"
     elif fragment.startswith("-"):
         words, kind = list(table), "param"
     elif flag and (flag.choices or flag.value == "A,B"):

@@ -10,7 +10,7 @@ from ..._core.limits import INPUT_CHARS, INPUT_FILES, WHOLE_CHARS, cut, file_siz
 from ..._core.transcript import Image, Pdf
 from ..sent.content import Content, has_content
 from ..sent.text import Unsendable
-from .whole import Whole
+from .whole import RandomRows, Whole
 
 
 class Described(NamedTuple):
@@ -27,7 +27,8 @@ def contents_of(name: str, value: Any) -> list[Content]:
     is_list = isinstance(held, list | tuple) and (len(held) <= INPUT_FILES or isinstance(value, Whole))
     if not (is_list and all(map(has_content, held))):
         return []
-    return [Content(f"{name}[{place}]", item) for place, item in enumerate(held)]
+    places = value.positions if isinstance(value, RandomRows) else range(len(held))
+    return [Content(f"{name}[{place}]", item) for place, item in zip(places, held, strict=True)]
 
 
 def describe_contents(name: str, contents: list[Content], long_edge: int, *, whole: bool) -> Described:

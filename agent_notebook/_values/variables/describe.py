@@ -17,8 +17,9 @@ from .attached_files import Described, contents_of, describe_contents
 from .catalogue import Unreadable, catalogue_of, is_connection
 from .in_full import FullWriter, Opaque, TooLong
 from .outline import is_a, outline
+from .random_rows import describe_random_rows
 from .table_lines import as_frame, is_table, table_lines
-from .whole import Whole
+from .whole import RandomRows, Whole
 
 _WHOLE_ROWS, _HEAD_ROWS, _TAIL_ROWS, _SAMPLE_COLUMNS = 60, 10, 5, 40
 _CELL_CHARS = 200  # each cell may have this much, and more in a table of few cells
@@ -58,6 +59,8 @@ class _ShortRepr(reprlib.Repr):
 
 def describe(name: str, value: Any, long_edge: int) -> Described:
     """`long_edge` is the size at which the model sees images."""
+    if isinstance(value, RandomRows):
+        return describe_random_rows(name, value, long_edge)
     is_whole = isinstance(value, Whole)
     held = value.value if is_whole else value
     if contents := contents_of(name, value):
