@@ -22,6 +22,7 @@ class Design:
     source: Source
     columns: list[str]  # of the input; none where there is no frame
     shown_columns: list[str]  # those of the input that some prompt uses
+    text_columns: set[str]  # those of them that are only used as `{column!s}`
     fields: dict[str, Kind]
     truth: Truth | None
     score_name: str  # empty where nothing is scored

@@ -56,8 +56,8 @@ class CompareJob:
         transcript.set_scripted(is_scripted(asking.request.settings.environ))
         for block in asking.shared_blocks:
             transcript.add(block)
-        for notice in plan.warnings():
-            self._warn(notice)
+        for notice in plan.notices():
+            self._tell(notice)
         self._warnings = JobWarnings(transcript, displayed=arguments.display)
         self._values = RowValues(design.source, plan.held_out) if design.has_frame else None
         self._variants = [self._variant(it, repeat) for it in plan.contenders for repeat in range(design.repeats)]
@@ -153,18 +153,18 @@ class CompareJob:
         if design.truth:
             given, true = (one_line(repr(it), 80) for it in (design.compared_part(answer), design.truth_at(row)))
             fix = "" if self._plan.schema else " A schema with the truth's labels holds answers to them."
-            self._warn(Notice(f"Every score is 0. One answer is {given}, and its truth is {true}.{fix}", True))
+            self._tell(Notice(f"Every score is 0. One answer is {given}, and its truth is {true}.{fix}", True))
         elif self._plan.function and self._plan.schema:
-            self._warn(Notice(f"Every score is 0. Mind that an answer has the schema's fields: {answer}", True))
+            self._tell(Notice(f"Every score is 0. Mind that an answer has the schema's fields: {answer}", True))
 
     def _rank(self, *, is_running: bool) -> tuple[Sheet, Standings]:
         sheet = self._sheet.snapshot()
         disagreements = shown_disagreements(self._design, sheet, self._thumbnails)
         return sheet, rank(self._design, sheet, disagreements, is_running=is_running)
 
-    def _warn(self, notice: Notice) -> None:
+    def _tell(self, notice: Notice) -> None:
         self.transcript.add(notice)
-        if not self._arguments.display:
+        if notice.warning and not self._arguments.display:
             warnings.warn(notice.text, stacklevel=2)
 
     def _for_map(self, asked: RowVariant) -> Json:

@@ -63,7 +63,10 @@ class Judge:
         schema = parse_schema(_SCHEMA, one_row=True)
         asking = Asking(options, schema, SharedInputs(), executor, host, _SYSTEM_PROMPT)
         self._design = design
-        self._prompts = Prompts(design.source, Template(rubric, design.columns, design.shown_columns))
+        template = Template(
+            rubric, design.columns, design.shown_columns, text_columns=design.text_columns, subject="The rubric"
+        )
+        self._prompts = Prompts(design.source, template)
         self.variant = RowVariant(asking, self._prompts, AnswerStore(asking.request, warn, "judge"))
         self._verdicts: dict[str, Json] = {}
         self._waiting: dict[str, Judging] = {}
@@ -71,6 +74,7 @@ class Judge:
     def prepare(self) -> None:
         self._keys = list(self._prompts.places)
         self._recorded = self.variant.answers.read_all()
+        self._former_keys = {place: key for key, place in self._prompts.former_keys()} if self._recorded else {}
 
     def submit(self, cell: Cell, answer: Any, sheet: Sheet) -> Judging | bool:
         """A new request, if one is needed; or else whether the cell has its score. It reads the frame."""
@@ -79,6 +83,8 @@ class Judge:
         if not self._design.has_frame:
             addition = _as_json("The request", self._design.variants[variant].prompt) + addition
         key = digest_of(self._keys[place], addition)
+        if place in self._former_keys and (former := digest_of(self._former_keys[place], addition)) in self._recorded:
+            self._recorded.setdefault(key, self._recorded.pop(former))
         if key not in self._verdicts and key in self._recorded:
             self._replay(key, cell, sheet)
         if verdict := self._verdicts.get(key):

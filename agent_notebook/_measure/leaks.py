@@ -11,6 +11,7 @@ from .._core.tools.python import PYTHON
 from .._core.transcript import Json
 from .._rows.asking import Asking
 from .._rows.source import Source
+from .._rows.spelling import spelled
 from .._rows.template import Template
 from .._values.variables.whole import Whole
 from .design import Design
@@ -50,4 +51,4 @@ def check_inputs(inputs: Json, design: Design, truth: Collection[str]) -> None:
 
 
 def _rows(source: Source, columns: list[str]) -> set[tuple[Any, ...]]:
-    return set(zip(*(map(repr, source.values(column, 0, len(source))) for column in columns), strict=True))
+    return set(zip(*(map(repr, spelled(source.values(column, 0, len(source)))) for column in columns), strict=True))

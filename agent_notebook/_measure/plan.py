@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._core.errors import BadInput
-from .._core.limits import one_line
 from .._core.progress import ERROR_COLUMN
 from .._core.transcript import Json, Notice
 from .._hosts.host import Host
@@ -27,7 +25,7 @@ from . import leaks
 from .design import Design
 from .scorers import ScoreFunction
 from .truth import Truth, truth_columns
-from .variants import check_size, variants_of
+from .variants import Variant, check_size, variants_of
 
 _WITHOUT_A_FRAME = "Answer the user's request. Your reply is shown as Markdown."
 _MOST_STREAMS = 8
@@ -73,17 +71,23 @@ class Plan:
         truths = {} if contest.truth is None else truth_columns(contest.truth, fields, columns)
         self.held_out = held_out = tuple(dict.fromkeys(truths.values()))
         open_columns = [column for column in columns if column in source.data_columns and column not in held_out]
-        templates = [Template(variant.prompt, columns, open_columns) for variant in variants]
+        variables = options.get("namespace") or host.namespace or ()
+        templates = [
+            Template(it.prompt, columns, open_columns, subject=_subject(it, variants), variables=variables)
+            for it in variants
+        ]
         for variant, template in zip(variants, templates, strict=True) if held_out else ():
             leaks.check_prompt(variant, template, held_out)
         self.function = None if contest.score is None else ScoreFunction(contest.score, source if has_frame else None)
         score_name = self.function.name if self.function else "" if contest.judge is None else "Model-judged"
+        used = list(dict.fromkeys(column for template in templates for column in template.columns))
         self.design = Design(
             variants,
             contest.repeats,
             source,
             columns,
-            list(dict.fromkeys(column for template in templates for column in template.columns)),
+            used,
+            set(used).difference(*(template.content_columns for template in templates)),
             fields,
             Truth(truths, fields, source, schema) if truths else None,
             f"Matches {', '.join(held_out)}" if truths else score_name,
@@ -109,16 +113,18 @@ class Plan:
         is_taken = not {*self.design.fields, ERROR_COLUMN}.isdisjoint(self.held_out)
         return bool(self.held_out) and (is_taken or self._templates[variant].sends_whole_row)
 
-    def warnings(self) -> Iterator[Notice]:
+    def notices(self) -> Iterator[Notice]:
         design = self.design
-        whole = [it.name for it, its in zip(design.variants, self._templates, strict=True) if its.sends_whole_row]
-        if whole and design.score_name and not design.truth and len(design.columns) > 1:
-            sent = f"The prompt {whole[0]!r} has no placeholder, so it is sent every column"
-            yield Notice(f"{sent}: {one_line(', '.join(design.columns), 200)}.", warning=True)
-        if not design.has_frame and (found := re.search(r"\{\w+\}", design.variants[0].prompt)):
-            yield Notice(f"No frame is given, so {found[0]} is sent as it stands.", warning=True)
+        # A score's own truth may be among the columns, where it cannot be held out.
+        may_leak = bool(design.score_name) and not design.truth and len(design.columns) > 1
+        for template in {it.name: its for it, its in zip(design.variants, self._templates, strict=True)}.values():
+            yield from template.notices(warning=may_leak)
         if self.schema and self.schema.is_item_of_list:
             yield Notice("A list schema gives one item for each row. For several, use a field that holds a list.", True)
+
+
+def _subject(variant: Variant, variants: list[Variant]) -> str:
+    return "The prompt" if all(it.name == variant.name for it in variants) else f"The prompt {variant.name!r}"
 
 
 def _check(contest: Contest, arguments: MapArguments, options: Json, limit: Any, confirm_usd: Any) -> None:

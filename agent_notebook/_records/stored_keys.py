@@ -1,4 +1,4 @@
-"""Which rows have something on disk. Records made before prompts were trimmed are found by trying their keys here."""
+"""Which rows have something on disk. A row that earlier releases gave another key is found by trying both here."""
 
 from __future__ import annotations
 

@@ -88,7 +88,8 @@ class MapJob:
         if not isinstance(trial := arguments.trial or Trial(), Trial):
             raise BadInput("trial comes from a comparison. Use it as in agent.map(frame, **comparison.best).")
         open_columns = [name for name in source.data_columns if name not in trial.held_out]
-        template = Template(check_prompt(arguments.prompt), source.columns, open_columns or None)
+        variables = options.get("namespace") or host.namespace or ()
+        template = Template(check_prompt(arguments.prompt), source.columns, open_columns or None, variables=variables)
         schema = _schema_for(arguments)
         columns = item_columns(schema) if schema and arguments.explode else result_columns(schema)
         check_names(list(columns), [name for name in source.taken_names if name not in trial.held_out])
@@ -111,7 +112,7 @@ class MapJob:
         self._progress = Progress(len(source), source.full_length, kinds, has_tools, seed, explodes)
         self.transcript = JobTranscript(arguments.prompt, self._progress)
         self.transcript.set_scripted(is_scripted(self._request.settings.environ))
-        for block in asking.shared_blocks:
+        for block in [*asking.shared_blocks, *template.notices()]:
             self.transcript.add(block)
         if schema and schema.is_item_of_list:
             self.transcript.add(Notice(ONE_ITEM, warning=True))

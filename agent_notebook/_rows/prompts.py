@@ -50,7 +50,7 @@ class Prompts:
         self._opens_files = opens_files
         self.source, self._template = source, template.with_ending("") if stored_keys else template
         self._typed_ending, self._stored_keys = template.ending, stored_keys
-        self._untrimmed_keys: dict[int, str] = {}  # by place
+        self._kept_keys: dict[int, str] = {}  # by place, for rows that are stored under a former key
         self._shared = [inputs_digest] if inputs_digest else []
         self.columns = template.columns  # those that the prompts use
         self.row_count = len(source)
@@ -87,27 +87,36 @@ class Prompts:
             self.copies.update(found)
             self.place_of_row.extend(found)
             yield
-        if self._stored_keys and self._typed_ending:
-            yield from self._take_untrimmed_keys(self._stored_keys)
+        if self._stored_keys:
+            yield from self._take_former_keys(self._stored_keys)
 
-    def _take_untrimmed_keys(self, stored_keys: Callable[[Set[str]], Set[str]]) -> Iterator[None]:
-        """Older records and batches name a row by its prompt with the blank lines. Such a row keeps that name."""
-        keys, size = list(self.places), self.source.chunk_rows
-        candidates: dict[str, int] = {}
-        for ending in dict.fromkeys(["\n", self._typed_ending]):  # a cell that had one blank line may now have more
-            template = self._template.with_ending(ending)
+    def former_keys(self) -> Iterator[tuple[str, int]]:
+        """After `scan`: the keys that earlier releases gave to these prompts, where they differ, each with its place."""
+        size, ending = self.source.chunk_rows, self._typed_ending if self._stored_keys else ""
+        for template in self._template.former(ending, self.source.is_widened):
             for start in range(0, self.row_count, size):
-                rows = template.fill(self._values(start, size))
-                for row, filled in enumerate(rows, start):
-                    if self.first_rows[place := self.place_of_row[row]] == row:
-                        candidates[self._key(filled)] = place
-                        yield
+                values = self._values(start, size)
+                pairs = zip(template.fill(values), self._template.fill(values), strict=True)
+                for row, (former, today) in enumerate(pairs, start):
+                    is_first = self.first_rows[place := self.place_of_row[row]] == row
+                    if is_first and _named(former) != _named(today) and (key := self._key(former)) not in self.places:
+                        yield key, place
+
+    def _take_former_keys(self, stored_keys: Callable[[Set[str]], Set[str]]) -> Iterator[None]:
+        """A row that has a record or a batch only under a former key keeps that key."""
+        candidates: dict[str, int] = {}
+        for key, place in self.former_keys():
+            candidates[key] = place
+            yield
+        if not candidates:
+            return
+        keys = list(self.places)
         stored = stored_keys({*keys, *candidates})
         for key, place in candidates.items():
             if key in stored and keys[place] not in stored:
-                self._untrimmed_keys[place] = key
+                self._kept_keys[place] = key
         self.places.clear()
-        self.places.update({self._untrimmed_keys.get(place, key): place for place, key in enumerate(keys)})
+        self.places.update({self._kept_keys.get(place, key): place for place, key in enumerate(keys)})
 
     def texts(self, places: Iterable[int]) -> list[Prompt]:
         """The prompts at these places, which are in order."""
@@ -158,10 +167,10 @@ class Prompts:
         return pieces
 
     def _prompt(self, place: int, filled: Filled) -> Prompt:
-        untrimmed = self._untrimmed_keys.get(place)
+        kept = self._kept_keys.get(place)
         if isinstance(filled, str):
-            return Prompt(place, filled, untrimmed or self._key(filled))
-        return Prompt(place, "".join(map(str, filled)), untrimmed or self._media_keys.get(place, ""), has_media=True)
+            return Prompt(place, filled, kept or self._key(filled))
+        return Prompt(place, _named(filled), kept or self._media_keys.get(place, ""), has_media=True)
 
     def _key(self, filled: Filled) -> str:
         if isinstance(filled, str):
@@ -187,6 +196,10 @@ def check_sendable(request: Request) -> None:
     texts = [piece for piece in request.pieces or [request.prompt] if isinstance(piece, str)]
     if not request.prompt.strip() or sum(map(len, texts)) > PROMPT_CHARS:
         raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
+
+
+def _named(filled: Filled) -> str:
+    return filled if isinstance(filled, str) else "".join(map(str, filled))
 
 
 def _digest(attachment: Attachment) -> str:

@@ -102,6 +102,18 @@ class Source:
             at for at, error in enumerate(self._values_at(self._earlier_errors, slice(start, start + count))) if error
         ]
 
+    def is_widened(self, name: str) -> bool:
+        """Whether the column is whole numbers with a blank among them, which pandas turns into floats."""
+        if self._library != "pandas":
+            return False
+        has_blank = False
+        for start in range(0, len(self), self.chunk_rows):
+            values = self.values(name, start, self.chunk_rows)
+            if not all(value is None or (type(value) is float and value.is_integer()) for value in values):
+                return False
+            has_blank = has_blank or None in values
+        return has_blank
+
     def _holds_text(self, position: int) -> bool:
         return all(value is None or isinstance(value, str) for value in self._values_at(position, slice(None)))
 
@@ -115,10 +127,11 @@ class Source:
 
     def _values_at(self, position: int, rows: slice) -> list[Any]:
         if self._library != "pandas":
-            import narwhals
-
             column = self._column(position, rows)
-            return list(map(_plain, column.to_numpy() if column.dtype == narwhals.Float32 else column.to_list()))
+            values = column.to_list()
+            if "Float32" in str(column.dtype):
+                values = [_narrowed(value, column.dtype) for value in values]
+            return list(map(_plain, values))
         if position < self._width:
             return _pandas_values(self._frame.iloc[rows, position])
         return _pandas_values(self._frame.index[rows].get_level_values(self._levels[position - self._width]))
@@ -223,8 +236,21 @@ def _pandas_values(column: Any) -> list[Any]:
         labels = [*_pandas_values(used.categories), None]
         return [labels[code] for code in used.codes.tolist()]
     # tolist is many times faster, but would widen a float32.
-    values = column.array if column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 0) < 8 else column.tolist()
+    size = getattr(getattr(column.dtype, "subtype", column.dtype), "itemsize", 8) if column.dtype.kind == "f" else 8
+    values = column.to_numpy(f"f{size}", na_value=math.nan) if size < 8 else column.tolist()
     return [None if null else _plain(value) for value, null in zip(values, column.isna().tolist(), strict=True)]
+
+
+def _narrowed(value: Any, dtype: Any) -> Any:
+    """Polars and Arrow hand over a float32 as a Python float, in which 4.3 reads 4.300000190734863."""
+    import narwhals
+    import numpy as np
+
+    if isinstance(value, list) and isinstance(dtype, narwhals.List | narwhals.Array):
+        return [_narrowed(item, dtype.inner) for item in value]
+    if isinstance(value, dict) and isinstance(dtype, narwhals.Struct):
+        return {field.name: _narrowed(value[field.name], field.dtype) for field in dtype.fields}
+    return np.float32(value) if value is not None and dtype == narwhals.Float32 else value
 
 
 def _plain(value: Any) -> Any:
@@ -235,8 +261,8 @@ def _plain(value: Any) -> Any:
         return None if math.isnan(value) else value
     if is_a(value, "numpy", "floating"):
         return _plain(float(str(value)))  # a float32's 4.3, not 4.300000190734863
-    if is_a(value, "numpy", "datetime64", "timedelta64"):
-        return str(value)
+    if is_a(value, "numpy", "datetime64", "timedelta64"):  # `item` would give a count of nanoseconds
+        return value
     if is_a(value, "numpy", "generic"):
         return value.item()
     if is_a(value, "pandas", "DataFrame"):

@@ -289,7 +289,7 @@ def test_a_dask_cluster_with_a_worker_killed_mid_job(make_agent, model):
     ("given", "prompt", "expected"),
     [
         (pd.DataFrame({"n": [1, 1]}, pd.Index(["Peru", "Mali"], name="land")), "{land}", ["Mali", "Peru"]),
-        (np.array(["2024-01-02"], "datetime64[ns]"), "{value}", ["2024-01-02 00:00:00"]),
+        (np.array(["2024-01-02"], "datetime64[ns]"), "{value}", ["2024-01-02"]),
         (pd.Series([4.3], dtype="float32"), "{value}", ["4.3"]),
         (pl.Series([4.3, None], dtype=pl.Float32), "{value}", ["4.3", "null"]),
         ([pd.Series({"text": "x" * 99})], "{text}", ["x" * 99]),

@@ -6,6 +6,7 @@ import copy
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..._core.progress import ERROR_COLUMN
@@ -32,7 +33,7 @@ class MapResult:
     added: Any  # a frame of the new columns; None if that is too large
     status: str
     unanswered: int
-    checksums: dict[str, int]  # of the text and numbers in each column that the prompt used
+    checksums: dict[Any, int]  # of the text and numbers in each column that the prompt used
 
     @classmethod
     def of(cls, end: MapEnd) -> MapResult:
@@ -50,8 +51,9 @@ class MapResult:
             for name in added.columns[added.dtypes == "object"]:
                 added[name] = type(added[name])(copy.deepcopy(added[name].tolist()), dtype=object)
         labels = list(getattr(frame, "column_names", None) or frame.columns)
-        used = [label for label in end.prompt_columns if labels.count(label) == 1 and added is not None]
-        checksums = {label: _checksum(frame[label]) for label in used}
+        names = list(map(str, labels))  # as the prompt has them; a header may be a date or a number
+        used = [labels[names.index(it)] for it in end.prompt_columns if names.count(it) == 1 and added is not None]
+        checksums = {label: _checksum(frame[label]) for label in used if isinstance(label, str | int | float | date)}
         return cls(_kind_of(end.given), dtypes, end.length, end.rows, added, end.status, end.unanswered, checksums)
 
 
@@ -74,7 +76,7 @@ def map_code(name: str, input_name: str, result: MapResult, namespace: Mapping[s
         f"{name} = {rows}{'.copy()' * (library == 'pandas')}",
     ]
     for label, checksum in result.checksums.items():
-        column = f"{name}[{label!r}]{'.to_pylist()' * (library == 'pyarrow')}"
+        column = f"{name}[{literals.of(label)}]{'.to_pylist()' * (library == 'pyarrow')}"
         texts = f"[str(it) for it in {column} if isinstance(it, str | int | float)]"
         check = f"{literals.module('zlib')}.crc32(ascii({texts}).encode()) == {checksum}"
         start.append(f"assert {check}, {_OTHER_ROWS!r}")
