@@ -18,9 +18,9 @@ from .._core.limits import one_line
 from .spelling import header_text
 
 _LISTED_COLUMNS = 40
-_NAME = re.compile(r"(?![\d.]+$)(?!.* for .+ in )\w+(?:[ .'’-]\w+)*(?:\?| \([^()]+\))?")
-# What Python's formatting allows around a name: {row.text}, {row['text']}, {price:.2f}, {text!r}, {text[:99]}.
-_FORMATTING = re.compile(r"^row[.\[]|\]?\s*(?:![rsa]|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[\d:-]+\]|\.\w+\(\))$")
+_NAME = re.compile(r"(?![\d.]+$)(?!.* for .+ in )\w+(?:(?: +|[.'’-])\w+)*(?: ?\([^()]+\))?|\w[^\"]*\?")
+# What Python's formatting allows around a name: {row.text}, {price:.2f}, {text!r}, {text[:99]}.
+_FORMATTING = re.compile(r"^row\.|\s*(?:![rsa]|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[\d:-]+\]|\.\w+\(\))$")
 _QUOTES = "\"'“”‘’`"
 
 _COMMAND = r"\\(?![nrt]\b)[A-Za-z]+\*?(?:\[[^\[\]\n]{0,80}\])?"  # a typed \n before a placeholder is no command
@@ -34,6 +34,7 @@ _BARE_CODE = re.compile(
     r"""(?<![\w'’])(?i:r?f|fr)(?:"{3}[\s\S]*?"{3}|"[^"\n]*"|'[^'\n]*')"""  # an f-string
     r"""|(?:"[^"\n]*"|'[^'\n]*')\.format\("""
     r"|(?:[$_^]|\b(?:const|let|var|import|export) )\{[^{}]*\}"  # ${HOME}, x_{i}, const {a} = b
+    r"|\$\$[^$]+\$\$|\$(?![\s{])[^$\n]+(?<!\s)\$(?![\w{])|\\\(.{1,500}?\\\)|\\\[[\s\S]{1,500}?\\\]"  # maths
     r"|\(\{[^{}]*\}\) ?(?:=>|\{|;)|(?<=\w)\(\{[^{}]*\}\)"  # ({a}) => a, and f({a})
     r"|(?:\)|=>|\belse) ?\{\s*(?:return|break|continue|throw)\b[^{}]*\}|'\{print\b[^{}]*\}"  # a block; awk
 )
@@ -75,8 +76,10 @@ def split_prompt(
             texts.append([])
             slots.append(slot)
             done = end
-        elif names.is_mistake(inside, in_code=bool(code[start])):
-            raise BadInput(f"{subject} has {names.refusal(found['braces'], inside, variables)}")
+        else:
+            is_joined = bool(slots) and prompt[done:start] == "_"  # {first}_{last} is no subscript
+            if names.is_mistake(inside, in_code=bool(code[start]) and not is_joined):
+                raise BadInput(f"{subject} has {names.refusal(found['braces'], inside, variables)}")
     texts[-1].append(prompt[done:])
     return list(map("".join, texts)), slots
 
@@ -97,7 +100,7 @@ class _Columns:
         self._shown = {column: typed for typed, column in reversed(self._typed.items())}
         self._by_letters = {_letters(part): column for column in reversed(columns) for part in _parts(_tidy(column))}
         self._by_letters |= {_letters(_tidy(column)): column for column in reversed(columns)}
-        self._has_odd_names = not all(_NAME.fullmatch(look) and look[-1].isalnum() for look in looks)
+        self._has_odd_names = not all(_is_name(look) and look[-1].isalnum() for look in looks)
         exact = f"(?:{'|'.join(map(re.escape, self._typed)) or '(?!)'})(?:!s)?"
         inside = rf"{exact}|[^{{}}｛｝\n]{{1,300}}"
         self.placeholder = re.compile(rf"\{{{exact}\}}")
@@ -116,7 +119,7 @@ class _Columns:
     def is_mistake(self, inside: str, *, in_code: bool) -> bool:
         bare = _bare(inside)
         name = bare.strip(_QUOTES)
-        if _NAME.fullmatch(name):
+        if _is_name(name):
             return (name == bare and not in_code) or self._closest(name) is not None
         if not self._has_odd_names or in_code:
             return False
@@ -163,9 +166,14 @@ def _code_mask(prompt: str, placeholder: re.Pattern[str]) -> bytearray:
     return mask
 
 
+def _is_name(text: str) -> bool:
+    """Accents and vowel signs that are characters of their own count as part of their letter."""
+    return bool(_NAME.fullmatch("".join(it for it in text if not unicodedata.category(it).startswith("M"))))
+
+
 def _bare(inside: str) -> str:
     bare = _FORMATTING.sub("", inside.strip())
-    return bare.removesuffix("]") if inside.lstrip().startswith("row[") else bare
+    return found[2] if (found := re.fullmatch(r"""\w+\[(["'])(.+)\1\]""", bare)) else bare  # row['text']
 
 
 def _tidy(name: str) -> str:

@@ -91,7 +91,7 @@ class Prompts:
             yield from self._take_former_keys(self._stored_keys)
 
     def former_keys(self) -> Iterator[tuple[str, int]]:
-        """After `scan`: the keys that earlier releases gave to these prompts, where they differ, each with its place."""
+        """After `scan`: each other key that an earlier release gave to one of these prompts, with its place."""
         size, ending = self.source.chunk_rows, self._typed_ending if self._stored_keys else ""
         for template in self._template.former(ending, self.source.is_widened):
             for start in range(0, self.row_count, size):
