@@ -5,15 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 
-class NoSuchColumn(KeyError):
-    pass
-
-
 class Row(dict[str, Any]):
     """As in a frame, a column can be had as an attribute too."""
 
     def __missing__(self, name: str) -> Any:
-        raise NoSuchColumn(name)
+        error = KeyError(name)
+        vars(error)["obj"] = self  # as an AttributeError has, to tell it from a KeyError of any other dict
+        raise error
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -23,9 +21,9 @@ class Row(dict[str, Any]):
 
 def missing_column(error: Exception) -> str | None:
     """The column that some code looked for in a row, if that is why it raised."""
-    if isinstance(error, AttributeError) and isinstance(error.obj, Row):
-        return error.name
-    return str(error.args[0]) if isinstance(error, NoSuchColumn) else None
+    if not isinstance(getattr(error, "obj", None), Row):
+        return None
+    return error.name if isinstance(error, AttributeError) else str(error.args[0])
 
 
 def takes_context(core_schema: Any) -> bool:
