@@ -98,15 +98,15 @@ def test_a_job_that_ran_out_of_budget_resumes_where_it_was():
 @pytest.mark.parametrize(
     ("column", "prompts"),
     [
-        (pd.Series([1, True, 1.0, "1 ", -0.0, 0.0], dtype=object), ["1", "True", "1.0", "1 ", "-0.0", "0.0"]),
+        (pd.Series([1, True, 1.0, "1 ", -0.0, 0.0], dtype=object), ["1", "True", "1 ", "0"]),
         (pd.Series([4.3, None], dtype="float32").astype("category"), ["4.3", "null"]),
         (pd.Series([4.3, None], dtype="Float32"), ["4.3", "null"]),
         (pd.Series([2, None], dtype="Int64").astype("category"), ["2", "null"]),
         (pd.Series(pd.to_datetime(["2024-01-02", None], utc=True)), ["2024-01-02 00:00:00+00:00", "null"]),
-        (pd.Series(pd.to_timedelta(["1h"])), ["0 days 01:00:00"]),
+        (pd.Series(pd.to_timedelta(["1h"])), ["1:00:00"]),
     ],
 )
-def test_values_that_compare_equal_or_share_a_dtype_keep_their_own_text(column, prompts):
+def test_only_values_that_read_alike_share_a_prompt(column, prompts):
     run_map(engine := CannedEngine(str), column)
     assert engine.prompts == prompts
 
