@@ -17,7 +17,6 @@ from .._requests.request import Outcome
 from .._rows.answers import AnswerStore
 from .._rows.asking import Asking
 from .._rows.prompts import Prompts
-from .._rows.shared_inputs import SharedInputs
 from .._rows.tasks import RowTask, RowVariant
 from .._rows.template import Template
 from .._values.tables.schema import parse_schema
@@ -61,7 +60,7 @@ class Judge:
             raise BadInput('judge takes a rubric as text, such as "1 if the summary is faithful, or else 0".')
         options = {name: value for name, value in options.items() if name not in _OF_THE_VARIANTS}
         schema = parse_schema(_SCHEMA, one_row=True)
-        asking = Asking(options, schema, SharedInputs(), executor, host, _SYSTEM_PROMPT)
+        asking = Asking(options, schema, {}, executor, host, _SYSTEM_PROMPT)
         self._design = design
         template = Template(
             rubric, design.columns, design.shown_columns, text_columns=design.text_columns, subject="The rubric"

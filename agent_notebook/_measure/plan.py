@@ -16,7 +16,6 @@ from .._rows.job import MapArguments
 from .._rows.prompts import Prompts
 from .._rows.results import result_columns
 from .._rows.scheduler import Rules
-from .._rows.shared_inputs import SharedInputs
 from .._rows.source import Source
 from .._rows.spending import Spending
 from .._rows.template import Template
@@ -93,16 +92,16 @@ class Plan:
             f"Matches {', '.join(held_out)}" if truths else score_name,
             None if arguments.sample is None else arguments.seed,
         )
-        shared, system = SharedInputs.of(arguments.inputs or {}), () if has_frame else (_WITHOUT_A_FRAME,)
+        inputs, system = arguments.inputs or {}, () if has_frame else (_WITHOUT_A_FRAME,)
         self.contenders = []
         for number, (variant, template) in enumerate(zip(variants, templates, strict=True)):
-            asking = Asking(options | {"model": variant.model}, schema, shared, arguments.executor, host, *system)
-            prompts = Prompts(source, template, shared.digest, asking.stored_keys if has_frame else None)
+            asking = Asking(options | {"model": variant.model}, schema, inputs, arguments.executor, host, *system)
+            prompts = asking.prompts(source, template, trims=has_frame)
             self.contenders.append(Contender(number, asking, prompts))
         asking = self.contenders[0].asking
         if held_out:
             leaks.check_tools(asking)
-            leaks.check_inputs(arguments.inputs or {}, self.design, held_out)
+            leaks.check_inputs(inputs, self.design, held_out)
         streams = 0 if has_frame else min(len(variants) * contest.repeats, _MOST_STREAMS)
         concurrency = contest.concurrency or max(arguments.concurrency, streams)
         self.rules = Rules(concurrency, Spending(asking.budget_usd, confirm_usd), asking.request.settings.cache)

@@ -17,10 +17,14 @@ from .._requests.request import Request
 from .._requests.settings import read_settings
 from .._values.tables.schema import Schema
 from .engines import AutomaticEngine
+from .file_names import refuse_file_names
 from .pool import Pool
+from .prompts import Prompts
 from .remote import ExecutorEngine, WorkerTask
 from .scheduler import RowEngine
 from .shared_inputs import SharedInputs
+from .source import Source
+from .template import Template
 
 _SYSTEM_PROMPT = (
     "You are given one row of a data set, with a task. Your reply goes straight into a table, so give only the "
@@ -34,15 +38,16 @@ class Asking:
         self,
         options: Json,
         schema: Schema | None,
-        shared: SharedInputs,
+        inputs: Json,
         executor: Executor | None,
         host: Host,
         default_system_prompt: str = _SYSTEM_PROMPT,
     ) -> None:
         given = read_settings(options, host)
         self.budget_usd: float | None = given.sdk.get("max_budget_usd")
-        self.shared_blocks = shared.blocks(given.cache)
         options = _for_rows(options, executor)
+        self.shared = shared = SharedInputs.of(inputs, read_settings(options, host))
+        self.shared_blocks = shared.blocks(given.cache)
         if given.cache == "pinned":  # a row that has tools could write new code, so it must have a record
             options["cache"] = "only" if _has_tools(options) else "auto"
         if shared.unhashable and options.get("cache") != "only" and given.cache != "only":
@@ -60,7 +65,14 @@ class Asking:
             return ExecutorEngine(self._executor, WorkerTask(self._engine_options, self._schema, has_budget))
         return Pool(self.setup()) if streams else AutomaticEngine(self.setup(), has_budget=has_budget)
 
-    def stored_keys(self, keys: Set[str]) -> set[str]:
+    def prompts(self, source: Source, template: Template, *, trims: bool = True) -> Prompts:
+        """With `trims`, blank lines at the end of the prompt do not count."""
+        if not (opens_files := self.request.settings.opens_files):
+            refuse_file_names(source, template.content_columns)
+        stored = self._stored_keys if trims else None
+        return Prompts(source, template, self.shared.digest, stored, opens_files=opens_files)
+
+    def _stored_keys(self, keys: Set[str]) -> set[str]:
         schema = self.request.schema
         return stored_keys(self.request.settings, schema.source if schema else None, keys)
 

@@ -25,13 +25,11 @@ from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
 from .job_lifecycle import JobLifecycle
 from .job_warnings import JobWarnings
 from .new_columns import check_names
-from .prompts import Prompts
 from .request_preview import RequestPreview
 from .results import Results, ResultTable, result_columns
 from .row_job import RowJob
 from .row_values import RowValues
 from .scheduler import RowEngine, Rules
-from .shared_inputs import SharedInputs
 from .source import Source
 from .spending import Spending
 from .tasks import RowVariant
@@ -95,16 +93,15 @@ class MapJob:
         check_names(list(columns), [name for name in source.taken_names if name not in trial.held_out])
         clashing = set(trial.held_out) & set(source.columns) & set(columns) - set(source.index_columns)
         self._renamed = {name: unused_name(f"{name}_truth", {*source.columns, *columns}) for name in clashing}
-        shared = SharedInputs.of(arguments.inputs or {})
-        self._asking = asking = Asking(options, schema, shared, arguments.executor, host)
+        self._asking = asking = Asking(options, schema, arguments.inputs or {}, arguments.executor, host)
         self._arguments, self._source = arguments, source
-        self._prompts = Prompts(source, template, shared.digest, asking.stored_keys)
+        self._prompts = asking.prompts(source, template)
         self._request, has_tools = asking.request, asking.has_tools
         self._rules = Rules(
             arguments.concurrency, Spending(asking.budget_usd, confirm_usd), self._request.settings.cache
         )
-        has_executor = arguments.executor is not None
-        check_batch(arguments.batch, has_tools=has_tools, has_executor=has_executor, unhashable=shared.unhashable)
+        has_executor, unhashable = arguments.executor is not None, asking.shared.unhashable
+        check_batch(arguments.batch, has_tools=has_tools, has_executor=has_executor, unhashable=unhashable)
         kinds = {name: str(kind) for name, kind in columns.items()}
         seed = None if arguments.sample is None else arguments.seed
         items: Literal["records", "values"] = "records" if schema and schema.columns else "values"

@@ -9,6 +9,7 @@ from pathlib import Path
 from .._core.transcript import Context, Json, Notice
 from .._records.dependencies import input_hash
 from .._records.folder import digest_of
+from .._requests.settings import Settings
 from .._values.variables.attached_files import contents_of
 from .._values.variables.context import gather
 from .._values.variables.whole import Whole
@@ -21,17 +22,16 @@ class SharedInputs:
     unhashable: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, inputs: Json, long_edge: int = 2000, *, opens_files: bool = False) -> SharedInputs:
-        """`opens_files` says that the rows have tools for that."""
+    def of(cls, inputs: Json, settings: Settings) -> SharedInputs:
         if not inputs:
             return cls()
         inputs = dict(inputs)
         for name, value in inputs.items():
             # As in a row, a file goes whole or is refused, since the row could not get at the rest.
             files = [it for it in contents_of(name, value) if isinstance(it.value, Path)]
-            if not isinstance(value, Whole) and any(it.is_media or not opens_files for it in files):
+            if not isinstance(value, Whole) and any(it.is_media or not settings.opens_files for it in files):
                 inputs[name] = Whole(value)
-        context = gather("", {}, inputs, "", long_edge)
+        context = gather("", {}, inputs, "", settings.long_edge)
         hashes = {name: input_hash(value) for name, value in inputs.items()}
         unhashable = tuple(name for name, hashed in hashes.items() if hashed is None)
         return cls(context, uuid.uuid4().hex if unhashable else digest_of(hashes), unhashable)

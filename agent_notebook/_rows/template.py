@@ -15,6 +15,7 @@ from typing import Any
 from .._core.errors import BadInput
 from .._core.limits import one_line, plural
 from .._core.transcript import Notice
+from .._values.sent.text import text_or_none
 from .attachments import Attachment, is_attachment
 from .placeholders import Slot, listed, split_prompt
 from .spelling import header_text, spelled
@@ -100,7 +101,7 @@ class Template:
         """A prompt for each row. `values` has a list for each of `self.columns`, in which a null is None."""
         if not self.columns:  # there is no frame
             return [self._opening]
-        media = _MarkedMedia()
+        media = _MarkedMedia(in_json=self.sends_whole_row)
         held = {column: self._spelled(column, given) for column, given in zip(self.columns, values, strict=True)}
         marked = {slot: media.column(slot, held[slot.column]) for slot in self._slots_once}
         if self.sends_whole_row:
@@ -122,16 +123,17 @@ class Template:
 class _MarkedMedia:
     """While a prompt is put together as text, each file or picture in it is a mark that no data can hold."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, in_json: bool) -> None:
+        self._in_json = in_json
         self._found: list[Attachment] = []
 
     def column(self, slot: Slot, values: list[Any]) -> list[Any]:
-        return values if set(map(type, values)) <= _PLAIN else [self._marked(slot, value) for value in values]
+        return values if set(map(type, values)) <= _PLAIN else [self._marked(slot, it, self._in_json) for it in values]
 
     def split(self, texts: list[str]) -> list[Filled]:
         return [self._parts(text) if _MARK in text else text for text in texts] if self._found else [*texts]
 
-    def _marked(self, slot: Slot, value: Any) -> Any:
+    def _marked(self, slot: Slot, value: Any, in_json: bool = True) -> Any:
         if isinstance(value, str) or type(value) in _PLAIN:
             return value
         if isinstance(value, list):
@@ -139,7 +141,7 @@ class _MarkedMedia:
         if isinstance(value, dict):
             return {key: self._marked(slot, item) for key, item in value.items()}
         if not slot.as_text and is_attachment(value):
-            self._found.append(Attachment(slot.column, value))
+            self._found.append(Attachment(slot.column, value, in_json))
             return f"<{_MARK}{len(self._found) - 1}>"
         if isinstance(value, bytes | bytearray):
             return _decoded(slot.column, value)
@@ -156,12 +158,9 @@ class _MarkedMedia:
 
 
 def _decoded(column: str, value: bytes | bytearray) -> str:
-    try:
-        return value.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInput(
-            f"The column {column!r} holds bytes that are not UTF-8 text. Decode them, or leave out the !s."
-        ) from None
+    if (text := text_or_none(value)) is None:
+        raise BadInput(f"The column {column!r} holds bytes that are not UTF-8 text. Decode them, or leave out the !s.")
+    return text
 
 
 def _text(value: Any) -> str:
