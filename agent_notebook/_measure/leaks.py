@@ -13,7 +13,7 @@ from .._rows.asking import Asking
 from .._rows.source import Source
 from .._rows.spelling import spelled
 from .._rows.template import Template
-from .._values.variables.whole import Whole
+from .._values.variables.whole import RandomRows, Whole
 from .design import Design
 from .variants import Variant
 
@@ -42,7 +42,9 @@ def check_inputs(inputs: Json, design: Design, truth: Collection[str]) -> None:
         if common := [column for column in design.shown_columns if column in attached.columns]:
             rows = len(_rows(attached, common) & _rows(design.source, common))
         else:
-            rows = len(design.source) if len(attached) in (len(design.source), design.source.full_length) else 0
+            length = value.total if isinstance(value, RandomRows) else len(attached)
+            is_aligned = length in (len(design.source), design.source.full_length)
+            rows = min(len(design.source), len(attached)) if is_aligned else 0
         if rows:
             raise BadInput(
                 f"The input {name!r} has the truth column {held[0]!r} for {plural(rows, 'row')} of the comparison. "

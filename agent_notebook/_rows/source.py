@@ -17,12 +17,13 @@ from .._core.limits import one_line
 from .._core.progress import ERROR_COLUMN
 from .._core.transcript import Column, Json
 from .._output.render.grid import value_text
+from .._requests.settings import check_count
+from .._values.sampling import sampled_rows, take_rows
 from .._values.tables import frames
 from .._values.tables.dtype_labels import dtype_label
 from .._values.tables.kinds import Kind
 from .._values.variables.outline import is_a, library_of
 from .new_columns import joined_errors
-from .sampling import sampled_rows
 
 CHUNK_ROWS = 1000
 _BINARY_CHUNK_ROWS = 8  # reading a binary column copies its bytes
@@ -40,8 +41,9 @@ class Source:
         if sample is None:
             self._frame = frame.iloc[:limit] if self._library == "pandas" else frame[:limit]
         else:
+            check_count(sample, "sample")
             self._positions = sampled_rows(len(frame), sample, seed)
-            self._frame = self._take(frame, self._positions)
+            self._frame = take_rows(frame, self._positions)
         self.columns = [str(name) for name in (frame.column_names if self._library == "pyarrow" else frame.columns)]
         self._width = len(self.columns)
         # After groupby or set_index, what a row is about is in its index.
@@ -76,7 +78,7 @@ class Source:
     def at(self, rows: Sequence[int]) -> Source:
         """Only these rows, under the labels that they had."""
         part = copy.copy(self)
-        vars(part).update(_frame=self._take(self._frame, rows), _positions=[self._positions[row] for row in rows])
+        vars(part).update(_frame=take_rows(self._frame, rows), _positions=[self._positions[row] for row in rows])
         return part
 
     def to_pandas(self) -> Any:
@@ -175,7 +177,7 @@ class Source:
         """The input, or these `rows` of it, with the result at `place_of_row[i]` beside row `i`."""
         import numpy as np
 
-        given = self._frame if rows is None else self._take(self._frame, rows)
+        given = self._frame if rows is None else take_rows(self._frame, rows)
         if self._earlier_errors is not None:
             earlier = self._values_at(self._earlier_errors, slice(None))
             later = [results[place].get(ERROR_COLUMN) for place in place_of_row]
@@ -211,23 +213,6 @@ class Source:
         if self._library == "pyarrow":
             return frame.rename_columns([names.get(name, name) for name in frame.column_names])
         return frame.rename(columns=names) if self._library == "pandas" else frame.rename(dict(names))
-
-    def _take(self, frame: Any, rows: Sequence[int]) -> Any:
-        import numpy as np
-
-        positions = np.asarray(rows, dtype="int64")
-        if self._library == "pyarrow":
-            return type(frame).from_arrays([_arrow_take(it, positions) for it in frame.columns], schema=frame.schema)
-        return frame[positions] if self._library == "polars" else frame.take(positions)
-
-
-def _arrow_take(column: Any, positions: Any) -> Any:
-    import pyarrow as pa
-
-    try:
-        return column.take(positions)
-    except pa.ArrowNotImplementedError:  # Arrow cannot take from string views, which is how Polars hands over text
-        return pa.array([column[position].as_py() for position in positions.tolist()], column.type)
 
 
 def _pandas_values(column: Any) -> list[Any]:

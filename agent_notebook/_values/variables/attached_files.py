@@ -21,7 +21,7 @@ class Described(NamedTuple):
 
 def contents_of(name: str, value: Any) -> list[Content]:
     """Empty for any other input. A long list of files is one, since it is usually for code to go through."""
-    held = value.value if isinstance(value, Whole) else value
+    held: Any = value.value if isinstance(value, Whole) else value
     if has_content(held):
         return [Content(name, held)]
     is_list = isinstance(held, list | tuple) and (len(held) <= INPUT_FILES or isinstance(value, Whole))
