@@ -50,7 +50,7 @@ def shown_disagreements(design: Design, sheet: Sheet, thumbnails: Thumbnails) ->
     if not (rows := differing[:TABLE_ROWS]) or not design.has_frame:
         return Disagreements()
     source = design.source.at(rows)
-    inputs = thumbnails.add_soon(shown_inputs(source, design.shown_columns), source)
+    inputs = thumbnails.add_soon(shown_inputs(source, design.shown_columns, design.text_columns), source)
     taken = {column.name for column in inputs.columns}
     added = {unused_name("truth", taken): list(map(design.truth_at, rows))} if design.truth else {}
     added |= answer_columns(design, sheet, rows, taken | added.keys())

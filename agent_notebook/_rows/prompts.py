@@ -53,6 +53,7 @@ class Prompts:
         self._kept_keys: dict[int, str] = {}  # by place, for rows that are stored under a former key
         self._shared = [inputs_digest] if inputs_digest else []
         self.columns = template.columns  # those that the prompts use
+        self.text_columns = set(template.columns) - set(template.content_columns)
         self.row_count = len(source)
         self.places: dict[str, int] = {}  # by the prompt's hash
         self.first_rows = array("q")  # by place

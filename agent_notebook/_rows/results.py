@@ -48,7 +48,7 @@ class Results:
         self._prepared = False
 
     def prepare(self) -> Iterator[None]:
-        inputs = shown_inputs(self._prompts.source, self._prompts.columns)
+        inputs = shown_inputs(self._prompts.source, self._prompts.columns, self._prompts.text_columns)
         for row in range(len(inputs.rows)):
             self._shown_rows.setdefault(self._prompts.place_of_row[row], []).append(row)
         self._transcript.show_inputs(self._progress, inputs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,8 @@ _COLUMNS = 4
 _SHORTEST, _LONGEST = 100, 5_000
 
 
-def shown_inputs(source: Source, used: list[str]) -> ShownInputs:
+def shown_inputs(source: Source, used: list[str], text_columns: Container[str]) -> ShownInputs:
+    """Of the files in `text_columns` the model gets only the paths, so the table shows no more than that."""
     count = min(len(source), TABLE_ROWS)
     labels = source.labels(0, count)
     others = [name for name in used if name not in source.index_columns]
@@ -28,7 +29,8 @@ def shown_inputs(source: Source, used: list[str]) -> ShownInputs:
     values = [held for _, held in labels]
     for name in others[:_COLUMNS]:
         chunks = (source.values(name, start, source.chunk_rows) for start in range(0, count, source.chunk_rows))
-        values.append(_without_common_folder([_cell(value) for chunk in chunks for value in chunk][:count]))
+        cells = _without_common_folder([_cell(value) for chunk in chunks for value in chunk][:count])
+        values.append([it.whole if name in text_columns and isinstance(it, Attached) else it for it in cells])
     # Long inputs must leave room for the results.
     share = TABLE_CHARS // 3 // max(count * min(len(others), _COLUMNS), 1)
     limit = max(_SHORTEST, min(share, _LONGEST))

@@ -77,7 +77,9 @@ def test_the_fold_has_what_the_model_received_and_a_replay_has_it_too(agent, mod
     assert sections["Shared by every row"] + sections["Prompt"] == list(received(message["content"]))
     assert "Count twice." in sections["Shared by every row"][0] and "café" in sections["Prompt"][-1]
     assert sections["System prompt"] == (system[-1:] if engine == "cli" else system)
-    assert [json.loads(*sections["Schema"])] == [tool["input_schema"] for tool in body["tools"]]
+    assert [json.loads(*sections["Schema"])] == [
+        tool["input_schema"] for tool in body["tools"] if not tool.get("defer_loading")
+    ]
     assert ("CLI, which adds" in markup) == (engine == "cli") and markup.count("<img") == 1
     assert not any(it in markup for it in ("<script", "078-05", os.environ["ANTHROPIC_API_KEY"], os.getcwd()))
     count = len(model.requests)

@@ -166,7 +166,7 @@ def test_an_opened_image_is_left_unloaded(tmp_path):
 def test_the_table_names_images_and_bytes():
     job = map_job([picture(), PDF, [encoded()], b"\0\1", Path("a.png")])
     job.run(Watching())
-    shown = [row[1] for row in job.transcript.progress.inputs.rows]
+    shown = [row[1].name for row in job.transcript.progress.inputs.rows]
     assert shown == ["[image, 8 × 6]", "[PDF, 19 bytes]", f'["[image, {len(encoded())} bytes]"]', "[2 bytes]", "a.png"]
 
 

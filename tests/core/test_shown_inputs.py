@@ -32,8 +32,8 @@ def photo(name, colour="red", size=(900, 600)):
     return Path(name)
 
 
-def saved(values, respond=lambda prompt: "seen", display=True):
-    job = MapJob(MapArguments(values, "{value}", display=display, confirm_usd=None), {}, current_host())
+def saved(values, respond=lambda prompt: "seen", display=True, prompt="{value}"):
+    job = MapJob(MapArguments(values, prompt, display=display, confirm_usd=None), {}, current_host())
     job.run(CannedEngine(respond))
     return run_bundle(job.transcript)["text/html"]
 
@@ -69,6 +69,11 @@ def test_each_row_has_its_own_thumbnail_and_its_files_name():
 def test_paths_lose_only_the_folders_that_they_share():
     rows = table(saved([photo("pets/cats/1.png"), photo("pets/dogs/1.png", "blue")]))
     assert [words(row).split()[1] for row in rows] == [str(Path("cats/1.png")), str(Path("dogs/1.png"))]
+
+
+def test_an_image_of_which_only_the_path_is_sent_is_not_shown():
+    markup = saved([path := photo("pets/1.png")], prompt="{value!s}")
+    assert "<img" not in markup and words(*table(markup)).split()[1] == str(path)
 
 
 def test_a_failed_row_is_marked_and_the_ending_says_so():

@@ -142,6 +142,7 @@ class GridExplorer {
         const texts = [...element.children].map(gridText);
         const drawn = [...element.children].map((cell, i) => (cell.querySelector("details") ? String(texts[i]) : cell.textContent));
         const widths = drawn.map((text, i) => gridWidth(text) + 11 * element.children[i].querySelectorAll("img").length);
+        if (element.matches(".anb-row-failed")) widths[0] += 2;
         for (const enhance of GRID_ROW_ENHANCERS) enhance(element);
         row = { element, html, texts, drawn, widths };
       }

@@ -16,7 +16,9 @@ function openLarger(image) {
     const all = [...frame.querySelectorAll(".anb-thumb")];
     image = all.at((Math.max(all.indexOf(image), 0) + step) % all.length) ?? image;
     Object.assign(large, { src: image.src, alt: image.alt });
-    name.textContent = `Row ${image.closest("tr").firstChild.textContent} · ${image.alt}`;
+    // With the row's answers, so that the user can step through and check them.
+    const cells = [...image.closest("tr").children].filter((cell) => !cell.querySelector(".anb-null"));
+    name.textContent = `Row ${cells.map((cell) => (cell.querySelector("summary") ?? cell).textContent).join(" · ")}`;
   };
   const button = (textContent, onclick) => gridElement("button", { type: "button", className: "anb-button", textContent, onclick });
   const close = Object.assign(button("Close", () => dialog.close()), { autofocus: true });
