@@ -26,7 +26,7 @@ _CELL = re.compile(
 )
 # A run's last line, such as "[Done | turn 1 | 0.4 s | 9 in, 5 out tokens | est. $0.01]".
 _FOOTER = re.compile(r"(?m)^\[.* \| .*\]$")
-_TIMES = re.compile(r"(?<=\| )(?:(?:\d+ min )?[\d.]+ m?s|recorded [\d :-]+)(?= \||\])")
+_TIMES = re.compile(r"(?<=\| )(?:(?:\d+ min )?[\d.]+ m?s|[\d.,]+ \w+/s|recorded [\d :-]+)(?= \||\])")
 
 
 @dataclass
