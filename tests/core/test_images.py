@@ -125,9 +125,10 @@ def test_a_users_image_is_sent_as_it_is_now_and_is_left_so(seen):
     assert (colour_at(edited), sought.tell()) == (BLACK, 1)
 
 
-def test_a_fax_keeps_its_shape(seen):
+@in_every_form
+def test_a_fax_keeps_its_shape(seen, form):
     fax = saved(PIL.Image.new("1", (204, 98), 1), "TIFF", compression="group4", dpi=(204, 98))
-    assert seen(fax)[0].size == (204, 204)
+    assert seen(form(fax))[0].size == (204, 204)
 
 
 @in_every_form

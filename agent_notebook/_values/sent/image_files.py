@@ -91,7 +91,9 @@ def _of_users_image(image: Page, stack: ExitStack) -> Opened:
     again = _of_file(origin, stack) if origin else Opened(None)
     if again.file and not is_loaded and (again.file.mode, again.file.size) == (image.mode, image.size):
         return again
-    return Opened(again.file, edited=_within_limit(image).copy())
+    edited = _within_limit(image).copy()
+    edited.format = image.format  # which `copy` drops
+    return Opened(again.file, edited=edited)
 
 
 def _origin(image: Page) -> bytes | Path | None:

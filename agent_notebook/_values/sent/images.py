@@ -9,9 +9,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import io
-import os
 import re
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,6 +18,7 @@ from typing import TYPE_CHECKING
 from ..._core.errors import BadInput
 from ..._core.limits import file_size
 from ..._core.transcript import Image, Pdf
+from .decoding import on_a_decoding_thread
 from .image_sizes import SENT_BYTES, is_strip, layout, long_edge_for, scaled
 
 if TYPE_CHECKING:
@@ -48,7 +47,6 @@ _SIGNATURES = (
 _SENT_AS_THEY_ARE = ("PNG", "JPEG", "GIF", "WEBP")
 _PHOTO_FORMATS = ("JPEG", "MPO", "HEIF", "AVIF")
 _METADATA = re.compile(r"(?i)exif|xmp|photoshop|comment|raw profile")  # these can say where a photo was taken
-_decoding = threading.BoundedSemaphore(min(os.cpu_count() or 1, 4))  # a decoded photo takes 50 MB
 
 
 def is_image(head: bytes) -> bool:
@@ -56,6 +54,7 @@ def is_image(head: bytes) -> bool:
     return re.match(b"|".join(_SIGNATURES), head, re.DOTALL) is not None
 
 
+@on_a_decoding_thread
 def pages_of(name: str, source: Source, long_edge: int) -> list[Image]:
     """One image for each page, in order. A long strip is cut into tiles, and an animation gives a few of its frames."""
     from .image_looks import as_shown, shown_size
@@ -76,6 +75,7 @@ def pages_of(name: str, source: Source, long_edge: int) -> list[Image]:
         return images
 
 
+@on_a_decoding_thread
 def image_digest(name: str, source: Source) -> str:
     """What a record is found by: a file's bytes, or a PIL image's pixels, since encoders differ between versions."""
     with _reading(name, source) as found:
@@ -96,6 +96,7 @@ def image_digest(name: str, source: Source) -> str:
         return sha.hexdigest()
 
 
+@on_a_decoding_thread
 def is_shown_as_stored(name: str, source: Source) -> bool:
     with _reading(name, source) as found:
         return not _difference(found)
@@ -130,6 +131,7 @@ def fitted_together(images: Sequence[Image], beside: Sequence[Image] = ()) -> li
     return [image if isinstance(image, Pdf) or image.size <= share else _squeezed(image, share) for image in images]
 
 
+@on_a_decoding_thread
 def thumbnail(source: Source, edge: int) -> Image | None:
     """The first page as a small JPEG, or None if it cannot be read."""
     from .image_looks import as_shown, shown_size
@@ -146,7 +148,7 @@ def _reading(name: str, source: Source) -> Iterator[Opened]:
     from .image_files import opened
 
     try:
-        with _decoding, opened(source) as found:
+        with opened(source) as found:
             yield found
     except BadInput:
         raise
@@ -187,6 +189,7 @@ def _untouched(found: Opened) -> Image | None:
     return _image(page.format or "", data) if looks_as_stored(page) and not has_metadata else None
 
 
+@on_a_decoding_thread
 def _squeezed(image: Image, most_bytes: int) -> Image:
     with _reading("An image", base64.b64decode(image.base64)) as found:
         return _encoded(found.first.convert("RGB"), most_bytes, is_photo=True)
