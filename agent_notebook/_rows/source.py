@@ -18,11 +18,12 @@ from .._core.progress import ERROR_COLUMN
 from .._core.transcript import Column, Json
 from .._output.render.grid import value_text
 from .._requests.settings import check_count
+from .._values.optional_types import is_a
 from .._values.sampling import sampled_rows, take_rows
 from .._values.tables import frames
 from .._values.tables.dtype_labels import dtype_label
 from .._values.tables.kinds import Kind
-from .._values.variables.outline import is_a, library_of
+from .._values.variables.outline import library_of
 from .new_columns import joined_errors
 
 CHUNK_ROWS = 1000

@@ -9,7 +9,7 @@ from decimal import Decimal
 from types import NoneType
 from typing import Any
 
-from .._values.variables.outline import is_a
+from .._values.optional_types import is_a
 
 _SETTLED = {str, int, bool, NoneType, date}
 _EXACT_WHOLE = 2**53  # past this a float has lost digits, which writing it out in full would hide

@@ -16,8 +16,8 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..._values.optional_types import is_a
 from ..._values.variables.assignments import note_agent_code
-from ..._values.variables.outline import is_a
 from .recorder import StepBuilder
 from .snapshot import Snapshot
 from .step import ABSENT, VariableStep

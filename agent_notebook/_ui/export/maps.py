@@ -10,7 +10,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..._core.progress import ERROR_COLUMN
-from ..._values.variables.outline import is_a
+from ..._values.optional_types import is_a
 from .data import FrameLiterals, checked_literal, with_imports
 from .literals import DATA_CHARS, bracketed, too_large
 

@@ -7,7 +7,7 @@ import io
 from typing import Any
 
 from ..._core.transcript import Image
-from ..variables.outline import is_a
+from ..optional_types import is_a
 
 
 def is_pil(value: Any) -> bool:

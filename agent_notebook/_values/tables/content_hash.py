@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..optional_types import is_a
 from ..variables.fingerprint import fingerprint
-from ..variables.outline import is_a
 from .computed import as_pandas
 
 

@@ -14,7 +14,7 @@ from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from ..._core.limits import CATALOGUE_CHARS, one_line, plural
-from .outline import is_a
+from ..optional_types import is_a
 
 _MOST_TABLES, _MOST_COLUMNS = 200, 100  # whose columns are read, and columns shown of each
 _COMMITTED_ONLY = "temporary and uncommitted tables are not listed"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-from .outline import is_a
+from ..optional_types import is_a
 
 _PLAIN = {float, int, bool, str, bytes, type(None)}
 _CONTAINERS = {list, tuple, dict}

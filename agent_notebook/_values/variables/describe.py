@@ -11,12 +11,13 @@ from typing import Any
 
 from ..._core.errors import BadInput
 from ..._core.limits import INPUT_CHARS, INPUT_FILES, WHOLE_CHARS, cut, file_size, one_line, plural
+from ..optional_types import is_a
 from ..sent.content import has_content
 from ..sent.text import text_or_none
 from .attached_files import Described, contents_of, describe_contents
 from .catalogue import Unreadable, catalogue_of, is_connection
 from .in_full import FullWriter, Opaque, TooLong
-from .outline import is_a, outline
+from .outline import outline
 from .random_rows import describe_random_rows
 from .table_lines import as_frame, is_table, table_lines
 from .whole import RandomRows, Whole

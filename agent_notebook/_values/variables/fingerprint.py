@@ -24,9 +24,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._core.limits import HASHED_BYTES
+from ..optional_types import is_a
 from ..sent.drawing import image_of
 from .census import Census, plain_size, unnested
-from .outline import Outline, is_a
+from .outline import Outline
 
 _BY_REPR = (
     *(type(None), bool, int, float, complex, range, enum.Enum, decimal.Decimal, fractions.Fraction, uuid.UUID),

@@ -14,8 +14,8 @@ from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
+from ..optional_types import is_a
 from ..sent.text import text_or_none
-from .outline import is_a
 from .table_lines import as_frame, is_table, table_lines
 
 _EXACT = (

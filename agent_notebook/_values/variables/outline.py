@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import inspect
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._core.limits import one_line, plural
+from ..optional_types import is_a
 from .parameters import parameters_of
 
 _SHOWN_COLUMNS = 60
@@ -50,11 +50,6 @@ def library_of(value: object) -> str:
     """Goes by the type alone, since touching an unknown object can run its code."""
     homes = [str(cls.__module__).partition(".")[0] for cls in type(value).__mro__]
     return next((home for home in homes if home in _FRAME_LIBRARIES), homes[0])
-
-
-def is_a(value: object, module: str, *names: str) -> bool:
-    """`isinstance`, for a library that may not be imported."""
-    return issubclass(type(value), tuple(getattr(sys.modules.get(module), name, ()) for name in names))
 
 
 def outline(value: Any) -> Outline:

@@ -8,11 +8,12 @@ from typing import Any
 
 from ..._core.errors import BadInput
 from ..._core.limits import WHOLE_CHARS, plural
+from ..optional_types import is_a
 from ..sampling import drawn_rows, take_rows
 from ..sent.content import has_content
 from .attached_files import Described, contents_of, describe_contents
 from .in_full import FullWriter, Opaque, TooLong
-from .outline import is_a, outline
+from .outline import outline
 from .table_lines import as_frame, is_table
 from .whole import RandomRows
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .outline import is_a
+from ..optional_types import is_a
 
 
 def is_table(value: Any) -> bool:
