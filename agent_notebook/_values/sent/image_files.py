@@ -75,7 +75,8 @@ def opened(source: Page | bytes | bytearray | Path) -> Iterator[Opened]:
 
 
 def _of_file(source: bytes | bytearray | Path, stack: ExitStack) -> Opened:
-    stream = stack.enter_context(source.expanduser().open("rb") if isinstance(source, Path) else io.BytesIO(source))
+    stream: IO[bytes] = source.expanduser().open("rb") if isinstance(source, Path) else io.BytesIO(source)
+    stack.enter_context(stream)
     file = _within_limit(PIL.Image.open(stream))
     # Some libraries set this on import, and Pillow then fills the missing part in silence.
     if PIL.ImageFile.LOAD_TRUNCATED_IMAGES and _ENDINGS.get(file.format or "", b"") not in stream.read():
