@@ -78,8 +78,8 @@ def test_long_rows_are_estimated_before_anything_is_sent(model, transport):
 
 
 def test_images_are_estimated_by_their_size_from_a_few(model, monkeypatch):
-    sent, load = [], Attachment.load
-    monkeypatch.setattr(Attachment, "load", lambda it, **how: (how or sent.append(it), load(it, **how))[1])
+    sent, pieces = [], Attachment.pieces
+    monkeypatch.setattr(Attachment, "pieces", lambda it, edge: (sent.append(it), pieces(it, edge))[1])
     costs = []
     for side in (10, 1500):
         images = [PIL.Image.new("1", (side, side + n)) for n in range(30)]
