@@ -74,7 +74,7 @@ class MapView:
         page.put("notices", "m", f"<div>{notices}{''.join(map(question_html, questions))}</div>")
         page.put("error", "m", failure_html(summary))
         label = "Waiting for you" if questions else job_label(summary, progress)
-        look = summary.status
+        look: str = summary.status
         if look == "done":
             look = "partial" if progress.failed else "stale" if summary.stale else look
         stop = _buttons_html(progress) if running else ""
