@@ -24,7 +24,7 @@ def refuse_file_names(source: Source, columns: Iterable[str]) -> None:
             if name := next(filter(_names_a_file, _texts(source.values(column, start, source.chunk_rows))), None):
                 raise BadInput(
                     f"The column {column!r} holds file names, such as {one_line(name, 100)!r}, and the model would "
-                    f"not see the files. To send the files, make them paths: frame[{column!r}].map(Path). "
+                    f"not see the files. To send the files, make the column paths, as with pandas' .map(Path). "
                     f"To send only the names, write {{{column}!s}} in the prompt."
                 )
 

@@ -20,12 +20,16 @@ from .spelling import header_text
 _LISTED_COLUMNS = 40
 _NAME = re.compile(r"(?![\d.]+$)(?!.* for .+ in )\w+(?:(?: +|[.'’-])\w+)*(?: ?\([^()]+\))?|\w[^\"]*\?")
 # What Python's formatting allows around a name: {row.text}, {price:.2f}, {text!r}, {text[:99]}.
-_FORMATTING = re.compile(r"^row\.|\s*(?:![rsa]|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[\d:-]+\]|\.\w+\(\))$")
+_FORMATTING = re.compile(r"^row\.|\s*(?:! ?\w?|:[<>^.,\d]*[dfse%]|:[<>^.,][\d.]*|\[[\d:-]+\]|\.\w+\(\))$")
 _QUOTES = "\"'“”‘’`"
 
 _COMMAND = r"\\(?![nrt]\b)[A-Za-z]+\*?(?:\[[^\[\]\n]{0,80}\])?"  # a typed \n before a placeholder is no command
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _TEX = re.compile(rf"{_COMMAND}(?=((?:{_GROUP})+))")
+_MATHS = re.compile(
+    r"\$\$[^$]+\$\$|\$(?![\s{])[^$\n]+(?<!\s)\$(?![\w{])|\\\(.{1,500}?\\\)|\\\[[\s\S]{1,500}?\\\]"
+    rf"|{_COMMAND}(?:[_^]{_GROUP})+"
+)
 _QUOTED_CODE = re.compile(
     r"(?ms)^[ \t]*(?P<fence>`{3,}|~{3,})(?P<language>[^\n`]*)\n(?P<block>.*?)(?:(?P=fence)|\Z)"
     r"|(?P<ticks>`{1,3})(?P<inline>[^`\n]+)(?P=ticks)"
@@ -34,7 +38,7 @@ _BARE_CODE = re.compile(
     r"""(?<![\w'’])(?i:r?f|fr)(?:"{3}[\s\S]*?"{3}|"[^"\n]*"|'[^'\n]*')"""  # an f-string
     r"""|(?:"[^"\n]*"|'[^'\n]*')\.format\("""
     r"|(?:[$_^]|\b(?:const|let|var|import|export) )\{[^{}]*\}"  # ${HOME}, x_{i}, const {a} = b
-    r"|\$\$[^$]+\$\$|\$(?![\s{])[^$\n]+(?<!\s)\$(?![\w{])|\\\(.{1,500}?\\\)|\\\[[\s\S]{1,500}?\\\]"  # maths
+    rf"|{_MATHS.pattern}"
     r"|\(\{[^{}]*\}\) ?(?:=>|\{|;)|(?<=\w)\(\{[^{}]*\}\)"  # ({a}) => a, and f({a})
     r"|(?:\)|=>|\belse) ?\{\s*(?:return|break|continue|throw)\b[^{}]*\}|'\{print\b[^{}]*\}"  # a block; awk
 )
@@ -51,6 +55,9 @@ def split_prompt(
 ) -> tuple[list[str], list[Slot]]:
     """The placeholders, and the text before, between and after them. `subject` and `variables` are for the refusal."""
     names = _Columns(columns)
+    for at in _lone_braces(prompt):
+        if column := names.beside(prompt, at):
+            raise BadInput(f"{subject} has a brace with no partner beside {column}. Did you mean {{{column}}}?")
     arguments = set(_tex_arguments(prompt))
     code = _code_mask(prompt, names.placeholder)
     texts: list[list[str]] = [[]]
@@ -116,6 +123,14 @@ class _Columns:
                 return Slot(self._typed[typed[:-2]], as_text=True)
         return None
 
+    def beside(self, prompt: str, at: int) -> str | None:
+        """The column whose name the brace at this place opens or closes."""
+        if prompt[at - 1 : at] == "\\":
+            return None
+        near = prompt[max(at - 300, 0) : at + 1] if prompt[at] == "}" else prompt[at : at + 300]
+        pattern = r"(?<!\w){}(?:!s)?\}}\Z" if prompt[at] == "}" else r"\A\{{{}(?!\w)"
+        return next((it for it in self._typed if it in near and re.search(pattern.format(re.escape(it)), near)), None)
+
     def is_mistake(self, inside: str, *, in_code: bool) -> bool:
         bare = _bare(inside)
         name = bare.strip(_QUOTES)
@@ -149,6 +164,21 @@ def _tex_arguments(prompt: str) -> Iterator[int]:
     """Where each of them opens."""
     for command in _TEX.finditer(prompt):
         yield from (command.end() + group.start() for group in re.finditer(_GROUP, command[1]))
+    for maths in _MATHS.finditer(prompt):
+        yield from (maths.start() + script.end() for script in re.finditer(r"[_^](?=\{)", maths[0]))
+
+
+def _lone_braces(prompt: str) -> list[int]:
+    """Where a brace has no partner."""
+    opened, closed = [], []
+    for brace in re.finditer(r"[{}]", prompt):
+        if brace[0] == "{":
+            opened.append(brace.start())
+        elif opened:
+            opened.pop()
+        else:
+            closed.append(brace.start())
+    return opened + closed
 
 
 def _code_mask(prompt: str, placeholder: re.Pattern[str]) -> bytearray:

@@ -195,8 +195,10 @@ def check_sendable(request: Request) -> None:
     if request.prompt == _NO_INPUT:
         raise Failure("input", "Not asked, since an earlier map left its input empty. Finish that map first.")
     texts = [piece for piece in request.pieces or [request.prompt] if isinstance(piece, str)]
-    if not request.prompt.strip() or sum(map(len, texts)) > PROMPT_CHARS:
-        raise Failure("input", f"This row's prompt is empty, or over {PROMPT_CHARS:,} characters. Mend the row.")
+    if not request.prompt.strip():
+        raise Failure("input", "This row's prompt is empty. Fill in the row, or drop it.")
+    if sum(map(len, texts)) > PROMPT_CHARS:
+        raise Failure("input", f"This row's prompt is over {PROMPT_CHARS:,} characters. Give a part of it.")
 
 
 def _named(filled: Filled) -> str:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import copy
 import math
+import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
+from pathlib import Path
 from types import NoneType
 from typing import Any
 
@@ -245,6 +247,8 @@ def _plain(value: Any) -> Any:
         return value
     if type(value) is float:
         return None if math.isnan(value) else value
+    if isinstance(value, os.DirEntry):
+        return Path(value)
     if is_a(value, "numpy", "floating"):
         return _plain(float(str(value)))  # a float32's 4.3, not 4.300000190734863
     if is_a(value, "numpy", "datetime64", "timedelta64"):  # `item` would give a count of nanoseconds
@@ -269,6 +273,8 @@ def _as_frame(given: Any, backend: str) -> Any:
         return sys.modules["pyarrow"].table(given if hasattr(given, "schema") else {"value": given})
     if isinstance(given, list | tuple | range) or is_a(given, "numpy", "ndarray"):
         return _from_items(list(given), backend)
+    if isinstance(given, Iterator):
+        raise BadInput("An iterator, such as a folder's glob(), can be read only once. Make it a list first.")
     if not (
         is_a(given, "pandas", "DataFrame") or is_a(given, "polars", "DataFrame") or is_a(given, "pyarrow", "Table")
     ):

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 import zipfile
 from pathlib import Path
 
@@ -72,6 +73,7 @@ def test_a_files_text_stays_one_string_in_json(agent, model, prompt, read):
         (lambda: written("a.jpg", "<html>404</html>"), "not the image or PDF that its name says"),
         (lambda: written("a.log", "x" * 2_000_001), "over 2,000,000 characters"),
         (lambda: written("a.log", "x" * 8_000_001), "too long for a prompt"),
+        (lambda: written("a.pdf", "%PDF-1.4\n1 0 obj\n<< /Type /Cat"), "'a.pdf' is cut off"),
         (lambda: Path("gone.txt"), "There is no file gone.txt"),
         (lambda: Path.cwd(), "is a folder"),
         (lambda: written(".env", "TOKEN=hunter2"), "may be a secret"),
@@ -85,6 +87,15 @@ def test_what_cannot_be_sent_fails_its_row_and_says_why(agent, model, make, mess
     result = agent.map([make(), "fine"], "{value}", display=False)
     assert message in result["agent_error"][0]
     assert [request.prompt for request in model.requests] == ["fine"]
+
+
+def test_a_folders_entries_are_its_files(agent, model):
+    written("letters/a.txt", TEXT)
+    with os.scandir("letters") as entries:
+        with pytest.raises(ValueError, match="Make it a list"):
+            agent.map(entries, "{value}")
+        agent.map(list(entries), "{value}", display=False)
+    assert model.requests[0].prompt == TEXT
 
 
 def test_bytes_are_no_literal_even_as_text(agent, model):

@@ -39,6 +39,7 @@ def frame_of(*columns):
         (["truth", "n"], r"{n} in \boxed{truth}", r"8 in \boxed{truth}"),
         (["price"], r'${price} a_{price} \n{price} {"p": {price}} `{price}`', r'$7 a_7 \n7 {"p": 7} `7`'),
         (["file"], r"C:\data\\{file} \{file} \{{file}}", r"C:\data\7 {file} {{file}}"),
+        (["x", "n"], r"{x} $e^{x} + a_{n} + e^{{x}}$ \sum_{i=1}^{n}", r"7 $e^{x} + a_{n} + e^{7}$ \sum_{i=1}^{n}"),
         (["a{b}"], "{a{b}}", "7"),
     ],
 )
@@ -70,6 +71,12 @@ def test_refused_with_the_placeholder_to_use(column, typed):
 def test_columns_that_look_alike_and_wide_braces_are_refused(prompt):
     with pytest.raises(ValueError, match="no column"):
         run_map(CannedEngine(str), frame_of("a ", " a"), prompt)
+
+
+@pytest.mark.parametrize("prompt", ["Label {text)", "Label (text}", "{title}: {text", "{text: {title}", "{text!S}"])
+def test_a_slip_in_the_braces_is_refused(prompt):
+    with pytest.raises(ValueError, match=r"Did you mean \{text\}"):
+        map_job(frame_of("text", "title", "email"), prompt)
 
 
 AS_TYPED = [

@@ -123,13 +123,16 @@ class Content:
     def _pdf(self) -> Pdf:
         if self._size > PDF_BYTES:
             raise Unsendable(f"the PDF {self._label!r} is over {file_size(PDF_BYTES)}", "Split it, or give its text.")
-        return Pdf(PDF, base64.b64encode(self._bytes()).decode(), self._label)
+        data = self._bytes()
+        if data.rfind(b" obj") > data.rfind(b"%%EOF"):
+            raise Unsendable(f"the PDF {self._label!r} is cut off", "Copy or download it again.")
+        return Pdf(PDF, base64.b64encode(data).decode(), self._label)
 
     def _text(self) -> str:
         data = self._bytes(_TEXT_BYTES + 1)
         if self._suffix in _MEDIA_SUFFIXES:  # such as an error page that a download saved as photo.jpg
             raise Unsendable(
-                f"{self._subject} is not the image or PDF that its name says", "Save or download it again."
+                f"{self._subject} is not the image or PDF that its name says", "Save it again, or leave it out."
             )
         if len(data) > _TEXT_BYTES:
             if b"\0" in data:

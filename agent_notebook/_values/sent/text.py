@@ -15,8 +15,8 @@ _CONVERSIONS = {
     r"\.(parquet|feather|arrow|pkl|pickle|npy|sqlite|db)": "Load it, and give its rows or its text.",
     r"\.(zip|gz|bz2|xz|tar|7z)": "Unpack it, and give the files inside.",
     r"\.(mp[34]|m4a|wav|flac|ogg|mov|avi|mkv|webm)": "Give a transcript, or frames as images.",
-    r"\.(txt|md|csv|tsv|log|json|html?|xml|eml)": 'Save it as UTF-8, or give its text: path.read_text("cp1252").',
-    r".*": "Convert it to one of those.",
+    r"\.(txt|md|csv|tsv|log|json|html?|xml|eml)": "Save it as UTF-8, or read it with the encoding that it has.",
+    r".*": "Convert it to one of those, or leave it out.",
 }
 
 
