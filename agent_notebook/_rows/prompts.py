@@ -160,7 +160,7 @@ class Prompts:
         loaded = {part: part.pieces(long_edge) for part in parts if isinstance(part, Attachment)}
         flat = [piece for part in parts for piece in ([part] if isinstance(part, str) else loaded[part])]
         shared = common.context.images if common.context else []
-        fitted = iter(within_one_request([*(piece for piece in flat if isinstance(piece, Image)), *shared]))
+        fitted = iter(within_one_request([piece for piece in flat if isinstance(piece, Image)], beside=shared))
         pieces: list[str | Image] = []
         for is_text, group in groupby(flat, lambda piece: isinstance(piece, str)):
             run = list(group)

@@ -282,3 +282,14 @@ def test_a_thumbnail_is_small_and_upright():
     image = as_opened(base64.b64decode(small.base64))
     assert (image.format, image.size, is_upright(image)) == ("JPEG", (80, 60), True)
     assert thumbnail(b"\x89PNG", 80) is None
+
+
+def test_a_rows_images_make_room_for_those_that_go_with_every_row(model):
+    grainy = saved(noise((400, 400)), "PNG")
+    shared = {f"guide{n}": grainy for n in range(38)}
+    Agent(namespace=shared).map(
+        [{"views": [grainy] * 12}], "{views}", inputs=[*shared], confirm_usd=None, display=False
+    )
+    sizes = [*map(len, files_in(*model.requests))]
+    assert (sizes[:38], len(sizes)) == ([len(grainy)] * 38, 50)
+    assert sum(sizes) <= 21_000_000
