@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from . import browser, comparing, kernel_costs, labelling, markdown, request_size, rows, streaming, undo
+from . import browser, comparing, kernel_costs, labelling, markdown, photos, request_size, rows, streaming, undo
 from .model import ModelProcess
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "label": labelling.against_peers,
     "label-memory": labelling.memory,
     "label-limit": labelling.under_a_limit,
+    "photos": photos.a_thousand,
     "map": rows.throughput,
     "map-memory": rows.memory,
     "resume": rows.resume,
