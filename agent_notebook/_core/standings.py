@@ -30,10 +30,21 @@ class Standing:
     diff_low: float = nan
     diff_high: float = nan
     p: float = nan
+    by_field: dict[str, float] = field(default_factory=dict)  # its score for each, where several have a truth
+    recall: dict[str, float] = field(default_factory=dict)  # by class
 
     @property
     def p_text(self) -> str:
         return "p < 0.001" if self.p < 0.001 else f"p = {self.p:.2g}"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What it would score to give the commonest answer for every row."""
+
+    answer: str
+    score: float
+    by_field: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -63,3 +74,6 @@ class Standings:
     as_percent: bool
     confusions: list[Confusion]
     disagreements: Disagreements
+    baseline: Baseline | None = None
+    lower_is_better: bool = False  # the score is an error
+    pairs: int = 0  # of variants, for which the p-values are corrected
