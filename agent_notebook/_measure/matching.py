@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import json
 import unicodedata
+from collections import Counter
 from collections.abc import Hashable
 from contextlib import suppress
 from datetime import date, datetime, timezone
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -16,6 +18,17 @@ from pydantic import TypeAdapter
 from .._values.tables.kinds import ANY, Kind
 
 _READERS = {kind.__name__: TypeAdapter(kind).validate_python for kind in (bool, int, float, date, datetime)}
+
+
+class _Unknown(Enum):
+    UNKNOWN = "unknown"
+
+
+UNKNOWN = _Unknown.UNKNOWN  # in place of a key: this field of this row has no truth
+
+
+class Items(frozenset[tuple[Hashable, int]]):
+    """The key of a list or a set: each item's key with its count, so order does not matter and duplicates do."""
 
 
 def key_of(value: Any, kind: Kind) -> Hashable:
@@ -31,7 +44,7 @@ def key_of(value: Any, kind: Kind) -> Hashable:
     if kind.name != "any" and isinstance(value, str):
         value = _literal(value)
     if isinstance(value, list | tuple) and kind.name != "object":
-        return tuple(key_of(item, kind.item or ANY) for item in value)
+        return Items(Counter(key_of(item, kind.item or ANY) for item in value).items())
     if isinstance(value, dict) and kind.name != "list":
         items = ((name, key_of(item, kind.fields.get(name, ANY))) for name, item in value.items() if item is not None)
         return frozenset(items)

@@ -11,7 +11,7 @@ from .._rows.source import Source
 from .._values.tables.kinds import Kind
 from .._values.tables.normal_form import resolve
 from .._values.tables.schema import Schema
-from .matching import key_of
+from .matching import UNKNOWN, key_of
 
 _EXAMPLES = 4
 
@@ -56,32 +56,37 @@ def _named(typed: str, names: list[str], complaint: str) -> str:
 
 
 class Truth:
-    """`keys` has a tuple for each row, with a key for each field; None where that truth is missing."""
+    """`keys` has a tuple for each row, with a key for each field; UNKNOWN where that truth is missing."""
 
     def __init__(self, columns: dict[str, str], fields: Mapping[str, Kind], source: Source, schema: Schema | None):
         self.columns = columns
         self.values = {field: source.values(column, 0, len(source)) for field, column in columns.items()}
         by_field = [self._keys(field, fields[field], schema) for field in columns]
         self.keys = list(zip(*by_field, strict=True))
-        self.is_known = [any(key is not None for key in keys) for keys in self.keys]
+        self.is_known = [any(key is not UNKNOWN for key in keys) for keys in self.keys]
         if not any(self.is_known):
             raise BadInput(f"The truth column {next(iter(columns.values()))!r} is empty in these rows. Fill it in.")
 
     def score(self, row: int, answer: tuple[Hashable, ...]) -> float:
         """Right only if every field that has a truth is."""
-        return float(all(true is None or true == given for true, given in zip(self.keys[row], answer, strict=True)))
+        return float(all(true is UNKNOWN or true == given for true, given in zip(self.keys[row], answer, strict=True)))
+
+    def notes(self, rows: Any) -> list[str]:
+        """Remarks on the rows in this mask."""
+        counts = (sum(self.keys[row][at] is None for row in rows.nonzero()[0]) for at in range(len(self.columns)))
+        return [f"{n:,} rows expect null for {field}" for field, n in zip(self.columns, counts, strict=True) if n]
 
     def _keys(self, field: str, kind: Kind, schema: Schema | None) -> list[Hashable]:
         keys: list[Hashable] = []
         impossible: dict[str, None] = {}
         for value in self.values[field]:
             try:
-                keys.append(None if isinstance(value, str) and not value.strip() else key_of(value, kind))
+                keys.append(UNKNOWN if value is None or not str(value).strip() else key_of(value, kind))
             except ValueError:
                 impossible[one_line(repr(value), 40)] = None
         expected = " | ".join(kind.choices) or f"of type {kind}"
         if schema and kind.name in ("int", "float") and not impossible:
-            impossible = dict.fromkeys(map(repr, _out_of_range(set(keys) - {None}, field, schema)))
+            impossible = dict.fromkeys(map(repr, _out_of_range(set(keys) - {UNKNOWN}, field, schema)))
             expected = "limited by the schema"
         if impossible:
             examples = ", ".join(list(impossible)[:_EXAMPLES]) + (", …" if len(impossible) > _EXAMPLES else "")
