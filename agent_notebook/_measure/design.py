@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,10 +28,18 @@ class Design:
     truth: Truth | None
     score_name: str  # empty where nothing is scored
     seed: int | None = None  # where the rows are a sample
+    is_judged: bool = False
 
     @property
     def has_frame(self) -> bool:
         return bool(self.columns)
+
+    @cached_property
+    def turns(self) -> list[int]:
+        """By row: its place in the random order in which the rows are asked."""
+        turns = list(range(len(self.source)))
+        random.Random(f"turns {self.seed or 0}").shuffle(turns)
+        return turns
 
     def slots(self) -> list[tuple[int, str]]:
         """A variant's number and a title, for each of its repeats."""

@@ -80,6 +80,7 @@ class CompareJob:
             self._scoring,
             followers=[judge.variant] if judge else [],
             preview=RequestPreview(transcript, by_label) if design.has_frame else None,
+            turns=design.turns,
         )
 
     def engine(self) -> list[RowEngine]:

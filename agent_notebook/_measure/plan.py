@@ -91,6 +91,7 @@ class Plan:
             Truth(truths, fields, source, schema) if truths else None,
             f"Matches {', '.join(held_out)}" if truths else score_name,
             None if arguments.sample is None else arguments.seed,
+            is_judged=contest.judge is not None,
         )
         inputs, system = arguments.inputs or {}, () if has_frame else (_WITHOUT_A_FRAME,)
         self.contenders = []

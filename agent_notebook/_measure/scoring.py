@@ -43,7 +43,7 @@ class Scoring:
         yield
 
     def take_stored(self, variant: RowVariant, place: int, stored: StoredAnswer) -> None:
-        marked = self._marker.mark(_cells(variant, place), stored.answer, stored.facts)
+        marked = self._marker.mark(self._cells(variant, place), stored.answer, stored.facts)
         self._replayed += len(variant.rows_at[place])
         self._replayed_and_scored += marked.done
         self._to_judge += marked.judgings
@@ -55,7 +55,7 @@ class Scoring:
         requests = to_ask * (1 + self._judgings_each) + len(self._to_judge)
         self._transcript.count_replayed(self._progress, self._replayed, requests, {})
         self._transcript.correct_counts(self._progress, done=self._replayed_and_scored - self._replayed)
-        return [*sorted(self._to_judge, key=lambda judging: judging.row)]
+        return [*sorted(self._to_judge, key=lambda judging: min(self._design.turns[it[2]] for it in judging.cells))]
 
     def begin(self, task: RowTask, row: Transcript) -> None:
         if not (self._design.has_frame or isinstance(task, Judging)):
@@ -70,13 +70,14 @@ class Scoring:
             await shared_loop.in_thread(self._marker.mark_judged, task, answer, facts)
             self._count(task, len(task.cells), row.transcript, has_failed=isinstance(answer, str))
             return []
+        cells, marker = self._cells(variant, task.prompt.place), self._marker
+        self._sheet.note_asked(cells[2][0])
         if summary.substitute or (summary.failure and summary.failure.cause not in FAULTS_OF_THE_MODEL):
             self._fail(task, str(answer), facts, row.transcript)
             return []
         if variant.answers.mode == "off" and row.result and task.last_reply and not variant.repeat:
             kept = RecordedRow(variant.answers.answer_in(task.last_reply), facts, 0)
             self.unrecorded[variant.number][task.key] = kept
-        cells, marker = _cells(variant, task.prompt.place), self._marker
         if marker.is_quick:
             marked = marker.mark(cells, answer, facts)
         else:
@@ -85,11 +86,14 @@ class Scoring:
         self._count(task, marked.done, row.transcript, judgings=len(marked.judgings))
         return [*marked.judgings]
 
+    def _cells(self, variant: RowVariant, place: int) -> Cells:
+        return variant.number, variant.repeat, sorted(variant.rows_at[place], key=self._design.turns.__getitem__)
+
     def _show(self, variant: RowVariant, answer: Transcript) -> None:
         self._transcript.show_answer(self._board, variant.number * self._design.repeats + variant.repeat, answer)
 
     def _fail(self, task: RowTask, reason: str, facts: RowFacts, row: Transcript) -> None:
-        number, cells = task.variant.number, _cells(task.variant, task.prompt.place)
+        number, cells = task.variant.number, self._cells(task.variant, task.prompt.place)
         self._sheet.put(cells, FAILED, facts, error=reason)
         self._count(task, len(cells[2]), row, has_failed=True)
         cause = row.summary.failure.cause if row.summary.failure else "model"
@@ -111,10 +115,6 @@ class Scoring:
             self._transcript.count_done(self._progress, cells, {})
         if not is_judging and judgings != self._judgings_each:
             self._transcript.correct_counts(self._progress, to_ask=judgings - self._judgings_each)
-
-
-def _cells(variant: RowVariant, place: int) -> Cells:
-    return variant.number, variant.repeat, variant.rows_at[place]
 
 
 def _replayed(variant: RowVariant, answer: Outcome | str) -> Transcript:

@@ -28,6 +28,7 @@ class Sheet:
         self.answer, self.error, self.reason = (np.full(shape, None, object) for _ in range(3))
         self.was_asked = np.zeros(shape, bool)  # rows with the same prompt share a request, which the first one has
         self.answered_with = np.tile(np.arange(rows), (variants, 1))  # that first row, by variant
+        self.asked_now = np.zeros(rows, bool)  # by row: this run has had the end of a request for it
         self.codes: dict[Hashable, int] = {}
         self.models: dict[int, str] = {}  # that answered, by variant
         self.version = 0
@@ -48,6 +49,10 @@ class Sheet:
             if facts.model and state == ANSWERED:
                 self.models[variant] = facts.model
             self.version += 1
+
+    def note_asked(self, row: int) -> None:
+        with self._lock:
+            self.asked_now[row] = True
 
     def put_score(self, at: Cell, score: float, reason: str | None = None) -> None:
         with self._lock:
@@ -72,4 +77,4 @@ class Sheet:
 
 
 Cell = tuple[int, int, int]  # a variant, a repeat and a row
-Cells = tuple[int, int, Sequence[int]]  # a variant, a repeat, and rows that have one prompt
+Cells = tuple[int, int, Sequence[int]]  # a variant, a repeat, and rows that have one prompt, in the order asked

@@ -17,11 +17,19 @@ from .prompts import Prompts
 from .source import CHUNK_ROWS
 from .tasks import Collector, RowTask, RowVariant
 
+_SCATTERED_TASKS = 100  # taken at a time, since each reads its own row
+
 
 class Backlog:
-    """The scheduler's `Feed`. A waiting task is only a number, place * variants + variant, to save memory."""
+    """The scheduler's `Feed`. A waiting task is only a number, place * variants + variant, to save memory.
 
-    def __init__(self, variants: list[RowVariant], collector: Collector, followers: Sequence[RowVariant]) -> None:
+    `turns` gives each row its place in the order of asking. Without it, they go in the frame's order.
+    """
+
+    def __init__(
+        self, variants: list[RowVariant], collector: Collector, followers: Sequence[RowVariant], turns: Sequence[int]
+    ) -> None:
+        self._turns = turns
         self._variants, self._collector, self._followers = variants, collector, followers
         self._waiting: deque[int] = deque()
         self._following: list[RowTask] = []  # from answers that were replayed
@@ -43,8 +51,8 @@ class Backlog:
             self.old_rows += sum(prompts.copies[prompts.places[key]] for key in flaws.old)
             variant.answers.to_ask = len(prompts.places) - len(found)
             waiting += [place * count + number for place in range(len(prompts.places)) if place not in found]
-        if count > 1:
-            waiting.sort(key=lambda code: self._variants[code % count].prompts.first_rows[code // count])
+        if self._turns:
+            waiting.sort(key=self._turn_of)
         self._waiting.extend(waiting)
         self._following = self._collector.end_replay(len(waiting))
 
@@ -68,13 +76,14 @@ class Backlog:
             rows += [task.row for task in self._following]
             places[follower.prompts, follower.asking] = [follower.prompts.place_of_row[row] for row in rows]
         for (prompts, asking), its in places.items():
-            yield from sample_of(prompts, its, asking.request)
+            yield from sample_of(prompts, sorted(its), asking.request)
 
     def take_next(self) -> list[RowTask]:
         if self._following:
             following, self._following = self._following, []
             return following
-        return self._tasks([self._waiting.popleft() for _ in range(min(len(self._waiting), CHUNK_ROWS))])
+        most = _SCATTERED_TASKS if self._turns else CHUNK_ROWS
+        return self._tasks([self._waiting.popleft() for _ in range(min(len(self._waiting), most))])
 
     def take_last(self) -> RowTask:
         return self._tasks([self._waiting.pop()])[0] if self._waiting else self._following.pop()
@@ -103,11 +112,20 @@ class Backlog:
     def label_of(self, row: int) -> str:
         return self._variants[0].prompts.source.label(row)
 
+    def _turn_of(self, code: int) -> int:
+        """Rows that share a request are all answered when the first of them has its turn."""
+        place, number = divmod(code, len(self._variants))
+        return min(self._turns[row] for row in self._variants[number].rows_at[place])
+
     def _tasks(self, codes: list[int]) -> list[RowTask]:
         count = len(self._variants)
         wanted = [(self._variants[code % count], code // count) for code in codes]
         places: dict[Prompts, set[int]] = defaultdict(set)
         for variant, place in wanted:
             places[variant.prompts].add(place)
-        texts = {(prompts, it.place): it for prompts, its in places.items() for it in prompts.texts(sorted(its))}
+        texts = {
+            (prompts, it.place): it
+            for prompts, its in places.items()
+            for it in (map(prompts.at, its) if self._turns else prompts.texts(sorted(its)))
+        }
         return [RowTask(variant, prompt := texts[variant.prompts, place], prompt.key) for variant, place in wanted]

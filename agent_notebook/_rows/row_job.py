@@ -39,10 +39,12 @@ class RowJob:
     batch: bool | None = None  # False still collects what earlier runs left in batches; None has no part in them
     preview: RequestPreview | None = None
     add_thumbnails: Callable[[], Iterable[None]] = tuple
+    turns: Sequence[int] = ()  # by row, its place in the order of asking; by default the frame's order
 
     async def run(self) -> None:
         """On the shared loop, once every variant has its engine."""
-        transcript, backlog = self.lifecycle.transcript, Backlog(self.variants, self.collector, self.followers)
+        transcript = self.lifecycle.transcript
+        backlog = Backlog(self.variants, self.collector, self.followers, self.turns)
         self.variants[0].asking.request.settings.warn_of_sandbox_gaps(transcript, displayed=self.displayed)
         warn_when_unpriced(transcript, self.rules, displayed=self.displayed)
         await shared_loop.in_steps(self._scan())
