@@ -159,6 +159,7 @@ class Agent:
         truth: str | Mapping[str, str] | None = None,
         score: Callable[[Any, Any], Any] | None = None,
         judge: str | None = None,
+        metric: str | None = None,
         models: Sequence[str] | None = None,
         repeats: int = 1,
         sample: int | None = None,
@@ -181,6 +182,7 @@ class Agent:
             truth: The column with the right answers, or a dict of fields and columns. The model never sees it.
             score: A function of a row and its answer. It returns a bool, a number, or None to leave the row out.
             judge: A rubric, by which this agent's own model scores each answer from 0 to 1.
+            metric: With `truth`: "accuracy", "f1", "precision", "recall", "macro-f1" or "mae". "f1:spam" names a class.
             repeats: How many times each row is asked, to measure consistency.
         """
         from ._measure.plan import Contest
@@ -199,7 +201,8 @@ class Agent:
             limit=limit,
             confirm_usd=self._runner.defaults().confirm_usd if confirm_usd is ... else confirm_usd,
         )
-        return self._runner.compare(Contest(prompts, models, truth, score, judge, repeats, concurrency), arguments)
+        contest = Contest(prompts, models, truth, score, judge, repeats, concurrency, metric)
+        return self._runner.compare(contest, arguments)
 
     def undo(self, turns: int = 1) -> None:
         """Take back the last turns: their variables, files and place in the conversation. It shows what it restored.

@@ -12,6 +12,7 @@ from .._core.transcript import Json
 from .._rows.source import Source
 from .._values.tables.kinds import Kind
 from .matching import key_of
+from .metrics import Metric
 from .truth import Truth
 from .variants import Variant
 
@@ -26,6 +27,7 @@ class Design:
     text_columns: set[str]  # those of them that are only used as `{column!s}`
     fields: dict[str, Kind]
     truth: Truth | None
+    metric: Metric
     score_name: str  # empty where nothing is scored
     seed: int | None = None  # where the rows are a sample
     is_judged: bool = False

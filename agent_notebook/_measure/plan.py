@@ -22,6 +22,7 @@ from .._rows.template import Template
 from .._values.tables.schema import parse_schema
 from . import leaks
 from .design import Design
+from .metrics import metric_for
 from .scorers import ScoreFunction
 from .truth import Truth, truth_columns
 from .variants import Variant, check_size, variants_of
@@ -45,6 +46,7 @@ class Contest:
     judge: Any = None
     repeats: int = 1
     concurrency: int | None = None  # by default a map's; with no frame, enough for every answer to stream
+    metric: Any = None
 
 
 class Contender(NamedTuple):
@@ -80,6 +82,12 @@ class Plan:
         self.function = None if contest.score is None else ScoreFunction(contest.score, source if has_frame else None)
         score_name = self.function.name if self.function else "" if contest.judge is None else "Model-judged"
         used = list(dict.fromkeys(column for template in templates for column in template.columns))
+        truth = Truth(truths, fields, source, schema) if truths else None
+        metric = metric_for(contest.metric, truth, fields)
+        if truth:
+            score_name = (
+                "Matches" if metric.name == "accuracy" else f"{metric.title} against"
+            ) + f" {', '.join(held_out)}"
         self.design = Design(
             variants,
             contest.repeats,
@@ -88,8 +96,9 @@ class Plan:
             used,
             set(used).difference(*(template.content_columns for template in templates)),
             fields,
-            Truth(truths, fields, source, schema) if truths else None,
-            f"Matches {', '.join(held_out)}" if truths else score_name,
+            truth,
+            metric,
+            score_name,
             None if arguments.sample is None else arguments.seed,
             is_judged=contest.judge is not None,
         )

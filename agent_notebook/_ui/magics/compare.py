@@ -10,7 +10,7 @@ from ..._rows.job import MapArguments
 from ..._runner import variable
 from .schema_names import schema_named
 
-_OF_THE_CONTEST = ("models", "truth", "judge", "repeats", "concurrency")
+_OF_THE_CONTEST = ("models", "truth", "judge", "metric", "repeats", "concurrency")
 _OF_THE_ROWS = ("inputs", "sample", "seed", "limit")
 
 

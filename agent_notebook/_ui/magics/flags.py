@@ -69,6 +69,7 @@ class Flag:
     read: Callable[[str], Any] = str
     short: str = ""
     choices: tuple[str, ...] = ()
+    suggestions: tuple[str, ...] = ()  # for completion, where other values are allowed too
 
 
 FLAGS = {
@@ -100,10 +101,14 @@ FLAGS = {
     "--explode": Flag("explode", "with --map, a row of the result for each item that is found"),
 }
 _NOT_FOR_COMPARING = ("--cells", "--no-context", "--new", "--continue", "--bg", "--map", "--batch", "--explode")
+_METRICS = ("accuracy", "f1", "precision", "recall", "macro-f1", "mae")
 COMPARE_FLAGS = {
     "--truth": Flag("truth", "the column with the right answers; repeat it for more fields", "[FIELD=]COLUMN", _one),
     "--score": Flag("score", "a function score(row, answer)", "NAME", _name),
     "--judge": Flag("judge", "a rubric, by which a model scores each answer", "TEXT"),
+    "--metric": Flag(
+        "metric", f"with --truth: {', '.join(_METRICS)}; f1:CLASS names a class", "NAME", suggestions=_METRICS
+    ),
     "--repeats": Flag("repeats", "ask for each row this many times", "N", _count),
     **{
         name: replace(flag, help=flag.help.removeprefix("with --map, "))

@@ -79,8 +79,8 @@ def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
         words, kind = ["all", "200"], "keyword"
     elif fragment.startswith("-"):
         words, kind = list(table), "param"
-    elif flag and (flag.choices or flag.value == "A,B"):
-        words, kind = list(flag.choices or TOOLS), "keyword"
+    elif flag and (flag.choices or flag.suggestions or flag.value == "A,B"):
+        words, kind = list(flag.choices or flag.suggestions or TOOLS), "keyword"
     else:
         host = current_host()
         words, kind = list(user_variables(host.without_own_names(host.namespace or {}))), "instance"
