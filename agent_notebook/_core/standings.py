@@ -63,6 +63,8 @@ class Disagreements:
     count: int = 0
     notes: list[str] = field(default_factory=list)
     lacks_thumbnails: bool = False
+    variant_at: dict[int, int] = field(default_factory=dict)  # by a column's place, the number of its variant
+    title: str = "Disagreements"
 
 
 @dataclass(frozen=True)
@@ -77,3 +79,4 @@ class Standings:
     baseline: Baseline | None = None
     lower_is_better: bool = False  # the score is an error
     pairs: int = 0  # of variants, for which the p-values are corrected
+    metric: str = "Score"  # heads the score's column, such as "F1"

@@ -13,13 +13,15 @@ from .._rows.shown_inputs import shown_inputs
 from .._rows.thumbnails import Thumbnails
 from .._values.tables.normal_form import unused_name
 from .design import Design
-from .ranking import cell_scores, differing_rows
+from .ranking import cell_scores, compared_rows, differing_rows
 from .sheet import ANSWERED, INVALID, Sheet
 
 _INVALID = "(invalid)"
 
 
-def answer_columns(design: Design, sheet: Sheet, rows: list[int], taken: set[str]) -> dict[str, list[Any]]:
+def answer_columns(
+    design: Design, sheet: Sheet, rows: list[int], taken: set[str], *, with_reasons: bool = False
+) -> dict[str, list[Any]]:
     """By a name that is not `taken`. Where a function or a judge scores, each answer has its score beside it."""
     columns: dict[str, list[Any]] = {}
     scores = cell_scores(design, sheet)[:, :, rows]
@@ -29,7 +31,14 @@ def answer_columns(design: Design, sheet: Sheet, rows: list[int], taken: set[str
         if design.score_name and not design.truth:
             means = np.ma.masked_invalid(scores[number]).mean(0)
             columns[unused_name(f"{name} score", taken | columns.keys())] = means.tolist()
+        if with_reasons:
+            reasons = [_reasons(sheet, number, row) for row in rows]
+            columns[unused_name(f"{name} reason", taken | columns.keys())] = reasons
     return columns
+
+
+def _reasons(sheet: Sheet, variant: int, row: int) -> str | None:
+    return " / ".join(dict.fromkeys(filter(None, sheet.reason[variant, :, row]))) or None
 
 
 def _answers(design: Design, sheet: Sheet, variant: int, row: int) -> Any:
@@ -46,17 +55,34 @@ def _answers(design: Design, sheet: Sheet, variant: int, row: int) -> Any:
 
 
 def shown_disagreements(design: Design, sheet: Sheet, thumbnails: Thumbnails) -> Disagreements:
-    differing = np.flatnonzero(differing_rows(design, sheet)).tolist()
-    if not (rows := differing[:TABLE_ROWS]) or not design.has_frame:
+    is_judged = any(sheet.reason.flat)
+    if not design.has_frame:
+        return _judged_answers(design, sheet) if is_judged else Disagreements()
+    wanted = differing_rows(design, sheet)
+    if is_judged:  # variants that agree on a poor answer have a reason worth reading too
+        wanted = wanted | ((sheet.score < 1).any((0, 1)) & compared_rows(design, sheet))
+    differing = np.flatnonzero(wanted).tolist()
+    if not (rows := differing[:TABLE_ROWS]):
         return Disagreements()
     source = design.source.at(rows)
     inputs = thumbnails.add_soon(shown_inputs(source, design.shown_columns, design.text_columns), source)
     taken = {column.name for column in inputs.columns}
     added = {unused_name("truth", taken): list(map(design.truth_at, rows))} if design.truth else {}
-    added |= answer_columns(design, sheet, rows, taken | added.keys())
+    answers = answer_columns(design, sheet, rows, taken | added.keys(), with_reasons=is_judged)
+    first, each = len(inputs.columns) + len(added), len(answers) // len(design.variants)
+    variant_at = {first + place: place // each for place in range(len(answers))}
+    added |= answers
     columns = [(column.name, column.dtype) for column in inputs.columns] + [(name, "") for name in added]
     values = [[*inputs.rows[i], *(held[i] for held in added.values())] for i in range(len(rows))]
     missed = (cell_scores(design, sheet)[:, :, rows] == 0).any(1).T & (design.truth is not None)
-    wrong = [set((np.flatnonzero(variants) + len(inputs.columns) + 1).tolist()) for variants in missed]
+    wrong = [set((np.flatnonzero(variants) + first).tolist()) for variants in missed]
     shown = list(zip(values, wrong, strict=True))
-    return Disagreements(columns, shown, len(differing), inputs.notes, inputs.lacks_thumbnails)
+    title = "Disagreements and lost marks, with the judge's reasons" if is_judged else "Disagreements"
+    return Disagreements(columns, shown, len(differing), inputs.notes, inputs.lacks_thumbnails, variant_at, title)
+
+
+def _judged_answers(design: Design, sheet: Sheet) -> Disagreements:
+    """With no frame, the answers are already on the page, and this has a row for each."""
+    judged = zip(design.slots(), sheet.score.ravel().tolist(), sheet.reason.flat, strict=True)
+    rows = [([label, score, reason], set[int]()) for (_, label), score, reason in judged if reason]
+    return Disagreements([("variant", ""), ("score", ""), ("reason", "")], rows, len(rows), title="The judge's reasons")

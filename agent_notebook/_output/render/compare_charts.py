@@ -1,183 +1,159 @@
-"""A comparison's leaderboard and charts. They are boxes with inline styles, since an untrusted notebook drops SVG."""
+"""A comparison's tables: the leaderboard, the scores by field and by class, and the confusion matrices."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
+from ..._core.limits import one_line
 from ..._core.standings import Confusion, Standing, Standings
+from .compare_marks import BASELINE, NONE, baseline_score, colour, dot, ends, figure, scale, score_text, scroller
 from .parts import dollars, seconds
-from .safe import attribute, escape
+from .safe import escape
 
-_COLOURS = (
-    "#2b7de9",
-    "#d98200",
-    "#1f9d55",
-    "#a855f7",
-    "#e5484d",
-    "#0e9fb5",
-    "#d6409f",
-    "#8b8d2f",
-    "#8d6e63",
-    "#7a869a",
-)
-_LINE = "1px solid rgba(128,128,128,.4)"
-_TRACK_PX, _PLOT_WIDTH_PX, _PLOT_HEIGHT_PX = 170, 290, 150
-_NONE = "–"
+_INTERVAL = "95% interval"
+_ANSWER_CHARS = 40
+_NUMBER = " class=anb-number"
+
+Rows = list[list[str]]  # as text, with the headings first
 
 
-def leaderboard_rows(standings: Standings) -> list[list[str]]:
-    """As text, with the headings first. A column that would be empty is left out."""
-    variants = standings.variants
-    columns = {
-        "Score": [_score(it.score, standings) for it in variants],
-        "95% interval": [_range(it, standings) for it in variants],
-        "Against best": [_gap(it, standings) for it in variants],
-        "Consistent": [_NONE if math.isnan(it.consistency) else f"{it.consistency:.0%}" for it in variants],
-        "Invalid": [f"{it.invalid:,}" if it.invalid else _NONE for it in variants],
-        "Failed": [f"{it.failed:,}" if it.failed else _NONE for it in variants],
-        "Cost": [_NONE if math.isnan(it.cost_usd) else dollars(it.cost_usd) for it in variants],
-        "Mean time": [_NONE if math.isnan(it.seconds) else seconds(it.seconds) for it in variants],
+def leaderboard_rows(standings: Standings) -> Rows:
+    """A column that would be empty is left out."""
+    columns: dict[str, Callable[[Standing], str]] = {
+        standings.metric: lambda it: score_text(it.score, standings),
+        _INTERVAL: lambda it: _range(it, standings),
+        "Against best": lambda it: _gap(it, standings),
+        "Cost": lambda it: NONE if math.isnan(it.cost_usd) else dollars(it.cost_usd),
+        "Mean time": lambda it: NONE if math.isnan(it.seconds) else seconds(it.seconds),
+        "Consistent": lambda it: NONE if math.isnan(it.consistency) else f"{it.consistency:.0%}",
+        "Invalid": lambda it: f"{it.invalid:,}" if it.invalid else NONE,
+        "Failed": lambda it: f"{it.failed:,}" if it.failed else NONE,
     }
-    kept = {"Prompt": [it.prompt for it in variants], "Model": [it.model for it in variants]}
-    kept |= {name: cells for name, cells in columns.items() if set(cells) != {_NONE}}
-    return [list(kept), *map(list, zip(*kept.values(), strict=True))]
+    kept = {name: cell for name, cell in columns.items() if any(cell(it) != NONE for it in standings.variants)}
+    rows = [["Prompt", "Model", *kept]]
+    for it in _with_baseline(standings):
+        if it:
+            rows.append([it.prompt, it.model, *(cell(it) for cell in kept.values())])
+        elif standings.baseline:
+            answer = f"always {one_line(standings.baseline.answer, _ANSWER_CHARS)}"
+            rows.append([answer, "baseline", score_text(standings.baseline.score, standings), *[""] * (len(kept) - 1)])
+    return rows
 
 
 def leaderboard_html(standings: Standings) -> str:
     names, *rows = leaderboard_rows(standings)
-    drawn = names.index("95% interval") if "95% interval" in names else None
-    head = "".join(f"<th scope=col{_alignment(place, drawn)}>{name}</th>" for place, name in enumerate(names))
+    kinds = ["" if place < 2 or name == _INTERVAL else _NUMBER for place, name in enumerate(names)]
     body = ""
-    for variant, row in zip(standings.variants, rows, strict=True):
-        cells = list(map(escape, row))
-        cells[0] = f"{_dot(variant.number)} {cells[0]}"
-        if drawn:
-            cells[drawn - 1] = f"<b>{cells[drawn - 1]}</b>"
-            cells[drawn] = f"{_interval_html(variant, standings)} <small>{cells[drawn]}</small>"
-        body += f"<tr>{''.join(f'<td{_alignment(place, drawn)}>{cell}</td>' for place, cell in enumerate(cells))}</tr>"
-    return (
-        '<div class="anb-scroll anb-board" tabindex=0 role=group aria-label="Leaderboard">'
-        f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
-    )
+    for variant, row in zip(_with_baseline(standings), rows, strict=True):
+        cells = {name: _unbroken(text) for name, text in zip(names, row, strict=True)}
+        cells |= {"Prompt": _name_html(variant, row[0]), "Model": _name_html(None, row[1])}
+        if variant and standings.metric in cells:
+            cells[standings.metric] = f"<b>{cells[standings.metric]}</b>"
+        if _INTERVAL in cells:
+            cells[_INTERVAL] = f"{_interval_html(variant, standings)} <small>{cells[_INTERVAL]}</small>"
+        body += "<tr>" if variant else "<tr class=anb-baseline>"
+        body += "".join(f"<td{kind}>{cell}</td>" for kind, cell in zip(kinds, cells.values(), strict=True)) + "</tr>"
+    head = "".join(f"<th scope=col{kind}>{escape(name)}</th>" for kind, name in zip(kinds, names, strict=True))
+    return scroller("Leaderboard", _table(head, body), "anb-board")
 
 
-def cost_plot_html(standings: Standings) -> str:
-    variants = [it for it in standings.variants if not math.isnan(it.score + it.usd_per_row)]
-    dearest = max((it.usd_per_row for it in variants), default=0)
-    if len(variants) < 2 or not dearest:
-        return ""
-    (low, high), right = _scale(standings), _round_up(dearest * 1100)
-    marks = ""
-    for it in reversed(variants):
-        left = it.usd_per_row * 1000 / right * _PLOT_WIDTH_PX
-        middle, bottom, top = ((high - y) / (high - low) * _PLOT_HEIGHT_PX for y in (it.score, *_ends(it)))
-        title = f"{it.label}: {_score(it.score, standings)}, {dollars(it.usd_per_row * 1000)} for 1,000 rows"
-        marks += _box(left - 1, top, 2, bottom - top, f"background:{_colour(it.number)};opacity:.45")
-        marks += _box(left - 5, middle - 5, 10, 10, f"background:{_colour(it.number)};border-radius:5px", title)
-    for y, value in ((0, high), (_PLOT_HEIGHT_PX, low)):
-        marks += _tick(-46, y - 8, "right", _score(value, standings, digits=0))
-    for share in (0, 0.5, 1):
-        marks += _tick(share * _PLOT_WIDTH_PX - 20, _PLOT_HEIGHT_PX + 3, "center", _price(share * right))
-    size = f"width:{_PLOT_WIDTH_PX}px;height:{_PLOT_HEIGHT_PX}px;margin:12px 22px 24px 44px"
-    frame = f"position:relative;{size};border-left:{_LINE};border-bottom:{_LINE}"
-    plot = f'<div role=img aria-label="The scores and costs of the leaderboard" style="{frame}">{marks}</div>'
-    return _figure("Score against cost <small>for 1,000 rows</small>", plot, "float:left")
+def breakdowns(standings: Standings) -> dict[str, Rows]:
+    """By title. After its headings, each has a row for each variant, and then any for the baseline."""
+    by_field = [(it.label, it.by_field) for it in standings.variants]
+    if standings.baseline and standings.baseline.by_field:
+        by_field.append(("baseline", standings.baseline.by_field))
+    recalls = [(it.label, it.recall) for it in standings.variants]
+    tables: dict[str, tuple[list[tuple[str, dict[str, float]]], Callable[[float], str]]] = {
+        f"{standings.metric} by field": (by_field, lambda score: score_text(score, standings)),
+        "Recall by class": (recalls, lambda share: NONE if math.isnan(share) else f"{share:.0%}"),
+    }
+    found = {}
+    for title, (rows, text) in tables.items():
+        if names := list(rows[0][1]):
+            found[title] = [[title, *(one_line(name, _ANSWER_CHARS) for name in names)]]
+            found[title] += [[label, *(text(scores.get(name, math.nan)) for name in names)] for label, scores in rows]
+    return found
+
+
+def breakdowns_html(standings: Standings) -> str:
+    figures = ""
+    for title, (names, *rows) in breakdowns(standings).items():
+        head = "<td></td>" + "".join(f"<th scope=col{_NUMBER}>{escape(name)}</th>" for name in names[1:])
+        body = ""
+        for variant, (label, *scores) in zip([*standings.variants, None], rows, strict=False):
+            body += f"<tr{'' if variant else ' class=anb-baseline'}><th scope=row>{_name_html(variant, label)}</th>"
+            body += "".join(f"<td{_NUMBER}>{score}</td>" for score in scores) + "</tr>"
+        figures += figure(escape(title), scroller(title, _table(head, body), "anb-board anb-breakdown"))
+    return figures
 
 
 def confusion_html(confusion: Confusion, variant: Standing, *, with_other: bool) -> str:
     answers = [*confusion.labels, "other"] if with_other else confusion.labels
-    head = "".join(f"<th scope=col class=anb-number>{escape(label)}</th>" for label in answers)
+    head = "".join(f"<th scope=col{_NUMBER}>{escape(label)}</th>" for label in answers)
     body = ""
     for true, (label, counts) in enumerate(zip(confusion.labels, confusion.counts, strict=True)):
         body += f"<tr><th scope=row>{escape(label)}</th>"
         for given, count in enumerate(counts[: len(answers)]):
             tint = "31,157,85" if given == true else "229,72,77"
             strength = 0.08 + 0.36 * count / sum(counts) if count else 0
-            body += f'<td class=anb-number style="background:rgba({tint},{strength:.2f})">{count:,}</td>'
+            body += f'<td{_NUMBER} style="background:rgba({tint},{strength:.2f})">{count:,}</td>'
         body += "</tr>"
-    corner = "<th scope=col><small>truth ↓ answer →</small></th>"
-    table = f"<table class=anb-confusion><thead><tr>{corner}{head}</tr></thead><tbody>{body}</tbody></table>"
-    return _figure(f"{_dot(variant.number)} {escape(confusion.variant)}", table)
+    table = _table(f"<th scope=col><small>truth ↓ answer →</small></th>{head}", body)
+    return figure(_name_html(variant, confusion.variant), scroller("Confusion matrix", table, "anb-confusion"))
 
 
-def title_html(number: int, label: str) -> str:
-    return f"<div class=anb-title>{_dot(number)} {escape(label)}</div>"
+def _with_baseline(standings: Standings) -> list[Standing | None]:
+    """None stands for the baseline, below the variants that beat it."""
+    entries: list[Standing | None] = list(standings.variants)
+    baseline, sign = baseline_score(standings), -1 if standings.lower_is_better else 1
+    if not math.isnan(baseline + standings.variants[0].score):
+        entries.insert(sum(sign * (it.score - baseline) > 1e-9 for it in standings.variants), None)
+    return entries
 
 
-def _figure(title: str, body: str, layout: str = "display:inline-block;vertical-align:top") -> str:
-    style = f"{layout};margin:0 22px 12px 0"
-    return f'<div style="{style}"><div class=anb-title>{title}</div>{body}</div>'
+def _table(head: str, body: str) -> str:
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
-def _interval_html(variant: Standing, standings: Standings) -> str:
-    low, high = _scale(standings)
-    middle, left, right = ((x - low) / (high - low) * _TRACK_PX for x in (variant.score, *_ends(variant)))
-    fill = f"background:{_colour(variant.number)};border-radius:5px"
-    marks = _box(0, 5, _TRACK_PX, 1, "background:rgba(128,128,128,.3)")
-    marks += _box(left, 3, right - left, 5, f"{fill};opacity:.45") + _box(middle - 5, 0.5, 10, 10, fill)
-    style = f"display:inline-block;position:relative;width:{_TRACK_PX}px;height:10px;margin-right:8px"
-    return f'<span aria-hidden=true style="{style}">{marks}</span>'
+def _name_html(variant: Standing | None, name: str) -> str:
+    """A long name may break anywhere, so that it does not push the figures out of view."""
+    kind = " class=anb-long-name" if len(name) > 12 else ""
+    return f"<div{kind}>{f'{dot(variant.number)}&nbsp;' if variant else ''}{escape(name)}</div>"
 
 
-def _scale(standings: Standings) -> tuple[float, float]:
-    """Round ends, with every interval between them."""
-    ends = [end for it in standings.variants if not math.isnan(it.score) for end in _ends(it)]
-    step = 0.1 if standings.as_percent else _round_up((max(ends) - min(ends)) / 10 or 1)
-    low, high = math.floor(min(ends) / step) * step, math.ceil(round(max(ends) / step, 6)) * step
-    return (low, high) if high > low else (low - step, high + step)
+def _unbroken(text: str) -> str:
+    """On a narrow page, it wraps only after a comma."""
+    return ", ".join(f'<span style="white-space:nowrap">{escape(part)}</span>' for part in text.split(", "))
 
 
-def _ends(variant: Standing) -> tuple[float, float]:
-    return (variant.score, variant.score) if math.isnan(variant.low) else (variant.low, variant.high)
+def _interval_html(variant: Standing | None, standings: Standings) -> str:
+    low, high = scale(standings)
 
+    def mark(start: float, end: float, look: str) -> str:
+        left, width = (start - low) / (high - low), (end - start) / (high - low)
+        return f'<span style="position:absolute;left:{left:.1%};width:{width:.1%};{look}"></span>'
 
-def _round_up(value: float) -> float:
-    unit = 10.0 ** math.floor(math.log10(value))
-    return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10) if step * unit >= value)
-
-
-def _price(amount: float) -> str:
-    return f"${amount:,.0f}" if amount.is_integer() else f"${amount:.2f}" if amount >= 0.1 else f"${amount:.2g}"
-
-
-def _box(left: float, top: float, width: float, height: float, look: str, title: str = "") -> str:
-    place = f"left:{left:.0f}px;top:{top:.0f}px;width:{width:.0f}px;height:{height:.0f}px"
-    named = f' title="{attribute(title)}"' if title else ""
-    return f'<span style="position:absolute;{place};{look}"{named}></span>'
-
-
-def _tick(left: float, top: float, align: str, text: str) -> str:
-    place = f"position:absolute;left:{left:.0f}px;top:{top:.0f}px;width:40px;white-space:nowrap;text-align:{align}"
-    return f'<small style="{place}">{text}</small>'
-
-
-def _dot(number: int) -> str:
-    look = f"display:inline-block;width:8px;height:8px;margin-right:2px;border-radius:4px;background:{_colour(number)}"
-    return f'<span style="{look}"></span>'
-
-
-def _colour(number: int) -> str:
-    return _COLOURS[number % len(_COLOURS)]
-
-
-def _alignment(place: int, drawn: int | None) -> str:
-    return "" if place < 2 or place == drawn else " class=anb-number"
-
-
-def _score(value: float, standings: Standings, digits: int = 1) -> str:
-    if math.isnan(value):
-        return _NONE
-    return f"{value:.{digits}%}" if standings.as_percent else f"{value:,.4g}"
+    marks = mark(low, high, "top:5px;height:1px;background:rgba(128,128,128,.3)")
+    if not math.isnan(baseline := baseline_score(standings)):
+        marks += mark(baseline, baseline, f"top:-9px;height:27px;border-left:{BASELINE}")
+    if variant and math.isfinite(variant.score):
+        fill = f"background:{colour(variant.number)};border-radius:5px"
+        marks += mark(*ends(variant), f"top:3px;height:5px;{fill};opacity:.45")
+        marks += mark(variant.score, variant.score, f"top:0;height:10px;padding:0 5px;margin-left:-5px;{fill}")
+    style = "display:inline-block;position:relative;width:110px;height:10px;margin-right:8px"
+    return f'<span class=anb-track aria-hidden=true style="{style}">{marks}</span>'
 
 
 def _range(variant: Standing, standings: Standings) -> str:
     if math.isnan(variant.low):
-        return _NONE
-    return f"{_score(variant.low, standings, 0)} to {_score(variant.high, standings, 0)}"
+        return NONE
+    return f"{score_text(variant.low, standings, 0)} to {score_text(variant.high, standings, 0)}"
 
 
 def _gap(variant: Standing, standings: Standings) -> str:
     if math.isnan(variant.p):
-        return _NONE
-    gap = f"{variant.diff * 100:.1f}" if standings.as_percent else f"{variant.diff:,.3g}"
-    return f"{gap.replace('-', '−')}, {variant.p_text}"
+        return NONE
+    size = abs(variant.diff)
+    gap = f"{size * 100:.1f}" if standings.as_percent else f"{size:,.0f}" if size >= 100 else f"{size:.3g}"
+    return f"{'+' if variant.diff > 0 else '−' if variant.diff < 0 else ''}{gap}, {variant.p_text}"

@@ -7,10 +7,12 @@ from typing import Any
 
 from ..._core.limits import plural
 from ..._core.progress import Board, Progress
-from ..._core.standings import Disagreements, Standings
+from ..._core.standings import Standings
 from ..._core.transcript import Column, Transcript, Update
-from .compare_charts import confusion_html, cost_plot_html, leaderboard_html, title_html
-from .grid import Grid, caption_html
+from .compare_charts import breakdowns_html, confusion_html, leaderboard_html
+from .compare_marks import colour, title_html
+from .cost_plot import cost_plot_html
+from .grid import Grid
 from .page import Page
 from .run_view import RunView
 from .safe import escape
@@ -59,33 +61,42 @@ class CompareView:
             page.put(f"{key}verdict", key, f"<p class=anb-verdict><b>{escape(standings.verdict)}</b></p>")
         if has_replays:
             facts.append("costs include replayed answers")
-        page.put(f"{key}board", key, f"<div>{leaderboard_html(standings)}{caption_html(facts, '')}</div>")
+        lines = "".join(f"<li>{escape(fact)}</li>" for fact in facts)
+        caveats = f"<ul class=anb-caveats>{lines}</ul>" if facts else ""
+        page.put(f"{key}board", key, f"<div>{leaderboard_html(standings)}{caveats}</div>")
         with_other = any(counts[-1] for confusion in standings.confusions for counts in confusion.counts)
-        charts = [cost_plot_html(standings)]
-        for confusion, variant in zip(standings.confusions, standings.variants, strict=False):
-            charts.append(confusion_html(confusion, variant, with_other=with_other))
-        page.put(f"{key}charts", key, f'<div style="overflow:hidden">{"".join(charts)}</div>')
+        charts = cost_plot_html(standings) + breakdowns_html(standings)
+        matrices = "".join(
+            confusion_html(confusion, variant, with_other=with_other)
+            for confusion, variant in zip(standings.confusions, standings.variants, strict=False)
+        )
+        page.put(f"{key}charts", key, f"<div><div>{charts}</div><div>{matrices}</div></div>")
         if standings.disagreements.count or self._grid:
-            self._show_disagreements(standings.disagreements)
+            self._show_disagreements(standings)
 
-    def _show_disagreements(self, found: Disagreements) -> None:
-        key = self._key
-        self._page.put(f"{key}title", key, "<div class=anb-title>Disagreements</div>")
+    def _show_disagreements(self, standings: Standings) -> None:
+        key, found = self._key, standings.disagreements
+        self._page.put(f"{key}title", key, f"<div class=anb-title>{escape(found.title)}</div>")
         self._grid = grid = self._grid or Grid(self._page, f"{key}grid", key)
-        columns = [Column(*column) for column in found.columns]
-        if grid.columns != columns or len(found.rows) < len(self._rows):
-            grid.start_over(columns)
+        ranks = {variant.number: rank for rank, variant in enumerate(standings.variants)}
+        order = sorted(range(len(found.columns)), key=lambda at: ranks.get(found.variant_at.get(at, -1), -1))
+        columns = [Column(*found.columns[at]) for at in order]
+        rows = [([values[at] for at in order], set(map(order.index, wrong))) for values, wrong in found.rows]
+        if grid.columns != columns or len(rows) < len(self._rows):
+            grid.start_over(columns, {order.index(at): colour(number) for at, number in found.variant_at.items()})
             self._rows = []
-        for place, row in enumerate(found.rows):
+        for place, row in enumerate(rows):
             if self._rows[place : place + 1] != [row]:
                 grid.put_row(place, *row)
-        self._rows = found.rows
+        self._rows = rows
         grid.draw(found.count, notes=found.notes, lacks_thumbnails=found.lacks_thumbnails)
 
 
 def facts_of(standings: Standings) -> list[str]:
     rows = plural(standings.variants[0].n, "row")
     facts = [f"{standings.score_name}, on the same {rows}" if standings.score_name else f"On the same {rows}"]
-    if standings.score_name and len(standings.variants) > 2:
-        facts.append(f"p corrected for {len(standings.variants) - 1} comparisons")
+    if standings.lower_is_better:
+        facts[0] += "; lower is better"
+    if standings.pairs > 1:
+        facts.append(f"p corrected for {standings.pairs:,} pairs of variants")
     return facts + standings.notes

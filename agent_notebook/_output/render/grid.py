@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -52,10 +52,11 @@ class Grid:
         page.put(f"{key}h", f"{key}s", "<thead></thead>")
         page.put(f"{key}c", key, "<p></p>")
 
-    def start_over(self, columns: list[Column]) -> None:
+    def start_over(self, columns: list[Column], colours: Mapping[int, str] | None = None) -> None:
+        """`colours` underline the headings at those places."""
         self.columns, self._rows, self._changed, self._first_left_out = columns, {}, True, TABLE_ROWS
         self._with_thumbnails = {}
-        head = "".join(map(_heading_html, columns[:TABLE_COLUMNS]))
+        head = "".join(_heading_html(it, (colours or {}).get(at)) for at, it in enumerate(columns[:TABLE_COLUMNS]))
         self._page.put(f"{self._key}h", f"{self._key}s", f"<thead><tr>{head}</tr></thead>")
 
     def put_row(self, number: int, values: Sequence[Any], wrong: Container[int] = (), *, failed: bool = False) -> None:
@@ -153,9 +154,10 @@ def _alignment(column: Column) -> str:
     return " class=anb-number" if _NUMERIC.match(column.dtype) else ""
 
 
-def _heading_html(column: Column) -> str:
+def _heading_html(column: Column, colour: str | None) -> str:
     name, dtype = escape(str(column.name)), escape(column.dtype)
-    style = ' style="white-space:pre-wrap"' if "\n" in name else ""
+    look = "white-space:pre-wrap" * ("\n" in name) + (f";border-bottom:3px solid {colour}" if colour else "")
+    style = f' style="{look.lstrip(";")}"' if look else ""
     return f"<th scope=col{_alignment(column)}{style}><span>{name}</span> <small>{dtype}</small></th>"
 
 

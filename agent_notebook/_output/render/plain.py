@@ -11,7 +11,7 @@ from ..._core.progress import Board, JobTranscript, Progress
 from ..._core.tools.catalog import tool_named
 from ..._core.transcript import OPEN_STATUSES, Block, Call, Context, Json, Notice, Text, Transcript, Update
 from .calls import bindings, described_changes, gist
-from .compare_charts import leaderboard_rows
+from .compare_charts import breakdowns, leaderboard_rows
 from .compare_view import facts_of
 from .footer import run_facts, state_label
 from .map_view import job_label, map_counts, map_facts
@@ -142,7 +142,10 @@ def _board_lines(board: Board) -> Iterator[str]:
         yield from _lines(answer.blocks.copy())
         yield from list(_ending(answer))[:-1]  # without its status line
     if standings := board.standings:
-        yield from (standings.verdict, *_aligned(leaderboard_rows(standings)), f"({'; '.join(facts_of(standings))})")
+        yield from (standings.verdict, *_aligned(leaderboard_rows(standings)))
+        yield from (f"- {fact}" for fact in facts_of(standings))
+        for rows in breakdowns(standings).values():
+            yield from _aligned(rows)
 
 
 def _aligned(grid: list[list[str]]) -> list[str]:
