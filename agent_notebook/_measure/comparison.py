@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._core.standings import Standings
+from .._core.standings import Standing, Standings
 from .._core.transcript import Json
+from .cheapest import cheapest_within
 from .design import Design
-from .ranking import cell_scores, differing_rows
+from .ranking import cell_scores, compared_rows, differing_rows
 from .sheet import NOT_RUN, Sheet
 from .side_by_side import answer_columns
+from .statistics import Scores
+from .tallies import Tallies
 
 _SUMMARY = (
     *("prompt", "model", "n", "score", "low", "high", "failed", "cost_usd", "seconds", "consistency"),
@@ -35,7 +39,12 @@ class Comparison:
     def summary(self) -> pd.DataFrame:
         """A row for each variant, best first."""
         names = (*_SUMMARY, "judge_cost_usd") if self._sheet.judge_model else _SUMMARY
-        return pd.DataFrame({name: [getattr(it, name) for it in self._standings.variants] for name in names})
+        variants, baseline = self._standings.variants, self._standings.baseline
+        columns: Json = {name: [getattr(it, name) for it in variants] for name in names}
+        columns |= {"baseline": baseline.score} if baseline else {}
+        columns |= {f"score_{name}": [it.by_field[name] for it in variants] for name in variants[0].by_field}
+        columns |= {f"recall_{name}": [it.recall[name] for it in variants] for name in variants[0].recall}
+        return pd.DataFrame(columns)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -53,7 +62,7 @@ class Comparison:
         }
         if design.truth:
             columns["truth"] = pd.Series(map(design.truth_at, range(len(design.source))), dtype=object).array[rows]
-        columns["score"] = cell_scores(design, sheet)[at]
+        columns["score"] = self._cell_scores()[at]
         if sheet.judge_model:
             columns["judge_reason"] = pd.array(sheet.reason[at], dtype="string")
             columns["judge_cost_usd"] = sheet.judge_cost_usd[at]
@@ -73,11 +82,34 @@ class Comparison:
     @property
     def best(self) -> dict[str, Any]:
         """The arguments with which `agent.map(frame, **comparison.best)` runs the leader."""
+        return dict(self._for_map[self._leader.number])
+
+    def cheapest(self, within: float = 0.02) -> dict[str, Any]:
+        """Like `best`, for the cheapest variant that the rows show to be at most `within` behind the leader.
+
+        That is in the score's own units, so 0.02 is two points. If the rows show it of no cheaper variant, this is
+        the leader, and a warning says how many rows would tell.
+        """
+        chosen, doubt = cheapest_within(self._standings, self._leader, within)
+        if doubt:
+            warnings.warn(doubt, stacklevel=2)
+        return dict(self._for_map[chosen.number])
+
+    @property
+    def _leader(self) -> Standing:
         leader = self._standings.variants[0]
         if np.isnan(leader.score) and len(self._standings.variants) > 1:
             why = "no row has a score from every variant" if self._design.score_name else "nothing was scored"
             raise ValueError(f"There is no leader, since {why}. Compare again with a truth, a score or a judge.")
-        return dict(self._for_map[leader.number])
+        return leader
+
+    def _cell_scores(self) -> Scores:
+        design, sheet = self._design, self._sheet
+        scores = cell_scores(design, sheet)
+        if design.metric.name == "accuracy":
+            return scores
+        by_metric = Tallies(design, sheet, compared_rows(design, sheet)).cell_scores()
+        return np.where(np.isnan(scores) | np.isnan(by_metric), scores, by_metric)
 
     @cached_property
     def _inputs(self) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""From a sheet to its standings. Every variant is judged on the same rows: those for which all of them have a score."""
+"""From a sheet to its standings. Every variant is judged on the same rows."""
 
 from __future__ import annotations
 
@@ -12,15 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core.limits import plural
-from .._core.standings import Confusion, Disagreements, Standing, Standings
+from .._core.standings import Baseline, Confusion, Disagreements, Standing, Standings
 from .._output.render.parts import dollars
 from .design import Design
+from .fair_part import fair_rows
 from .sheet import ANSWERED, FAILED, INVALID, NOT_RUN, Sheet
-from .statistics import Groups, Scores, against_leader, interval
-from .verdict import scored_verdict, unscored_verdict
-
-Mask = NDArray[np.bool_]
-_MOST_LABELS = 12
+from .statistics import Evidence, Mask, Means, Scores, against_leader
+from .tallies import MOST_LABELS, Tallies
+from .verdict import partial_words, scored_verdict, unscored_verdict
 
 
 def cell_scores(design: Design, sheet: Sheet) -> Scores:
@@ -33,43 +32,46 @@ def cell_scores(design: Design, sheet: Sheet) -> Scores:
     return np.where(invalid, np.nanmin(sheet.score, initial=0.0), sheet.score)
 
 
+def compared_rows(design: Design, sheet: Sheet) -> Mask:
+    """Those that every figure is on: a fair part of the rows, for each of which every variant has a result."""
+    counts = ~np.isnan(cell_scores(design, sheet)) if design.score_name else np.isin(sheet.state, (ANSWERED, INVALID))
+    return np.asarray(counts.any(1).all(0) & fair_rows(design, sheet))
+
+
 def differing_rows(design: Design, sheet: Sheet) -> Mask:
     answered = sheet.state == ANSWERED
     highest = sheet.code.max((0, 1), where=answered, initial=-1)
     differs = (answered & (sheet.code != highest)) | (sheet.state == INVALID)
     if design.truth:
         differs |= sheet.score == 0
-    return np.asarray(differs.any((0, 1)))
+    return np.asarray(differs.any((0, 1)) & compared_rows(design, sheet))
 
 
 def rank(design: Design, sheet: Sheet, disagreements: Disagreements, *, is_running: bool) -> Standings:
-    scores = cell_scores(design, sheet)
-    counts = np.isin(sheet.state, (ANSWERED, INVALID)) if not design.score_name else ~np.isnan(scores)
-    paired = np.asarray(counts.any(1).all(0))
-    rows, bounded = int(paired.sum()), not ((scores < 0) | (scores > 1)).any()
+    paired = compared_rows(design, sheet)
     variants = [_unscored(design, sheet, number, paired) for number in range(len(design.variants))]
     notes = _method(design, sheet) + _left_out(design, sheet, paired, is_running=is_running)
-    if not rows:
+    scores, is_error = cell_scores(design, sheet), design.metric.is_error
+    bounded = not (is_error or ((scores < 0) | (scores > 1)).any())
+    standings = Standings(variants, "", notes, design.score_name, bounded, [], disagreements, lower_is_better=is_error)
+    if not (rows := int(paired.sum())):
         verdict = "Waiting for the first row." if is_running else "No row has a result from every variant."
-    elif design.score_name:
-        by_row = list(np.nanmean(scores[:, :, paired], axis=1))
-        distinct, groups = np.unique(sheet.answered_with[:, paired].T, axis=0, return_inverse=True)
-        if len(distinct) < rows:
-            notes.append(f"{len(distinct):,} distinct; copies share an answer, so they add no certainty")
-        variants = _scored(variants, by_row, groups.ravel(), bounded=bounded)
-        in_order = [by_row[variant.number] for variant in variants]
-        verdict = scored_verdict(variants, in_order, groups.ravel(), as_percent=bounded, is_running=is_running)
-    else:
-        agreeing = int((paired & ~differing_rows(design, sheet)).sum())
-        verdict = unscored_verdict(len(variants), design.repeats, agreeing, rows)
-    confusions = _confusions(design, sheet, variants, paired) if rows else []
-    return Standings(variants, verdict, notes, design.score_name, bounded, confusions, disagreements)
+        return replace(standings, verdict=verdict)
+    part = "" if is_running or (sheet.state != NOT_RUN).all() else partial_words(rows, len(design.source))
+    if not design.score_name:
+        agreeing = rows - int(differing_rows(design, sheet).sum())
+        verdict = part + unscored_verdict(len(variants), design.repeats, agreeing, rows)
+        return replace(standings, verdict=verdict)
+    standings, baseline_p = _scored(design, sheet, standings, paired)
+    verdict = scored_verdict(standings, baseline_p, part, is_running=is_running)
+    return replace(standings, verdict=verdict, confusions=_confusions(design, sheet, standings.variants, paired))
 
 
 def _unscored(design: Design, sheet: Sheet, number: int, paired: Mask) -> Standing:
     variant, state = design.variants[number], sheet.state[number]
-    costs, seconds = sheet.cost_usd[number], sheet.seconds[number]
-    replied = sheet.was_asked[number] & np.isin(state, (ANSWERED, INVALID))
+    asked = np.unique(sheet.answered_with[number, paired])  # a copy's cost is with the row that was asked
+    costs, seconds = sheet.cost_usd[number][:, asked], sheet.seconds[number][:, asked]
+    replied = np.isin(state[:, asked], (ANSWERED, INVALID))
     is_known = not np.isnan(costs[replied]).any()
     return Standing(
         number=number,
@@ -78,9 +80,9 @@ def _unscored(design: Design, sheet: Sheet, number: int, paired: Mask) -> Standi
         model=variant.model or sheet.models.get(number, "default"),
         n=int(paired.sum()),
         failed=int((state == FAILED).sum()),
-        invalid=int((state == INVALID).sum()),
+        invalid=int((state[:, paired] == INVALID).sum()),
         cost_usd=float(np.nansum(costs)) if is_known else math.nan,
-        judge_cost_usd=float(sheet.judge_cost_usd[number].sum()),
+        judge_cost_usd=float(sheet.judge_cost_usd[number][:, paired].sum()),
         usd_per_row=_mean(costs[replied]) if is_known else math.nan,
         seconds=_mean(seconds[replied]),
         consistency=_consistency(state[:, paired], sheet.code[number][:, paired]),
@@ -102,18 +104,50 @@ def _consistency(state: NDArray[np.int8], code: NDArray[np.int32]) -> float:
     return agreeing / pairs if pairs else math.nan
 
 
-def _scored(variants: list[Standing], by_row: list[Scores], groups: Groups, *, bounded: bool) -> list[Standing]:
-    """Best first; of two that are level, the cheaper."""
+def _scored(design: Design, sheet: Sheet, standings: Standings, paired: Mask) -> tuple[Standings, float]:
+    """With the p of the leader against the baseline."""
+    variants, notes = standings.variants, [*standings.notes]
+    distinct, groups = np.unique(sheet.answered_with[:, paired].T, axis=0, return_inverse=True)
+    if len(distinct) < variants[0].n:
+        notes.append(f"{len(distinct):,} distinct; copies share an answer, so they add no certainty")
+    tallies = Tallies(design, sheet, paired) if design.truth else None
+    evidence: Evidence
+    if tallies and design.metric.name != "accuracy":
+        evidence = tallies.resampled(groups.ravel())
+    else:
+        by_row = list(np.nanmean(cell_scores(design, sheet)[:, :, paired], axis=1))
+        by_row += [tallies.baseline_matches()] if tallies else []
+        evidence = Means(by_row, groups.ravel(), bounded=standings.as_percent)
+    baseline, sign = None, -1 if standings.lower_is_better else 1
+    if tallies and design.truth:
+        notes += design.truth.notes(paired)
+        by_field, recall = tallies.by_field(), tallies.recall_by_class()
+        variants = [replace(it, by_field=by_field[it.number], recall=recall[it.number]) for it in variants]
+        if answer := tallies.baseline_text():
+            baseline = Baseline(answer, _rounded(sign * evidence.scores[-1]), by_field[-1])
+    variants = _best_first(variants, evidence, sign)
+    # Any of them could have been the one to face the baseline.
+    baseline_p = evidence.p(variants[0].number, len(variants)) * len(variants) if baseline else math.nan
+    pairs = math.comb(len(variants), 2)
+    return replace(standings, variants=variants, notes=notes, baseline=baseline, pairs=pairs), baseline_p
+
+
+def _best_first(variants: list[Standing], evidence: Evidence, sign: int) -> list[Standing]:
+    """Of two that are level, the cheaper. `sign` is -1 for an error, of which the evidence holds the negative."""
     scored = []
-    for variant, scores in zip(variants, by_row, strict=True):
-        low, high = interval(scores, groups, bounded=bounded)
-        scored.append(replace(variant, score=round(float(scores.mean()), 12), low=low, high=high))
-    leader, *others = sorted(scored, key=lambda it: (-it.score, np.nan_to_num(it.usd_per_row, nan=math.inf)))
-    gaps = against_leader(by_row[leader.number], [by_row[variant.number] for variant in others], groups)
-    return [replace(leader, diff=0.0)] + [
-        replace(it, diff=round(it.score - leader.score, 11), diff_low=gap.low, diff_high=gap.high, p=gap.p)
-        for it, gap in zip(others, gaps, strict=True)
-    ]
+    for variant in variants:
+        low, high = sorted(sign * end + 0.0 for end in evidence.interval(variant.number))
+        scored.append(replace(variant, score=_rounded(sign * evidence.scores[variant.number]), low=low, high=high))
+    leader, *others = sorted(scored, key=lambda it: (-sign * it.score, np.nan_to_num(it.usd_per_row, nan=math.inf)))
+    ranked = [replace(leader, diff=0.0)]
+    for it, gap in zip(others, against_leader(evidence, leader.number, [it.number for it in others]), strict=True):
+        low, high = sorted((sign * gap.low, sign * gap.high))
+        ranked.append(replace(it, diff=round(it.score - leader.score, 11), diff_low=low, diff_high=high, p=gap.p))
+    return ranked
+
+
+def _rounded(score: float) -> float:
+    return round(float(score), 12) + 0.0  # so that equal scores are equal, and none is -0.0
 
 
 def _method(design: Design, sheet: Sheet) -> list[str]:
@@ -135,7 +169,10 @@ def _left_out(design: Design, sheet: Sheet, paired: Mask, *, is_running: bool) -
     reasons = [
         (~np.array(design.truth.is_known) if design.truth else False, "with no truth"),
         ((sheet.state == FAILED).any((0, 1)), "on which a request failed"),
-        ((sheet.state == NOT_RUN).any((0, 1)), "" if is_running else "that not every variant reached"),
+        (
+            (sheet.state == NOT_RUN).any((0, 1)) | ~fair_rows(design, sheet),
+            "" if is_running else "that not every variant reached",
+        ),
         (True, "" if is_running else "that got no score"),
     ]
     for applies, reason in reasons:
@@ -154,9 +191,10 @@ def _confusions(design: Design, sheet: Sheet, variants: list[Standing], paired: 
     if kind.name == "bool":
         labels = [(False,), (True,)]
     is_label = kind.name in ("enum", "bool") or (kind.name in ("str", "int") and len(found) < found.total())
-    if not is_label or not 1 < len(labels) <= _MOST_LABELS:
+    if not is_label or not 1 < len(labels) <= MOST_LABELS:
         return []
-    labels = labels if kind.choices else sorted(labels)
+    labels = labels if kind.choices else sorted(label for label in labels if label != (None,))
+    labels += [(None,)] if (None,) in found else []
     size, places = len(labels), {label: place for place, label in enumerate(labels)}
     true_places = np.array([places.get(key, 0) for key in keys])
     place_of_code = np.array([*(places.get(key, size) for key in sheet.codes), size])  # the last is for no answer
@@ -165,5 +203,6 @@ def _confusions(design: Design, sheet: Sheet, variants: list[Standing], paired: 
         counted = np.isin(sheet.state[variant.number], (ANSWERED, INVALID)) & paired
         cells = (true_places * (size + 1) + place_of_code[sheet.code[variant.number]])[counted]
         counts = np.bincount(cells, minlength=size * (size + 1)).reshape(size, size + 1)
-        confusions.append(Confusion(variant.label, [str(label[0]) for label in labels], counts.tolist()))
+        names = ["null" if label is None else str(label) for (label,) in labels]
+        confusions.append(Confusion(variant.label, names, counts.tolist()))
     return confusions

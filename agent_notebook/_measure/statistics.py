@@ -6,7 +6,8 @@ Nor do copies. Rows with the same prompts share their answers, and so one draw o
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from itertools import combinations
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,80 +15,109 @@ from scipy import stats
 
 Scores = NDArray[np.float64]
 Groups = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 ALPHA = 0.05
 _POWER = 0.8
+_LEAST_COVERAGE = 0.93
+
+
+class Evidence(Protocol):
+    """What the rows show of each variant, by its number. Higher is better."""
+
+    scores: Scores
+
+    def interval(self, variant: int) -> tuple[float, float]: ...
+
+    def gap_interval(self, variant: int, other: int, alpha: float) -> tuple[float, float]:
+        """For the one's score less the other's."""
+
+    def p(self, variant: int, other: int) -> float: ...
 
 
 class Difference(NamedTuple):
-    mean: float
     low: float
     high: float
     p: float
 
 
-def is_right_or_wrong(scores: Scores) -> bool:
-    return bool(np.isin(scores, (0, 1)).all())
+def against_leader(evidence: Evidence, leader: int, others: list[int]) -> list[Difference]:
+    """Each less the leader. Any variant could have come out as the leader, so every pair of them counts as tested.
 
-
-def interval(scores: Scores, groups: Groups, *, bounded: bool) -> tuple[float, float]:
-    """95%, for the mean. `bounded` says that a score lies between 0 and 1."""
-    count, mean = _effective_rows(groups), float(scores.mean())
-    if not bounded:
-        return _student(scores, count, ALPHA)
-    if not is_right_or_wrong(scores):
-        # Student's interval is too narrow near 0 and 1. So this is Wilson's, for as many right-or-wrong rows as would
-        # vary as much. The spread counts one more row, half at each end, since a few rows that agree prove little.
-        spread = (scores.var() * count + (mean**2 + (1 - mean) ** 2) / 2) / (count + 1)
-        count *= max(mean * (1 - mean) / spread, 1)
-    slack = stats.norm.isf(ALPHA / 2) ** 2 / count
-    half = math.sqrt(slack * mean * (1 - mean) + slack**2 / 4)
-    low, high = (round(float((mean + slack / 2 + side) / (1 + slack)), 12) for side in (-half, half))
-    return max(0.0, low), high
-
-
-def against_leader(leader: Scores, others: list[Scores], groups: Groups) -> list[Difference]:
-    """Each less the leader, on paired rows. The p-values have Holm's correction, and the intervals Bonferroni's."""
-    found = [_paired(other, leader, groups, ALPHA / len(others)) for other in others]
+    The p-values have Holm's correction, and the intervals Bonferroni's.
+    """
+    found = {pair: evidence.p(*pair) for pair in combinations([leader, *others], 2)}
     floor = 0.0
-    for rank, place in enumerate(sorted(range(len(found)), key=lambda place: found[place].p)):
-        floor = max(floor, min(1.0, found[place].p * (len(found) - rank)))
-        found[place] = found[place]._replace(p=floor)
-    return found
+    for rank, pair in enumerate(sorted(found, key=found.__getitem__)):
+        found[pair] = floor = max(floor, min(1.0, found[pair] * (len(found) - rank)))
+    return [Difference(*evidence.gap_interval(it, leader, ALPHA / len(found)), found[leader, it]) for it in others]
 
 
-def rows_needed(leader: Scores, other: Scores, groups: Groups, comparisons: int) -> int:
-    """For a gap as large as the one seen to be found four times in five. There must be a gap."""
-    gaps = leader - other
-    z = stats.norm.isf(ALPHA / comparisons / 2) + stats.norm.ppf(_POWER)
-    needed = float(z * gaps.std() / gaps.mean()) ** 2
-    if is_right_or_wrong(leader) and is_right_or_wrong(other):
-        needed += 2 / gaps.mean()  # an exact test is the more cautious
-    fewest = math.log2(2 * comparisons / ALPHA) * len(gaps) / np.count_nonzero(gaps)
-    needed = max(max(needed, fewest) * len(gaps) / _effective_rows(groups), len(gaps) * 1.1)
+def rows_needed(rows: int, gap: float, half_width: float, pairs: int) -> int:
+    """For `gap` to be found four times in five, if `rows` gave it a corrected interval of this half-width."""
+    z = float(stats.norm.isf(ALPHA / pairs / 2))
+    needed = rows * (half_width / z * (z + stats.norm.ppf(_POWER)) / gap) ** 2 if half_width > 0 else 0
+    needed = max(needed, rows * 1.1, math.log2(2 * pairs / ALPHA))
     step = 10 ** max(1, int(math.log10(needed)) - 1)
     return int(math.ceil(needed / step) * step)
 
 
-def _effective_rows(groups: Groups) -> float:
+def effective_rows(groups: Groups) -> float:
     """Kish's: as many distinct rows as would tell as much."""
     return len(groups) ** 2 / float(np.square(np.bincount(groups)).sum())
 
 
-def _paired(scores: Scores, leader: Scores, groups: Groups, alpha: float) -> Difference:
-    gaps = (scores - leader).round(12)
-    count, mean = _effective_rows(groups), float(gaps.mean())
-    by_group = np.bincount(groups, gaps).round(12)
-    by_group = by_group[by_group != 0]
-    if is_right_or_wrong(scores) and is_right_or_wrong(leader):
+class Means:
+    """The evidence for a score that is a mean of rows. `bounded` says that it lies between 0 and 1."""
+
+    def __init__(self, by_row: list[Scores], groups: Groups, *, bounded: bool) -> None:
+        self._by_row, self._groups, self._bounded, self._count = by_row, groups, bounded, effective_rows(groups)
+        self._is_right_or_wrong = [bool(np.isin(scores, (0, 1)).all()) for scores in by_row]
+        self.scores = np.array([scores.mean() for scores in by_row])
+
+    def interval(self, variant: int) -> tuple[float, float]:
+        scores, count, mean = self._by_row[variant], self._count, float(self.scores[variant])
+        if not self._bounded:
+            return _student(scores, count, ALPHA)
+        if not self._is_right_or_wrong[variant]:
+            # Student's interval is too narrow near 0 and 1. So this is for as many right-or-wrong rows as would vary
+            # as much. The spread counts one more row, half at each end, since a few rows that agree prove little.
+            spread = (scores.var() * count + (mean**2 + (1 - mean) ** 2) / 2) / (count + 1)
+            count *= max(mean * (1 - mean) / spread, 1)
+        return share_interval(mean, count)
+
+    def gap_interval(self, variant: int, other: int, alpha: float) -> tuple[float, float]:
+        gaps, count = self._gaps(variant, other), self._count
+        if not self._bounded:
+            return _student(gaps, count, alpha)
         # Bonett and Price: one more win and one more loss keep the interval honest when there are few.
-        won, lost = (float(side.mean() * count + 1) / (count + 2) for side in (gaps > 0, gaps < 0))
-        half = float(stats.norm.isf(alpha / 2)) * math.sqrt((won + lost - (won - lost) ** 2) / (count + 2))
-        return Difference(mean, max(-1.0, won - lost - half), min(1.0, won - lost + half), _mcnemar(by_group))
-    error = _error(gaps, count) if np.ptp(gaps) and count > 1 else 0.0
-    p = 2 * stats.t.sf(abs(mean) / error, count - 1) if error else 0.0
-    # However alike the gaps are, all of so few could fall on one side by chance.
-    p = min(1.0, max(p, 0.5 ** (len(by_group) - 1)))
-    return Difference(mean, *_student(gaps, count, alpha), float(p))
+        mean, square = gaps.mean() * count / (count + 2), (np.square(gaps).mean() * count + 2) / (count + 2)
+        half = float(stats.norm.isf(alpha / 2)) * math.sqrt((square - mean**2) / (count + 2))
+        return max(-1.0, float(mean - half)), min(1.0, float(mean + half))
+
+    def p(self, variant: int, other: int) -> float:
+        gaps, count = self._gaps(variant, other), self._count
+        by_group = np.bincount(self._groups, gaps).round(12)
+        by_group = by_group[by_group != 0]
+        if self._is_right_or_wrong[variant] and self._is_right_or_wrong[other]:
+            return _mcnemar(by_group)
+        error = _error(gaps, count) if np.ptp(gaps) and count > 1 else 0.0
+        p = 2 * stats.t.sf(abs(gaps.mean()) / error, count - 1) if error else 0.0
+        # However alike the gaps are, all of so few could fall on one side by chance.
+        return float(min(1.0, max(p, 0.5 ** (len(by_group) - 1))))
+
+    def _gaps(self, variant: int, other: int) -> Scores:
+        return (self._by_row[variant] - self._by_row[other]).round(12)
+
+
+def share_interval(share: float, count: float) -> tuple[float, float]:
+    """Wilson's. Near 0 and 1 that can cover as little as 84%, so it is widened to hold the exact 93% interval."""
+    slack = stats.norm.isf(ALPHA / 2) ** 2 / count
+    half = math.sqrt(slack * share * (1 - share) + slack**2 / 4)
+    low, high = ((share + slack / 2 + side) / (1 + slack) for side in (-half, half))
+    right, wrong, tail = share * count, (1 - share) * count, (1 - _LEAST_COVERAGE) / 2
+    low = min(low, stats.beta.ppf(tail, right, wrong + 1)) if right else 0.0
+    high = max(high, stats.beta.isf(tail, right + 1, wrong)) if wrong else 1.0
+    return round(float(low), 12), round(float(high), 12)
 
 
 def _mcnemar(gaps: Scores) -> float:
