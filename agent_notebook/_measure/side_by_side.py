@@ -73,12 +73,19 @@ def shown_disagreements(design: Design, sheet: Sheet, thumbnails: Thumbnails) ->
     variant_at = {first + place: place // each for place in range(len(answers))}
     added |= answers
     columns = [(column.name, column.dtype) for column in inputs.columns] + [(name, "") for name in added]
-    values = [[*inputs.rows[i], *(held[i] for held in added.values())] for i in range(len(rows))]
+    values = [[*inputs.rows[i], *(_shown(held[i], design) for held in added.values())] for i in range(len(rows))]
     missed = (cell_scores(design, sheet)[:, :, rows] == 0).any(1).T & (design.truth is not None)
     wrong = [set((np.flatnonzero(variants) + first).tolist()) for variants in missed]
     shown = list(zip(values, wrong, strict=True))
     title = "Disagreements and lost marks, with the judge's reasons" if is_judged else "Disagreements"
     return Disagreements(columns, shown, len(differing), inputs.notes, inputs.lacks_thumbnails, variant_at, title)
+
+
+def _shown(answer: Any, design: Design) -> Any:
+    """Several fields get a line each, which is easier to hold against its neighbours than JSON is."""
+    if len(design.compared) > 1 and isinstance(answer, dict):
+        return "\n".join(f"{name}: {value_text(value)}" for name, value in answer.items())
+    return answer
 
 
 def _judged_answers(design: Design, sheet: Sheet) -> Disagreements:

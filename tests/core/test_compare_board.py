@@ -41,7 +41,7 @@ def test_an_error_is_better_when_it_is_lower():
     variants = [variant(0, 0.5), variant(1, 0.75, diff=0.25, p=0.01)]
     board = standings(variants, baseline=Baseline("3", 0.6, {}), as_percent=False, lower_is_better=True)
     rows = leaderboard_rows(board)
-    assert [row[2] for row in rows[1:]] == ["0.5", "0.6", "0.75"] and rows[3][4] == "+0.25, p = 0.01"
+    assert [row[2] for row in rows[1:]] == ["0.500", "0.600", "0.750"] and rows[3][4] == "+0.250, p = 0.01"
     assert "lower is better" in cost_plot_html(board)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from ..._core.limits import one_line
 from ..._core.standings import Confusion, Standing, Standings
-from .compare_marks import BASELINE, NONE, baseline_score, colour, dot, ends, figure, scale, score_text, scroller
+from .compare_marks import BASELINE, NONE, baseline_score, colour, ends, figure, name_html, scale, score_text, scroller
 from .parts import dollars, seconds
 from .safe import escape
 
@@ -47,7 +47,7 @@ def leaderboard_html(standings: Standings) -> str:
     body = ""
     for variant, row in zip(_with_baseline(standings), rows, strict=True):
         cells = {name: _unbroken(text) for name, text in zip(names, row, strict=True)}
-        cells |= {"Prompt": _name_html(variant, row[0]), "Model": _name_html(None, row[1])}
+        cells |= {"Prompt": _name_html(variant, row[0]), "Model": name_html(row[1])}
         if variant and standings.metric in cells:
             cells[standings.metric] = f"<b>{cells[standings.metric]}</b>"
         if _INTERVAL in cells:
@@ -117,9 +117,7 @@ def _table(head: str, body: str) -> str:
 
 
 def _name_html(variant: Standing | None, name: str) -> str:
-    """A long name may break anywhere, so that it does not push the figures out of view."""
-    kind = " class=anb-long-name" if len(name) > 12 else ""
-    return f"<div{kind}>{f'{dot(variant.number)}&nbsp;' if variant else ''}{escape(name)}</div>"
+    return name_html(name, variant.number if variant else None)
 
 
 def _unbroken(text: str) -> str:
@@ -136,7 +134,7 @@ def _interval_html(variant: Standing | None, standings: Standings) -> str:
 
     marks = mark(low, high, "top:5px;height:1px;background:rgba(128,128,128,.3)")
     if not math.isnan(baseline := baseline_score(standings)):
-        marks += mark(baseline, baseline, f"top:-9px;height:27px;border-left:{BASELINE}")
+        marks += mark(baseline, baseline, f"top:-9px;height:24px;border-left:{BASELINE}")
     if variant and math.isfinite(variant.score):
         fill = f"background:{colour(variant.number)};border-radius:5px"
         marks += mark(*ends(variant), f"top:3px;height:5px;{fill};opacity:.45")
@@ -155,5 +153,5 @@ def _gap(variant: Standing, standings: Standings) -> str:
     if math.isnan(variant.p):
         return NONE
     size = abs(variant.diff)
-    gap = f"{size * 100:.1f}" if standings.as_percent else f"{size:,.0f}" if size >= 100 else f"{size:.3g}"
+    gap = f"{size * 100:.1f}" if standings.as_percent else score_text(size, standings)
     return f"{'+' if variant.diff > 0 else '−' if variant.diff < 0 else ''}{gap}, {variant.p_text}"

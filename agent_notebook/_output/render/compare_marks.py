@@ -9,6 +9,7 @@ from .safe import escape
 
 NONE = "–"
 BASELINE = "1px dashed #808080"
+_UNBROKEN_CHARS = 12
 _COLOURS = (
     *("#2b7de9", "#d98200", "#1f9d55", "#a855f7", "#e5484d", "#0e9fb5"),
     *("#d6409f", "#8b8d2f", "#8d6e63", "#7a869a", "#5b5bd6", "#c9ae00"),
@@ -19,13 +20,15 @@ def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
-def dot(number: int) -> str:
-    look = f"display:inline-block;width:8px;height:8px;margin-right:2px;border-radius:4px;background:{colour(number)}"
-    return f'<span style="{look}"></span>'
-
-
-def title_html(number: int, label: str) -> str:
-    return f"<div class=anb-title>{dot(number)} {escape(label)}</div>"
+def name_html(name: str, number: int | None = None) -> str:
+    """After the dot of the variant with that number. A long name wraps, so that it pushes no figure out of view."""
+    kind = "anb-long-name" if len(name) > _UNBROKEN_CHARS else "anb-short-name"
+    if number is None:
+        return f"<div class={kind}>{escape(name)}</div>"
+    dot = f"position:absolute;left:0;top:.45em;width:8px;height:8px;border-radius:4px;background:{colour(number)}"
+    return (
+        f'<div class={kind} style="position:relative;padding-left:14px"><span style="{dot}"></span>{escape(name)}</div>'
+    )
 
 
 def figure(title: str, body: str) -> str:
@@ -37,12 +40,14 @@ def scroller(name: str, body: str, kind: str = "") -> str:
     return f'<div class="anb-scroll {kind}" tabindex=0 role=group aria-label="{name}">{body}</div>'
 
 
-def score_text(value: float, standings: Standings, digits: int = 1) -> str:
+def score_text(value: float, standings: Standings, percent_digits: int = 1) -> str:
     if math.isnan(value):
         return NONE
     if standings.as_percent:
-        return f"{value:.{digits}%}"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return f"{value:.{percent_digits}%}"
+    # The largest score has three digits, and the others line up with it.
+    largest = max((abs(it.score) for it in standings.variants if math.isfinite(it.score)), default=0) or 1
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(largest)))}f}"
 
 
 def scale(standings: Standings) -> tuple[float, float]:

@@ -10,17 +10,18 @@ from ..._core.progress import Board, Progress
 from ..._core.standings import Standings
 from ..._core.transcript import Column, Transcript, Update
 from .compare_charts import breakdowns_html, confusion_html, leaderboard_html
-from .compare_marks import colour, title_html
+from .compare_marks import colour, name_html
 from .cost_plot import cost_plot_html
 from .grid import Grid
 from .page import Page
 from .run_view import RunView
 from .safe import escape
 
+_OPEN_MATRICES = 4
 _ANSWER = (
     '<div class=anb-answer style="display:inline-block;vertical-align:top;box-sizing:border-box;width:{:.1%};'
     'min-width:15em;margin:0 1% 10px 0;padding:8px 12px;border:1px solid rgba(128,128,128,.25);border-radius:6px">'
-    "{}<div data-slot></div></div>"
+    "<div class=anb-title>{}</div><div data-slot></div></div>"
 )
 
 
@@ -36,7 +37,7 @@ class CompareView:
             page.put(f"{key}{part}", key, "<div data-slot></div>")
         width = 1 / min(len(board.slots) or 1, 3) - 0.011
         for slot, (number, label) in enumerate(board.slots):
-            page.put(f"{key}a{slot}_", f"{key}answers", _ANSWER.format(width, title_html(number, label)))
+            page.put(f"{key}a{slot}_", f"{key}answers", _ANSWER.format(width, name_html(label, number)))
 
     def show(self, progress: Progress) -> None:
         self._show_answers()
@@ -66,11 +67,17 @@ class CompareView:
         page.put(f"{key}board", key, f"<div>{leaderboard_html(standings)}{caveats}</div>")
         with_other = any(counts[-1] for confusion in standings.confusions for counts in confusion.counts)
         charts = cost_plot_html(standings) + breakdowns_html(standings)
-        matrices = "".join(
+        matrices = [
             confusion_html(confusion, variant, with_other=with_other)
             for confusion, variant in zip(standings.confusions, standings.variants, strict=False)
-        )
-        page.put(f"{key}charts", key, f"<div><div>{charts}</div><div>{matrices}</div></div>")
+        ]
+        charts += f"<div>{''.join(matrices[:_OPEN_MATRICES])}</div>"
+        if folded := matrices[_OPEN_MATRICES:]:
+            summary = (
+                f"<summary><span>Confusion matrices of the other {plural(len(folded), 'variant')}</span></summary>"
+            )
+            charts += f"<details>{summary}{''.join(folded)}</details>"
+        page.put(f"{key}charts", key, f"<div>{charts}</div>")
         if standings.disagreements.count or self._grid:
             self._show_disagreements(standings)
 

@@ -75,7 +75,8 @@ def cost_plot_html(standings: Standings) -> str:
         named = f' class=anb-point-name title="{attribute(it.label)}"'
         marks.append(_text(box._replace(height=_LABEL_HEIGHT - 1), name, "center", look, named))
     for y, value in ((0, high), (height, low)):
-        marks.append(_text(_Box(-54, y - 7, 48, _LABEL_HEIGHT), score_text(value, standings, digits=0), "right"))
+        tick = f"{value:.0%}" if standings.as_percent else f"{value:,g}"
+        marks.append(_text(_Box(-54, y - 7, 48, _LABEL_HEIGHT), tick, "right"))
     for share in (0, 0.5, 1):
         marks.append(_text(_Box(share * _WIDTH - 22, height + 6, 44, _LABEL_HEIGHT), _price(share * right), "center"))
     beside = max(22, *(box.left + box.width - _WIDTH for box in taken))
