@@ -8,6 +8,7 @@ from concurrent.futures import Executor
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any
 
+from ._core.errors import BadInput
 from ._hosts.current import current_host
 from ._runner import Inputs, RunArguments, Runner, wait_in_cell
 from ._turns.run import Run
@@ -125,7 +126,8 @@ class Agent:
             batch: Use Message Batches: half the price, within 24 hours. If interrupted, call again to collect.
             limit: Take only the first rows.
             confirm_usd: The estimated cost past which the job needs a yes: $5, or what `%config` says. None never asks.
-            trial: Comes with `**comparison.best`, and keeps the truth columns from the model.
+            trial: Comes with `**comparison.best`, and keeps the truth columns from the model. Where
+                several agents were compared, it has the map use the leader's.
         """
         from ._rows.job import MapArguments
 
@@ -153,7 +155,7 @@ class Agent:
     def compare(
         self,
         frame: Any,
-        prompts: Mapping[str, str] | Sequence[str] | str,
+        prompts: Mapping[str, str | Mapping[str, Any]] | Sequence[str | Mapping[str, Any]] | str,
         *,
         schema: Any = None,
         truth: str | Mapping[str, str] | None = None,
@@ -178,7 +180,8 @@ class Agent:
 
         Args:
             frame: The rows. With None, each variant answers once, side by side.
-            prompts: A dict of names and prompts, a list, or one prompt.
+            prompts: A dict of names and prompts, a list, or one prompt. In place of a prompt, a dict gives it with
+                settings of its own: "prompt", "model", "effort", "system_prompt", "schema" and "agent".
             truth: The column with the right answers, or a dict of fields and columns. The model never sees it.
             score: A function of a row and its answer. It returns a bool, a number, or None to leave the row out.
             judge: A rubric, by which this agent's own model scores each answer from 0 to 1.
@@ -201,7 +204,13 @@ class Agent:
             limit=limit,
             confirm_usd=self._runner.defaults().confirm_usd if confirm_usd is ... else confirm_usd,
         )
-        contest = Contest(prompts, models, truth, score, judge, repeats, concurrency, metric)
+
+        def options_of(agent: object) -> dict[str, Any]:
+            if not isinstance(agent, Agent):
+                raise BadInput(f"A variant's agent must be an Agent, and this one is a {type(agent).__name__}.")
+            return runner_of(agent).options_for_variant(overrides)
+
+        contest = Contest(prompts, models, truth, score, judge, repeats, concurrency, metric, options_of)
         return self._runner.compare(contest, arguments)
 
     def undo(self, turns: int = 1) -> None:

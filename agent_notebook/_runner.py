@@ -167,6 +167,15 @@ class Runner:
         finally:
             del self._jobs[job]
 
+    def options_for_variant(self, given: Json) -> Json:
+        """This agent's, in another's comparison. What is `given` there fills the gaps, and decides the cache mode."""
+        from ._rows.asking import row_overrides
+
+        own = self._own_options | row_overrides(self._own_options, self.defaults().options, {})
+        is_settled = {"max_budget_usd": True, "model": "ANTHROPIC_MODEL" in (own.get("env") or {})}
+        unset = {name: it for name, it in given.items() if own.get(name) in (None, []) and not is_settled.get(name)}
+        return own | row_overrides(own, {}, unset) | {"cache": given.get("cache") or self.options["cache"]}
+
     def start_map(
         self, arguments: MapArguments, at_start: Callable[[], object], at_end: Callable[[Any], object]
     ) -> None:
@@ -211,9 +220,13 @@ class Runner:
 
     def _enrolled(self, arguments: MapArguments, make: Callable[[MapArguments, Json, Host], Job]) -> Job:
         from ._rows.asking import row_overrides
+        from ._rows.trial import Trial
 
         options: Json = self._own_options | {"cache": self.options["cache"] or default_cache()}
-        arguments = replace(arguments, overrides=row_overrides(options, self.defaults().options, arguments.overrides))
+        configured = self.defaults().options
+        if isinstance(arguments.trial, Trial) and arguments.trial.options is not None:
+            options, configured = arguments.trial.options_in_place_of(self.options | {"cache": options["cache"]}), {}
+        arguments = replace(arguments, overrides=row_overrides(options, configured, arguments.overrides))
 
         def inputs() -> Json:
             namespace = (options | arguments.overrides).get("namespace")

@@ -25,7 +25,8 @@ class Design:
     columns: list[str]  # of the input; none where there is no frame
     shown_columns: list[str]  # those of the input that some prompt uses
     text_columns: set[str]  # those of them that are only used as `{column!s}`
-    fields: dict[str, Kind]
+    fields: dict[str, Kind]  # of any variant's answers
+    shared_fields: list[str]  # those that every variant has
     truth: Truth | None
     metric: Metric
     score_name: str  # empty where nothing is scored
@@ -53,13 +54,14 @@ class Design:
         """Free text beside a label, such as a reason, would make every answer differ."""
         if self.truth:
             return list(self.truth.columns)
-        return [name for name, kind in self.fields.items() if kind.name != "str"] or list(self.fields)
+        names = self.shared_fields or list(self.fields)
+        return [name for name in names if self.fields[name].name != "str"] or names
 
     def key(self, values: Json) -> tuple[Hashable, ...]:
         return tuple(_key(values.get(name), self.fields[name]) for name in self.compared)
 
     def whole(self, values: Json | None) -> Any:
-        return _one_or_all(values, list(self.fields))
+        return _one_or_all(values, list(values or ()))
 
     def compared_part(self, values: Json | None) -> Any:
         return _one_or_all(values, self.compared)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from .._core.progress import Board, JobTranscript, Progress
 from .._core.standings import Standings
 from .._core.transcript import Json, Notice
 from .._hosts.host import Host
+from .._output.render.footer import SCRIPTED
 from .._rows.answers import AnswerStore
 from .._rows.job import MapArguments
 from .._rows.job_lifecycle import JobLifecycle
@@ -28,9 +30,10 @@ from .._rows.tasks import RowVariant
 from .._rows.thumbnails import Thumbnails
 from .._rows.trial import Trial
 from .comparison import Comparison
+from .contenders import Contender, agent_options_for
 from .judge import Judge
 from .marking import Marker
-from .plan import Contender, Contest, Plan
+from .plan import Contest, Plan
 from .ranking import rank
 from .scoring import Scoring
 from .sheet import Sheet
@@ -50,10 +53,9 @@ class CompareJob:
         design, asking = plan.design, plan.contenders[0].asking
         self._sheet = Sheet(len(design.variants), design.repeats, len(design.source))
         cells = self._sheet.state.size
-        self._progress = Progress(cells, cells, {}, asking.has_tools, unit="answer")
+        self._progress = Progress(cells, cells, {}, any(it.asking.has_tools for it in plan.contenders), unit="answer")
         self._board = Board([] if design.has_frame else design.slots())
         self.transcript = transcript = JobTranscript(design.variants[0].prompt, self._progress, self._board)
-        transcript.set_scripted(is_scripted(asking.request.settings.environ))
         for block in asking.shared_blocks:
             transcript.add(block)
         for notice in plan.notices():
@@ -64,7 +66,8 @@ class CompareJob:
         judge = None
         if contest.judge is not None:
             judge = Judge(contest.judge, design, plan.options, arguments.executor, host, self._warnings.add)
-        self._marker = Marker(design, self._sheet, plan.schema, plan.function, judge)
+        self._marker = Marker(design, self._sheet, plan.schemas, plan.function, judge)
+        is_mixed = self._say_what_is_scripted(judge)
         self._lifecycle = JobLifecycle(transcript, host)
         self._final: tuple[Sheet, Standings] | None = None
         self._scoring = Scoring(design, self._sheet, self._marker, transcript, self._progress, self._board)
@@ -73,7 +76,7 @@ class CompareJob:
         self._job = RowJob(
             self._lifecycle,
             self._progress,
-            plan.rules,
+            replace(plan.rules, marks_scripted=not is_mixed),
             self._warnings,
             arguments.display,
             self._variants,
@@ -105,10 +108,22 @@ class CompareJob:
     def stop(self) -> None:
         self._lifecycle.stop_and_wait()
 
+    def _say_what_is_scripted(self, judge: Judge | None) -> bool:
+        """It returns whether only some are. Those are then named, since the footer speaks for all."""
+        askings = {it.variant.label: it.asking for it in self._plan.contenders}
+        askings |= {"the judge": judge.variant.asking} if judge else {}
+        scripted = [label for label, it in askings.items() if is_scripted(it.request.settings.environ)]
+        self.transcript.set_scripted(len(scripted) == len(askings))
+        if is_mixed := 0 < len(scripted) < len(askings):
+            self._tell(Notice(f"Answered by a {SCRIPTED}: {', '.join(scripted)}."))
+        return is_mixed
+
     def _variant(self, contender: Contender, repeat: int) -> RowVariant:
         """The first repeat has a map's records, so that either can replay what the other asked."""
         apart = ([] if self._design.has_frame else ["no frame"]) + ([f"repeat {repeat + 1}"] if repeat else [])
-        answers = AnswerStore(contender.asking.request, self._warnings.add, *apart, keeps_invalid=True)
+        answers = AnswerStore(
+            contender.asking.request, self._warnings.add, *contender.apart, *apart, keeps_invalid=True
+        )
         return RowVariant(contender.asking, contender.prompts, answers, contender.number, repeat, self._values)
 
     async def _work(self, engines: list[RowEngine]) -> None:
@@ -151,11 +166,12 @@ class CompareJob:
         if not len(scored):
             return
         answer, row = sheet.answer[tuple(scored[0])], int(scored[0][2])
+        schema = self._plan.schemas[scored[0][0]]
         if design.truth:
             given, true = (one_line(repr(it), 80) for it in (design.compared_part(answer), design.truth_at(row)))
-            fix = "" if self._plan.schema else " A schema with the truth's labels holds answers to them."
+            fix = "" if schema else " A schema with the truth's labels holds answers to them."
             self._tell(Notice(f"Every score is 0. One answer is {given}, and its truth is {true}.{fix}", True))
-        elif self._plan.function and self._plan.schema:
+        elif self._plan.function and schema:
             self._tell(Notice(f"Every score is 0. Mind that an answer has the schema's fields: {answer}", True))
 
     def _rank(self, *, is_running: bool) -> tuple[Sheet, Standings]:
@@ -178,8 +194,14 @@ class CompareJob:
         }
         if self._plan.rules.cache == "refresh":
             given["cache"] = "auto"
+        options = None
+        # In the trial they hold on whichever agent runs the map, and a key among them is never printed.
+        if "env" in given or any(it.agent is not None for it in self._design.variants):
+            options, given = agent_options_for(variant, self._agent_options | given), {}
+            options |= {"cache": "auto"} if options.get("cache") == "refresh" else {}
         held_out = self._plan.held_out if self._plan.needs_holding_out(number) else ()
-        unrecorded = self._scoring.unrecorded[number]
-        trial = Trial(held_out, unrecorded, asked.answers.key) if held_out or unrecorded else None
-        own = {"model": variant.model, "schema": arguments.schema, "inputs": arguments.inputs or None, "trial": trial}
+        unrecorded, apart = self._scoring.unrecorded[number], self._plan.contenders[number].apart
+        trial = Trial(held_out, unrecorded, asked.answers.key, options, apart)
+        own = {"model": variant.model, "schema": arguments.schema, "inputs": arguments.inputs or None} | variant.own
+        own["trial"] = trial if held_out or unrecorded or options else None
         return {"prompt": variant.prompt} | given | {name: value for name, value in own.items() if value is not None}

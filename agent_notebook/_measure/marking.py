@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._records.row_log import RowFacts
 from .._requests.request import Outcome
-from .._rows.results import result_values
+from .._rows.results import result_columns, result_values
 from .._values.tables.schema import Schema
 from .design import Design
 from .judge import Judge, Judging
@@ -24,9 +24,14 @@ class Marker:
     """Unless it `is_quick`, it runs the user's code or reads the frame, and is not for the shared loop."""
 
     def __init__(
-        self, design: Design, sheet: Sheet, schema: Schema | None, function: ScoreFunction | None, judge: Judge | None
+        self,
+        design: Design,
+        sheet: Sheet,
+        schemas: list[Schema | None],
+        function: ScoreFunction | None,
+        judge: Judge | None,
     ) -> None:
-        self._design, self._sheet, self._schema, self._function, self.judge = design, sheet, schema, function, judge
+        self._design, self._sheet, self._schemas, self._function, self.judge = design, sheet, schemas, function, judge
         self.is_quick = function is None and judge is None
         self._judging = threading.Lock()
 
@@ -36,7 +41,8 @@ class Marker:
         if isinstance(answer, str):
             sheet.put(cells, INVALID, facts, error=answer)
             return Marked(len(rows), [])
-        values = result_values(self._schema, answer)
+        given = result_values(schema := self._schemas[variant], answer)
+        values = {name: given.get(name) for name in result_columns(schema)}
         sheet.put(cells, ANSWERED, facts, answer=values, key=(key := design.key(values)))
         if self.judge:
             with self._judging:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._core.errors import BadInput
 from .._core.progress import ERROR_COLUMN
@@ -13,18 +13,18 @@ from .._hosts.host import Host
 from .._requests.settings import check_amount, check_count
 from .._rows.asking import Asking
 from .._rows.job import MapArguments
-from .._rows.prompts import Prompts
 from .._rows.results import result_columns
 from .._rows.scheduler import Rules
 from .._rows.source import Source
 from .._rows.spending import Spending
 from .._rows.template import Template
-from .._values.tables.schema import parse_schema
+from .._values.tables.schema import Schema, parse_schema
 from . import leaks
+from .contenders import Contender, agent_options_for, budget_for, keep_apart
 from .design import Design
+from .fields import Fields
 from .metrics import metric_for
 from .scorers import ScoreFunction
-from .truth import Truth, truth_columns
 from .variants import Variant, check_size, variants_of
 
 _WITHOUT_A_FRAME = "Answer the user's request. Your reply is shown as Markdown."
@@ -47,29 +47,24 @@ class Contest:
     repeats: int = 1
     concurrency: int | None = None  # by default a map's; with no frame, enough for every answer to stream
     metric: Any = None
-
-
-class Contender(NamedTuple):
-    """What the repeats of a variant share."""
-
-    number: int
-    asking: Asking
-    prompts: Prompts
+    options_of: Callable[[Any], Json] = dict  # for rows, of an agent that a variant names
 
 
 class Plan:
     def __init__(self, contest: Contest, arguments: MapArguments, agent_options: Json, host: Host) -> None:
-        self.options = options = agent_options | arguments.overrides
+        options = agent_options | arguments.overrides
         limit, confirm_usd = arguments.limit, arguments.confirm_usd
         has_frame = arguments.frame is not None
         _check(contest, arguments, options, limit, confirm_usd)
-        variants = variants_of(contest.prompts, contest.models, options.get("model"))
+        variants = variants_of(contest.prompts, contest.models, options.get("model"), contest.options_of)
+        budget = {"max_budget_usd": budget_for(variants, options, arguments.overrides)}
+        self.options = options | budget  # the judge's too
         source = Source(arguments.frame if has_frame else [""], limit, "pandas", arguments.sample, arguments.seed)
         if not len(source):
             raise BadInput("The input has no rows. Give it some.")
-        self.schema = schema = None if arguments.schema is None else parse_schema(arguments.schema, one_row=True)
-        fields, columns = result_columns(schema), source.columns if has_frame else []
-        truths = {} if contest.truth is None else truth_columns(contest.truth, fields, columns)
+        self.schemas = schemas = _schemas(variants, arguments.schema)
+        fields, columns = Fields(_distinct(variants, schemas)), source.columns if has_frame else []
+        truths = {} if contest.truth is None else fields.truth_columns(contest.truth, columns)
         self.held_out = held_out = tuple(dict.fromkeys(truths.values()))
         open_columns = [column for column in columns if column in source.data_columns and column not in held_out]
         variables = options.get("namespace") or host.namespace or ()
@@ -82,8 +77,8 @@ class Plan:
         self.function = None if contest.score is None else ScoreFunction(contest.score, source if has_frame else None)
         score_name = self.function.name if self.function else "" if contest.judge is None else "Model-judged"
         used = list(dict.fromkeys(column for template in templates for column in template.columns))
-        truth = Truth(truths, fields, source, schema) if truths else None
-        metric = metric_for(contest.metric, truth, fields)
+        truth = fields.read_truth(truths, source) if truths else None
+        metric = metric_for(contest.metric, truth, fields.kinds)
         if truth:
             score_name = (
                 "Matches" if metric.name == "accuracy" else f"{metric.title} against"
@@ -95,7 +90,8 @@ class Plan:
             columns,
             used,
             set(used).difference(*(template.content_columns for template in templates)),
-            fields,
+            fields.kinds,
+            fields.shared,
             truth,
             metric,
             score_name,
@@ -103,15 +99,20 @@ class Plan:
             is_judged=contest.judge is not None,
         )
         inputs, system = arguments.inputs or {}, () if has_frame else (_WITHOUT_A_FRAME,)
-        self.contenders = []
-        for number, (variant, template) in enumerate(zip(variants, templates, strict=True)):
-            asking = Asking(options | {"model": variant.model}, schema, inputs, arguments.executor, host, *system)
-            prompts = asking.prompts(source, template, trims=has_frame)
-            self.contenders.append(Contender(number, asking, prompts))
-        asking = self.contenders[0].asking
+        self.contenders: list[Contender] = []
+        for number, (variant, template, schema) in enumerate(zip(variants, templates, schemas, strict=True)):
+            own = {name: value for name, value in variant.own.items() if name != "schema"} | {"model": variant.model}
+            its_options = agent_options_for(variant, options) | own | budget
+            asking = Asking(its_options, schema, inputs, arguments.executor, host, *system)
+            self.contenders.append(
+                Contender(number, variant, asking, asking.prompts(source, template, trims=has_frame))
+            )
+            if held_out:
+                leaks.check_tools(asking)
+        keep_apart(self.contenders)
         if held_out:
-            leaks.check_tools(asking)
             leaks.check_inputs(inputs, self.design, held_out)
+        asking = self.contenders[0].asking
         streams = 0 if has_frame else min(len(variants) * contest.repeats, _MOST_STREAMS)
         concurrency = contest.concurrency or max(arguments.concurrency, streams)
         self.rules = Rules(concurrency, Spending(asking.budget_usd, confirm_usd), asking.request.settings.cache)
@@ -119,7 +120,7 @@ class Plan:
 
     def needs_holding_out(self, variant: int) -> bool:
         """Whether a plain map of this variant would send the truth, or find its columns' names taken."""
-        is_taken = not {*self.design.fields, ERROR_COLUMN}.isdisjoint(self.held_out)
+        is_taken = not {*result_columns(self.schemas[variant]), ERROR_COLUMN}.isdisjoint(self.held_out)
         return bool(self.held_out) and (is_taken or self._templates[variant].sends_whole_row)
 
     def notices(self) -> Iterator[Notice]:
@@ -128,8 +129,29 @@ class Plan:
         may_leak = bool(design.score_name) and not design.truth and len(design.columns) > 1
         for template in {it.name: its for it, its in zip(design.variants, self._templates, strict=True)}.values():
             yield from template.notices(warning=may_leak)
-        if self.schema and self.schema.is_item_of_list:
+        if any(schema and schema.is_item_of_list for schema in self.schemas):
             yield Notice("A list schema gives one item for each row. For several, use a field that holds a list.", True)
+
+
+def _schemas(variants: list[Variant], common: Any) -> list[Schema | None]:
+    """For each variant."""
+    parsed = None if common is None else parse_schema(common, one_row=True)
+    own: dict[str, Schema] = {}
+    for variant in variants:
+        try:
+            if "schema" in variant.own and variant.name not in own:
+                own[variant.name] = parse_schema(variant.own["schema"], one_row=True)
+        except BadInput as error:
+            raise BadInput(f"For {variant.name!r}: {error}") from None
+    return [own.get(variant.name, parsed) for variant in variants]
+
+
+def _distinct(variants: list[Variant], schemas: list[Schema | None]) -> dict[str, Schema | None]:
+    found: dict[str, Schema | None] = {}
+    for variant, schema in zip(variants, schemas, strict=True):
+        if not any(schema is it for it in found.values()):
+            found[variant.name] = schema
+    return found
 
 
 def _subject(variant: Variant, variants: list[Variant]) -> str:

@@ -1,17 +1,19 @@
-"""What is compared: each prompt on each model."""
+"""What is compared: each prompt, with any settings of its own, on each model."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._core.errors import BadInput
+from .._core.errors import BadInput, did_you_mean
 from .._core.limits import PROMPT_CHARS, REPEATS
+from .._core.transcript import Json
 from .._requests.settings import check_prompt
 
-_RULE = re.compile(r"(?m)^[ \t]*(?:-{3,}|—-*)[ \t]*(?P<name>[^\s|-][^\r\n|]*?)??[ \t-]*(?:\r?\n|\r?\Z)")
+_OWN = ("model", "effort", "system_prompt", "schema")  # each is an argument of a map too
+_KEYS = ("prompt", *_OWN, "agent")
+_AS_FLAGS = {"system": "system_prompt", "using": "agent"}
 
 
 @dataclass(frozen=True)
@@ -20,45 +22,34 @@ class Variant:
     prompt: str
     model: str | None
     label: str  # what tells it from the others
+    own: Json = field(default_factory=dict)  # the settings that it was given by itself
+    agent: Json | None = field(default=None, repr=False)  # the options of an agent of its own
+
+    @property
+    def has_own_model(self) -> bool:
+        agent = self.agent or {}
+        return bool(self.model or (agent.get("env") or {}).get("ANTHROPIC_MODEL"))
 
 
-def split_prompts(cell: str) -> dict[str, str]:
-    """A line `--- name` opens each prompt. A bare `---` is Markdown inside a prompt, and stays."""
-    rules = [rule for rule in _RULE.finditer(cell) if rule["name"] and not _is_sentence(rule[0])]
-    if not rules:
-        if _RULE.search(cell):
-            raise BadInput("A line of dashes needs a name, and nothing after it, to open a prompt, as in: --- short")
-        return {"prompt": _trimmed(cell)}
-    if cell[: rules[0].start()].strip():
-        raise BadInput("There is text above the first prompt's name. Give it a line of its own, as in: --- short")
-    prompts = {}
-    for rule, end in zip(rules, [*(rule.start() for rule in rules[1:]), len(cell)], strict=True):
-        name = rule["name"].removesuffix(":").strip("\"'“”‘’ ")
-        if name in prompts:
-            raise BadInput(f"Two prompts are named {name!r}. Rename one.")
-        prompts[name] = _trimmed(cell[rule.end() : end])
-    return prompts
-
-
-def _is_sentence(line: str) -> bool:
-    """A dash may open a quotation, and `--- TEXT ---` fences data; neither names a prompt."""
-    return "{" in line or line.rstrip().endswith("--") or (line.lstrip().startswith("—") and len(line.split()) > 2)
-
-
-def _trimmed(prompt: str) -> str:
-    return prompt.replace("\r\n", "\n").strip()
-
-
-def variants_of(prompts: Any, models: Any, default_model: str | None) -> list[Variant]:
-    named = _named_prompts(prompts)
-    chosen = [default_model] if models is None else _listed_models(models)
-
-    def label(name: str, model: str | None) -> str:
-        if len(chosen) == 1:
-            return name
-        return str(model) if len(named) == 1 else f"{name} on {model}"
-
-    return [Variant(name, prompt, model, label(name, model)) for name, prompt in named.items() for model in chosen]
+def variants_of(
+    prompts: Any, models: Any, default_model: str | None, options_of: Callable[[Any], Json]
+) -> list[Variant]:
+    """One that names its model, or whose agent does, runs once. `options_of` reads an agent."""
+    named: list[Variant] = []
+    for name, given in _by_name(prompts).items():
+        named.append(_variant(str(name), given, named[-1].prompt if named else None, options_of))
+    listed = None if models is None else _listed_models(models)
+    if listed and all(it.has_own_model for it in named):
+        raise BadInput(f"Every variant has a model of its own, so none would run on {listed[0]}. Leave that out.")
+    variants = []
+    for it in named:
+        if it.has_own_model or (it.agent is not None and not listed):
+            variants.append(it)
+            continue
+        for model in (chosen := listed or [default_model]):
+            label = it.name if len(chosen) == 1 else str(model) if len(named) == 1 else f"{it.name} on {model}"
+            variants.append(replace(it, model=model, label=label))
+    return variants
 
 
 def check_size(repeats: int, rubric: object) -> None:
@@ -68,21 +59,44 @@ def check_size(repeats: int, rubric: object) -> None:
         raise BadInput(f"The rubric has {len(rubric):,} characters; the limit is {PROMPT_CHARS:,}. Shorten it.")
 
 
-def _named_prompts(prompts: Any) -> dict[str, str]:
+def _by_name(prompts: Any) -> Mapping[Any, Any]:
     if isinstance(prompts, str):
         prompts = {"prompt": prompts}
     elif isinstance(prompts, list | tuple):
         prompts = {f"prompt {number}": prompt for number, prompt in enumerate(prompts, 1)}
     if not isinstance(prompts, Mapping) or not prompts:
         raise BadInput("prompts takes a dict of names and prompts, a list of prompts, or one prompt.")
-    names: dict[str, str] = {}
-    for name, prompt in prompts.items():
-        if not isinstance(prompt, str) or not prompt.strip():
-            raise BadInput(f"The prompt {name!r} is empty, or is not text. Write it, or leave it out.")
-        if check_prompt(prompt) in names:
-            raise BadInput(f"{names[prompt]!r} and {name!r} are the same prompt. To ask it twice, use --repeats 2.")
-        names[prompt] = str(name)
-    return {name: prompt for prompt, name in names.items()}
+    if "prompt" in prompts and (keys := [key for key in prompts if key in (*_KEYS[1:], *_AS_FLAGS)]):
+        example = f"{{'mine': {{'prompt': ..., {keys[0]!r}: ...}}}}"
+        raise BadInput(f"prompts has one variant's settings in place of names. Give it a name, as in {example}.")
+    return prompts
+
+
+def _variant(name: str, given: Any, above: str | None, options_of: Callable[[Any], Json]) -> Variant:
+    own = _settings(name, given) if isinstance(given, Mapping) else {"prompt": given}
+    if own and "prompt" not in own and above is None:
+        raise BadInput(f"{name!r} has no prompt, and there is none above it to reuse. Write the prompt there.")
+    prompt = own.pop("prompt", above if own else None)
+    if not isinstance(prompt, str) or not prompt.strip():
+        raise BadInput(f"The prompt {name!r} is empty, or is not text. Write it, or leave it out.")
+    agent = options_of(own.pop("agent")) if "agent" in own else None
+    model = own.pop("model", (agent or {}).get("model"))
+    if isinstance(model, list | tuple) or "," in str(model):
+        raise BadInput(f"{name!r} can have only one model of its own. Add a variant for each of the others.")
+    return Variant(name, check_prompt(prompt), model, name, own, agent)
+
+
+def _settings(name: str, given: Mapping[Any, Any]) -> Json:
+    own: Json = {}
+    for typed, value in given.items():
+        if (key := _AS_FLAGS.get(typed, typed)) not in _KEYS:
+            hint = did_you_mean(str(typed), _KEYS) or f" It can have {', '.join(_KEYS)}."
+            raise BadInput(f"The variant {name!r} cannot have its own {typed!r}.{hint}")
+        if key in own:
+            raise BadInput(f"The variant {name!r} gives {key} twice. Keep one.")
+        if value is not None or key == "prompt":
+            own[key] = value
+    return own
 
 
 def _listed_models(models: Any) -> list[str | None]:

@@ -119,7 +119,7 @@ class MapJob:
         self._lifecycle = JobLifecycle(self.transcript, host)
         self._table: tuple[ResultTable, Sequence[int] | None] | None = None
         self._warnings = JobWarnings(self.transcript, displayed=arguments.display)
-        answers = AnswerStore(self._request, self._warnings.add)
+        answers = AnswerStore(self._request, self._warnings.add, *trial.apart)
         answers.handed_over = trial.answers if trial.key == answers.key else {}
         self._variant = RowVariant(asking, self._prompts, answers, values=RowValues(source, trial.held_out))
         self._job = RowJob(

@@ -45,7 +45,9 @@ class RowJob:
         """On the shared loop, once every variant has its engine."""
         transcript = self.lifecycle.transcript
         backlog = Backlog(self.variants, self.collector, self.followers, self.turns)
-        self.variants[0].asking.request.settings.warn_of_sandbox_gaps(transcript, displayed=self.displayed)
+        settings = [it.asking.request.settings for it in self.variants]
+        for its in {tuple(it.sandbox.gaps): it for it in settings if it.sandbox}.values():
+            its.warn_of_sandbox_gaps(transcript, displayed=self.displayed)
         warn_when_unpriced(transcript, self.rules, displayed=self.displayed)
         await shared_loop.in_steps(self._scan())
         if self.displayed and self.preview:  # before the question of cost, which it helps to answer
@@ -92,7 +94,8 @@ class RowJob:
         if backlog.damaged:
             words = f"{backlog.damaged:,} of the recorded rows could not be used: damaged, or unfit for the schema."
             transcript.add(Notice(words, warning=True))
-        if mode == "only" and (left := backlog.count_left()):
+        only_replayed = [it.answers.to_ask for it in self.variants if it.answers.mode == "only"]
+        if left := backlog.count_left() if len(only_replayed) == len(self.variants) else sum(only_replayed):
             is_map = progress.unit == "row"
             missing = plural(progress.total - progress.done, "row") if is_map else plural(left, "request")
             raise Failure("replay", f'There is no record for {missing}. The cache mode is "only"; use --cache auto.')

@@ -90,6 +90,7 @@ class Rules:
     concurrency: int
     spending: Spending
     cache: str
+    marks_scripted: bool = True  # one scripted row marks the whole job so
 
 
 @dataclass(frozen=True)
@@ -261,7 +262,7 @@ class Scheduler(Generic[T]):
 
     def _account_for(self, row: Summary) -> None:
         self._transcript.add_row(row)
-        if row.scripted:
+        if row.scripted and self._rules.marks_scripted:
             self._transcript.set_scripted(True)
 
     def _weigh(self, task: T, failure: Failure | None) -> None:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from agent_notebook._measure.variants import split_prompts
 from agent_notebook._ui.magics.flags import parse_compare_line
+from agent_notebook._ui.magics.name_lines import split_prompts
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..._core.errors import BadInput
 from ..._core.transcript import Json
 from ..._measure.plan import Contest
-from ..._measure.variants import split_prompts
 from ..._rows.job import MapArguments
 from ..._runner import variable
+from .name_lines import split_prompts
 from .schema_names import schema_named
 
 _OF_THE_CONTEST = ("models", "truth", "judge", "metric", "repeats", "concurrency")
@@ -15,8 +17,17 @@ _OF_THE_ROWS = ("inputs", "sample", "seed", "limit")
 
 
 def comparison_for(
-    flags: Json, name: str | None, cell: str, overrides: Json, namespace: Json, backend: str
+    flags: Json,
+    name: str | None,
+    cell: str,
+    overrides: Json,
+    namespace: Json,
+    backend: str,
+    options_of: Callable[[str], Json],
+    *,
+    refuses_flags: bool,
 ) -> tuple[Contest, MapArguments]:
+    """`options_of` takes the name in a variant's --using."""
     if name and name == flags.get("out"):
         raise BadInput(f"-o {name} would replace the input with the comparison. Use another name.")
     if "seed" in flags and "sample" not in flags:
@@ -27,7 +38,11 @@ def comparison_for(
         if used and value is None:
             raise BadInput(f"{used} is None. Run the cell that makes it.")
     schema = schema_named(flags["schema"], namespace, backend) if "schema" in flags else None
-    contest = Contest(split_prompts(cell), score=score, **_picked(flags, _OF_THE_CONTEST))
+    prompts = split_prompts(cell, refuses_flags=refuses_flags)
+    for own in prompts.values():
+        if isinstance(own, dict) and "schema" in own:
+            own["schema"] = schema_named(own["schema"], namespace, backend)
+    contest = Contest(prompts, score=score, options_of=options_of, **_picked(flags, _OF_THE_CONTEST))
     return contest, MapArguments(frame, "", schema, overrides=overrides, name=name, **_picked(flags, _OF_THE_ROWS))
 
 

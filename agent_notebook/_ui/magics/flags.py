@@ -117,6 +117,7 @@ COMPARE_FLAGS = {
     },
     "--model": Flag("models", "a model to compare; repeat it for more", "MODEL", _one),
 }
+VARIANT_FLAGS = {name: FLAGS[name] for name in ("--model", "--effort", "--system", "--schema", "--using")}
 _FLAG = re.compile(r"\s*((?:--?|[–—])[A-Za-z][\w-]*)(\s*=\s*|\s+|$)")
 _VALUE = re.compile(
     r"""(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|[“”](.*?)[“”]|[‘’](.*?)[‘’]|(?!["'“‘])((?:\S*,\s+(?!-))*\S+))(?=\s|$)"""
@@ -146,6 +147,10 @@ def parse_line(line: str, table: dict[str, Flag] = FLAGS) -> tuple[dict[str, Any
 
 
 def _no_such_flag(typed: str, table: dict[str, Flag]) -> str:
+    if table is VARIANT_FLAGS:
+        if flag_named(typed, COMPARE_FLAGS):
+            return f"{typed} is for the whole comparison. Move it to the first line."
+        return f"There is no flag {typed} here.{did_you_mean(typed, table)} A variant can have {', '.join(table)}."
     is_comparing = table is COMPARE_FLAGS
     if is_comparing and flag_named(typed, FLAGS):
         fix = "Write the frame's name after it." if typed == "--map" else "Remove it."
@@ -171,7 +176,9 @@ def parse_compare_line(line: str) -> tuple[dict[str, Any], str | None]:
     return flags, name and name.strip("\"'")
 
 
-def refuse_flags_in(cell: str, table: dict[str, Flag] = FLAGS) -> None:
+def refuse_flags_in(
+    cell: str, table: dict[str, Flag] = FLAGS, where: str = "Flags go on the first line, after %%agent"
+) -> None:
     """Flags below the first line would go to the model. A sentence that starts with a flag's name is a prompt."""
     line = cell.lstrip().partition("\n")[0].strip()
     found = _FLAG.match(line)
@@ -185,10 +192,7 @@ def refuse_flags_in(cell: str, table: dict[str, Flag] = FLAGS) -> None:
     except BadInput:
         plainly_flags |= bool(re.match(r"\w+:|\S*$|\S+\s+--\w", value))
     if plainly_flags:
-        raise BadInput(
-            f"Flags go on the first line, after %%agent. Move {found[1]} up there. "
-            "If it is part of the prompt, end the first line with --."
-        )
+        raise BadInput(f"{where}. Move {found[1]} up there. If it is part of the prompt, end the first line with --.")
 
 
 def flag_named(typed: str, table: dict[str, Flag]) -> Flag | None:

@@ -23,7 +23,16 @@ from ..._requests.request import Outcome
 from ..._requests.settings import CACHE_MODES, EFFORTS
 from ..._runner import RunArguments, variable, wait_in_cell
 from ..._turns.run import Run, lifecycle_of
-from .flags import COMPARE_FLAGS, FLAGS, flag_help, parse_compare_line, parse_line, parse_undo_line, refuse_flags_in
+from .flags import (
+    COMPARE_FLAGS,
+    FLAGS,
+    VARIANT_FLAGS,
+    flag_help,
+    parse_compare_line,
+    parse_line,
+    parse_undo_line,
+    refuse_flags_in,
+)
 from .history import MagicUse, own_copy
 from .schema_names import schema_named
 
@@ -105,10 +114,27 @@ class AgentMagics(Magics):
         result = None
         with _usage_errors():
             flags, frame_name = parse_compare_line(line)
-            if line.split()[-1:] != ["--"]:
+            if refuses_flags := line.split()[-1:] != ["--"]:
                 refuse_flags_in(cell, COMPARE_FLAGS)
             runner, overrides = runner_of(self._agent(flags)), self._overrides(flags)
-            contest, arguments = comparison_for(flags, frame_name, cell, overrides, self._namespace, self.backend)
+
+            def options_of(name: str) -> Json:
+                its = flags | {"using": name}
+                given = self._overrides(its)
+                return runner_of(self._agent(its)).options_for_variant(given) | {
+                    "allowed_tools": given["allowed_tools"]
+                }
+
+            contest, arguments = comparison_for(
+                flags,
+                frame_name,
+                cell,
+                overrides,
+                self._namespace,
+                self.backend,
+                options_of,
+                refuses_flags=refuses_flags,
+            )
             try:
                 with _tolerated("no_raise_error" in flags):
                     try:
@@ -124,8 +150,8 @@ class AgentMagics(Magics):
         return None if "out" in flags else result
 
     agent_compare.__doc__ = (
-        "Compare prompts and models, over the rows of a frame if one is named. A line `--- name` opens each prompt."
-        f"\n\n{flag_help(COMPARE_FLAGS)}"
+        "Compare prompts and models, over the rows of a frame if one is named. A line `--- name` opens each prompt,"
+        f" and can give it its own {', '.join(VARIANT_FLAGS)}.\n\n{flag_help(COMPARE_FLAGS)}"
     )
 
     @no_var_expand
