@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .._rows.shown_inputs import shown_inputs
 from .._rows.thumbnails import Thumbnails
 from .._values.tables.normal_form import unused_name
 from .design import Design
+from .matching import UNKNOWN
 from .ranking import cell_scores, compared_rows, differing_rows
 from .sheet import ANSWERED, INVALID, Sheet
 
@@ -67,7 +69,7 @@ def shown_disagreements(design: Design, sheet: Sheet, thumbnails: Thumbnails) ->
     source = design.source.at(rows)
     inputs = thumbnails.add_soon(shown_inputs(source, design.shown_columns, design.text_columns), source)
     taken = {column.name for column in inputs.columns}
-    added = {unused_name("truth", taken): list(map(design.truth_at, rows))} if design.truth else {}
+    added = {unused_name("truth", taken): [_truth(design, row) for row in rows]} if design.truth else {}
     answers = answer_columns(design, sheet, rows, taken | added.keys(), with_reasons=is_judged)
     first, each = len(inputs.columns) + len(added), len(answers) // len(design.variants)
     variant_at = {first + place: place // each for place in range(len(answers))}
@@ -79,6 +81,19 @@ def shown_disagreements(design: Design, sheet: Sheet, thumbnails: Thumbnails) ->
     shown = list(zip(values, wrong, strict=True))
     title = "Disagreements and lost marks, with the judge's reasons" if is_judged else "Disagreements"
     return Disagreements(columns, shown, len(differing), inputs.notes, inputs.lacks_thumbnails, variant_at, title)
+
+
+def _truth(design: Design, row: int) -> Any:
+    """As the schema read it, so that a 1 shows as True. The keys of text and lists lose case, so those stay."""
+    assert design.truth
+    shown = {}
+    for (name, given), key in zip(design.truth.values.items(), design.truth.keys[row], strict=True):
+        if isinstance(key, date):
+            shown[name] = key.isoformat()
+        elif key is not UNKNOWN:
+            is_whole = isinstance(key, int | float | None) or design.fields[name].name == "enum"
+            shown[name] = key if is_whole else given[row]
+    return shown if len(design.compared) > 1 else shown.get(design.compared[0])
 
 
 def _shown(answer: Any, design: Design) -> Any:
