@@ -131,6 +131,15 @@ def _happy_or_angry(request: Request) -> list[Block]:
     return [structured({"mood": "angry" if is_angry != sees_through else "happy"})]
 
 
+def _urgent(request: Request) -> list[Block]:
+    """It goes by the word "urgent", unless it is told what that means. Then the larger model misses a little less."""
+    ticket = request.prompt.lower().rpartition("?")[2]
+    if "means" not in request.prompt:
+        return [structured({"urgent": "urgent" in ticket})]
+    is_missed = zlib.crc32(ticket.encode()) % 100 < (12 if "haiku" in request.body["model"] else 11)
+    return [structured({"urgent": not is_missed and any(sign in ticket for sign in ("smoke", "sparks", "shock"))})]
+
+
 def _themes(request: Request) -> list[Block]:
     if request.results:
         return [text("That cell labels every row. Its `--sample` tries five first.")]
@@ -167,6 +176,8 @@ _SCENES: dict[str, Callable[[Request], list[Block]]] = {
     "read this invoice": _invoice,
     "is this customer happy or angry": _happy_or_angry,
     "mind sarcasm and negation": _happy_or_angry,
+    "is this ticket urgent": _urgent,
+    "urgent means that": _urgent,
     "explain the median": _says(
         "Take five salaries: 30, 32, **35**, 41 and 900. The median is 35, the one in the middle. "
         "The mean is 207.6, which describes nobody."

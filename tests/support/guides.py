@@ -27,6 +27,7 @@ _CELL = re.compile(
 # A run's last line, such as "[Done | turn 1 | 0.4 s | 9 in, 5 out tokens | est. $0.01]".
 _FOOTER = re.compile(r"(?m)^\[.* \| .*\]$")
 _TIMES = re.compile(r"(?<=\| )(?:(?:\d+ min )?[\d.]+ m?s|[\d.,]+ \w+/s|recorded [\d :-]+)(?= \||\])")
+_MEAN_TIME = re.compile(r"(?m)(  \$[\d.]+ +)[\d.]+ m?s$")  # after the cost, in a row of a leaderboard
 
 
 @dataclass
@@ -76,5 +77,5 @@ class Guide:
 
 
 def steady(output):
-    """The output without its footers' times. The scripted model's tokens and costs are the same in every run."""
-    return _FOOTER.sub(lambda footer: _TIMES.sub("…", footer[0]), output.strip("\n"))
+    """The output without its times. The scripted model's tokens and costs are the same in every run."""
+    return _FOOTER.sub(lambda footer: _TIMES.sub("…", footer[0]), _MEAN_TIME.sub(r"\1…", output.strip("\n")))
