@@ -35,10 +35,10 @@ def scoring(_model: ModelProcess) -> Iterator[Row]:
     frame = pd.DataFrame({"text": [f"Toaster {n}" for n in range(_ROWS)], "label": np.take(_MOODS, labels)})
     outcomes = [Outcome({"mood": mood}, {"mood": mood}) for mood in _MOODS]
     answers = (labels ^ (random.random((_VARIANTS, _ROWS)) < 0.2)).tolist()
-    contest, facts = Contest([f"{n} {{text}}" for n in range(_VARIANTS)], truth="label"), RowFacts(0.001, 1.0, "model")
+    prompts, facts = [f"{n} {{text}}" for n in range(_VARIANTS)], RowFacts(0.001, 1.0, "model")
 
-    def once() -> float:
-        start = time.perf_counter()
+    def once(metric: str) -> float:
+        start, contest = time.perf_counter(), Contest(prompts, truth="label", metric=metric)
         job = CompareJob(contest, MapArguments(frame, "", "mood: happy|angry"), {}, current_host())
         for variant, moods in enumerate(answers):
             for row, mood in enumerate(moods):
@@ -46,8 +46,9 @@ def scoring(_model: ModelProcess) -> Iterator[Row]:
         assert [it.n for it in job._rank(is_running=False)[1].variants] == [_ROWS] * _VARIANTS
         return time.perf_counter() - start
 
-    seconds = median(once() for _ in range(3))
-    yield f"Scores and statistics, {_VARIANTS} variants on {_ROWS:,} rows", f"{seconds:.2f} s", "2 s", seconds < 2
+    for metric, most in (("accuracy", 2), ("f1", 5), ("macro-f1", 5)):
+        seconds, title = median(once(metric) for _ in range(3)), f"{_VARIANTS} variants on {_ROWS:,} rows"
+        yield f"Scores and statistics by {metric}, {title}", f"{seconds:.2f} s", f"{most} s", seconds < most
 
 
 def beside_a_map(_model: ModelProcess) -> Iterator[Row]:

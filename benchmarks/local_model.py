@@ -15,10 +15,10 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import NormalDist
 
 import httpx2
 import pandas as pd
+from scipy import stats
 
 from agent_notebook import Agent, AgentError, Comparison
 
@@ -75,10 +75,10 @@ def label_in(reply: Exchange, *, has_schema: bool) -> str | None:
     return label if label in LABELS.values() else None
 
 
-def wilson(right: int, rows: int) -> tuple[float, float]:
-    z = NormalDist().inv_cdf(0.975)
-    half = z * math.sqrt(right * (rows - right) / rows + z**2 / 4)
-    return (right + z**2 / 2 - half) / (rows + z**2), (right + z**2 / 2 + half) / (rows + z**2)
+def interval(right: int, rows: int) -> tuple[float, float]:
+    test = stats.binomtest(right, rows)
+    wilson, exact = test.proportion_ci(method="wilson"), test.proportion_ci(0.93)
+    return min(wilson.low, exact.low), max(wilson.high, exact.high)
 
 
 def mcnemar(wins: int, losses: int) -> float:
@@ -95,7 +95,7 @@ def differences(summary: pd.DataFrame, marks: pd.DataFrame) -> Iterator[str]:
         yield f"{leader.name} leads, but the count has {other.name} ahead."
     for place, column in enumerate((leader, other)):
         right, rows = int(column.sum()), len(column)
-        low, high = wilson(right, rows)
+        low, high = interval(right, rows)
         print(f"{column.name}: {right} of {rows} right, {low:.1%} to {high:.1%}")
         counted = {"n": rows, "score": right / rows, "low": low, "high": high}
         counted |= {"diff": (losses - wins) / rows, "p": mcnemar(wins, losses)} if place else {}

@@ -24,6 +24,7 @@ _TITLES = {
 }
 _OTHER_NAMES = {"acc": "accuracy", "f1-macro": "macro-f1", "macrof1": "macro-f1", "mean-absolute-error": "mae"}
 _YES = ("true", "yes", "y", "1", "positive", "pos")
+_NO = ("false", "no", "n", "0", "negative", "neg")
 _MOST_CLASSES = 100
 INVALID = object()  # in place of the key of an answer that was invalid
 
@@ -138,7 +139,8 @@ def _with_positives(metric: Metric, named: str, truth: Truth, kinds: Mapping[str
     for place, (name, kind) in enumerate(kinds.items()):
         classes = classes_of(truth, place, kind)
         values = [key for key in classes if key is not None]
-        yes = [key for key in values if str(key).lower() in _YES] if len(values) <= 2 else []
+        is_yes_or_no = len(values) <= 2 and all(str(key).lower() in (*_YES, *_NO) for key in values)
+        yes = [key for key in values if is_yes_or_no and str(key).lower() in _YES]
         if named and (key := _read(named, kind.item or kind)) in values:
             positives[place], is_found = key, True
         elif kind.name == "list":

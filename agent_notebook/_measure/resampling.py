@@ -18,6 +18,7 @@ from .statistics import ALPHA
 Sums = NDArray[np.float64]  # its last two axes are good and bad, and the class
 _MOST_BLOCKS = 1000
 _LEAST_DRAWS, _MOST_DRAWS, _DRAWS_PER_PAIR = 2000, 10_000, 150
+_COUNT_ERRORS = 3
 _ROUNDING = 1e-9
 
 
@@ -65,7 +66,9 @@ class Resampled:
         moved, totals = self._swapped[other] - self._swapped[variant], self._totals
         gaps = self._score((totals[variant] + moved).round(9)) - self._score((totals[other] - moved).round(9))
         seen = abs(float(self.scores[variant] - self.scores[other]))
-        return (1 + int((np.abs(gaps) >= seen * (1 - _ROUNDING)).sum())) / (1 + self._draws)
+        as_large = 1 + int((np.abs(gaps) >= seen * (1 - _ROUNDING)).sum())
+        # The count is itself random. Its upper end is taken, so that the luck of the seed never makes a winner.
+        return min(1.0, (as_large + _COUNT_ERRORS * math.sqrt(as_large - 1)) / (1 + self._draws))
 
     def _weighted(self, weights: Sums) -> Sums:
         variants, blocks, *rest = self._tallies.shape

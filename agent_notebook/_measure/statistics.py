@@ -101,7 +101,9 @@ class Means:
         if self._is_right_or_wrong[variant] and self._is_right_or_wrong[other]:
             return _mcnemar(by_group)
         error = _error(gaps, count) if np.ptp(gaps) and count > 1 else 0.0
-        p = 2 * stats.t.sf(abs(gaps.mean()) / error, count - 1) if error else 0.0
+        # Scores often move in steps, such as thirds with three repeats. This corrects for continuity.
+        step = np.abs(by_group).min(initial=np.abs(gaps.sum())) / len(gaps)
+        p = 2 * stats.t.sf((abs(gaps.mean()) - step) / error, count - 1) if error else 0.0
         # However alike the gaps are, all of so few could fall on one side by chance.
         return float(min(1.0, max(p, 0.5 ** (len(by_group) - 1))))
 

@@ -72,8 +72,9 @@ class Tallies:
         tallies = np.stack([(blocks @ by_row[chosen + rows * variant]).toarray() for variant in range(variants)])
         copies = len(groups) / effective_rows(groups)
         if self._metric.is_error:  # errors have a long tail, which a few rows seldom show
-            worst = 2 * float(by_row[: rows * (variants - 1), [1]].max()) or float(by_row[:, [1]].max())
-            one_row = np.array([[1.0], [0]]), np.array([[1], [worst]])
+            largest = by_row[:, [1]].toarray().reshape(variants, rows).max(1)
+            worst = np.stack([np.ones(variants), np.where(largest, 2 * largest, largest.max())], 1)
+            one_row = np.array([[1.0], [0]]), worst.reshape(variants, 1, 2, 1)
         else:
             usual = float(by_row.data.mean()) if by_row.nnz else 1.0
             one_row = np.array([[usual], [0]]), np.array([[0], [usual]])

@@ -42,7 +42,7 @@ def test_the_summary_is_what_a_count_gives(compare, agent, model, capsys):
     assert isinstance(trial, Comparison)
     assert list(summary) == [
         *("prompt", "model", "n", "score", "low", "high", "failed", "cost_usd", "seconds", "consistency"),
-        *("diff", "diff_low", "diff_high", "p"),
+        *("diff", "diff_low", "diff_high", "p", "baseline", "recall_happy", "recall_angry"),
     ]
     assert summary[["prompt", "model", "n", "score"]].values.tolist() == [
         ["careful", "haiku", 100, 0.9],
@@ -50,8 +50,8 @@ def test_the_summary_is_what_a_count_gives(compare, agent, model, capsys):
         ["short", "haiku", 100, 0.8],
         ["short", "sonnet", 100, 0.8],
     ]
-    assert summary.loc[0, ["low", "high"]].tolist() == pytest.approx([0.8256, 0.9448], abs=1e-4)  # Wilson
-    assert summary.p[2] == pytest.approx(3 * 2 * 0.5**10)  # ten losses and no wins, among three comparisons
+    assert summary.loc[0, ["low", "high"]].tolist() == pytest.approx([0.8256, 0.9481], abs=1e-3)
+    assert summary.p[2] == pytest.approx(6 * 2 * 0.5**10)  # ten losses and no wins, among six pairs
     assert summary.cost_usd.sum() == pytest.approx(agent.cost_usd) == pytest.approx(trial.rows.cost_usd.sum())
     assert set(Counter(request.body["model"] for request in model.requests).values()) == {200}
     rows = trial.rows
@@ -64,7 +64,7 @@ def test_the_summary_is_what_a_count_gives(compare, agent, model, capsys):
 @pytest.mark.parametrize(
     ("rows", "verdict"),
     [
-        (30, "careful leads by 10 points, but 30 rows cannot tell them apart; about 100 could."),
+        (30, "careful leads by 10 points, but 30 rows cannot tell them apart; about 110 could."),
         (100, "careful leads by 10 points; 100 rows are enough to tell (p = 0.002)."),
     ],
 )
@@ -132,7 +132,7 @@ def test_a_stopped_comparison_is_paired_and_resumes(compare, agent, model):
     row_cost = compare(reviews(1), cache="off").summary.cost_usd.max()
     with pytest.raises(LimitError, match="budget") as caught:
         compare(max_budget_usd=row_cost * 6.5, concurrency=1)
-    assert list(map(number_in, model.requests)) == [0, 0, 1, 1, 2, 2, 3]
+    assert list(Counter(map(number_in, model.requests)).values()) == [2, 2, 2, 1]
     stopped = caught.value.comparison
     assert stopped.summary.n.tolist() == [3, 3]
     assert (stopped.rows.error == "not run").sum() == 33

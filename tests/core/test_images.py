@@ -133,7 +133,7 @@ def test_a_fax_keeps_its_shape(seen, form):
 
 @in_every_form
 def test_a_phones_extra_frames_are_no_pages_and_an_animation_gives_four(seen, form):
-    assert [*map(colour_at, seen(form(stack("MPO"))))] == [RED]
+    assert [*map(colour_at, seen(form(stack("MPO", [RED, BLUE]))))] == [RED]
     colours = [RED, GREY, GREEN, GREY, BLUE, GREY, WHITE]
     for kind in ("GIF", "PNG", "WEBP"):
         assert [*map(colour_at, seen(form(stack(kind, colours))))] == [RED, GREEN, BLUE, WHITE]
@@ -247,7 +247,12 @@ def test_older_records_are_found_only_where_their_request_was_right():
         looks = (source.mode, source.size, source.getpalette(), source.info.get("transparency"))
         return hashlib.sha256(repr(looks).encode() + source.tobytes()).hexdigest()
 
-    right = [saved(noise((400, 300)), "PNG"), saved(flag(), "GIF"), saved(flag(), "JPEG", exif=exif()), stack("MPO")]
+    right = [
+        saved(noise((400, 300)), "PNG"),
+        saved(flag(), "GIF"),
+        saved(flag(), "JPEG", exif=exif()),
+        stack("MPO", [RED, BLUE]),
+    ]
     wrong = [saved(flag(), "JPEG", exif=exif(6)), stack("GIF"), stack("TIFF"), saved(flag((99, 4000)), "PNG")]
     for form in (bytes, as_opened):
         found = [image_digest("it", form(data)) == older(form(data)) for data in right + wrong]

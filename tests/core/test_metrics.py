@@ -140,7 +140,7 @@ def test_cheapest_takes_a_cheaper_variant_only_where_the_rows_show_it_to_be_clos
     assert f"haiku costs 1/{times} as much, and is at most {behind:.1f} points behind." in repr(trial)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert trial.cheapest(within=0.05) == trial.best | {"model": "haiku"}
+        assert (trial.best["model"], trial.cheapest(within=0.05)["model"]) == ("sonnet", "haiku")
     with pytest.warns(
         UserWarning, match=r"100 rows cannot show that haiku is within 2 points of it; about [\d,]+ could"
     ):
