@@ -27,3 +27,14 @@ def labeller(request):
     number = number_in(request)
     is_wrong = number % (10 if "sarcasm" in request.prompt else 5) == 0
     return [structured({"mood": truth(number + is_wrong)})]
+
+
+def labeller_held_after(rows, gate):
+    """It answers the first rows that it is asked about, whichever they are, and holds the others."""
+    seen = {}
+
+    def respond(request):
+        seen.setdefault(number := number_in(request))
+        return [block if list(seen).index(number) < rows else block.held(gate) for block in labeller(request)]
+
+    return respond
