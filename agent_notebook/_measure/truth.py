@@ -5,15 +5,20 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+import numpy.typing as npt
+
 from .._core.errors import BadInput, did_you_mean
-from .._core.limits import one_line
+from .._core.limits import one_line, plural
 from .._rows.source import Source
-from .._values.tables.kinds import Kind
-from .._values.tables.normal_form import resolve
+from .._values.tables.kinds import ANY, Kind, Mismatch
 from .._values.tables.schema import Schema
-from .matching import UNKNOWN, key_of
+from .cells import Ambiguous, Cells
+from .field_check import FieldCheck
+from .matching import UNKNOWN, is_blank
 
 _EXAMPLES = 4
+_REVIEWED = "reviewed"
 
 
 def truth_columns(truth: Any, fields: Mapping[str, Kind], columns: list[str]) -> dict[str, str]:
@@ -56,51 +61,92 @@ def _named(typed: str, names: list[str], complaint: str) -> str:
 
 
 class Truth:
-    """`keys` has a tuple for each row, with a key for each field; UNKNOWN where that truth is missing."""
+    """`keys` has a tuple for each row, with a key for each field: None for the answer null, or else UNKNOWN."""
 
     def __init__(self, columns: dict[str, str], fields: Mapping[str, Kind], source: Source, schema: Schema | None):
         self.columns = columns
         self.values = {field: source.values(column, 0, len(source)) for field, column in columns.items()}
-        by_field = [self._keys(field, fields[field], schema) for field in columns]
+        checks = [FieldCheck(schema, field, fields[field]) for field in columns]
+        reviewed = None if _REVIEWED in columns.values() else _reviewed(source)
+        by_field = [self._keys(check, source, reviewed) for check in checks]
+        for column, check, keys in zip(columns.values(), checks, by_field, strict=True):
+            if all(key is UNKNOWN for key in keys) and not (reviewed and check.may_be_null):
+                raise BadInput(f"The truth column {column!r} is empty in these rows. Fill it in.")
+        # A blank can be the answer null, or a row that nobody got to. The fields that cannot be null tell which.
+        required = [keys for check, keys in zip(checks, by_field, strict=True) if not check.may_be_null]
+        labelled = [any(key is not UNKNOWN for key in keys) for keys in zip(*required, strict=True)]
+        self.is_known = reviewed if reviewed and len(required) < len(checks) else labelled or [True] * len(source)
+        for check, keys in zip(checks, by_field, strict=True):
+            if check.may_be_null:
+                pairs = zip(keys, self.is_known, strict=True)
+                keys[:] = [(None if key is UNKNOWN else key) if is_known else UNKNOWN for key, is_known in pairs]
         self.keys = list(zip(*by_field, strict=True))
-        self.is_known = [any(key is not UNKNOWN for key in keys) for keys in self.keys]
-        if not any(self.is_known):
-            raise BadInput(f"The truth column {next(iter(columns.values()))!r} is empty in these rows. Fill it in.")
+        self._is_null = np.array([[key is None for key in keys] for keys in by_field])
 
     def score(self, row: int, answer: tuple[Hashable, ...]) -> float:
         """Right only if every field that has a truth is."""
         return float(all(true is UNKNOWN or true == given for true, given in zip(self.keys[row], answer, strict=True)))
 
-    def notes(self, rows: Any) -> list[str]:
+    def notes(self, rows: npt.NDArray[np.bool_]) -> list[str]:
         """Remarks on the rows in this mask."""
-        counts = (sum(self.keys[row][at] is None for row in rows.nonzero()[0]) for at in range(len(self.columns)))
-        return [f"{n:,} rows expect null for {field}" for field, n in zip(self.columns, counts, strict=True) if n]
+        counts = zip(self.columns, self._is_null[:, rows].sum(axis=1).tolist(), strict=True)
+        return [f"{plural(n, 'row')} expect{'s' * (n == 1)} null for {field}" for field, n in counts if n]
 
-    def _keys(self, field: str, kind: Kind, schema: Schema | None) -> list[Hashable]:
+    def _keys(self, check: FieldCheck, source: Source, reviewed: list[bool] | None) -> list[Hashable]:
+        """UNKNOWN for every blank."""
+        values = self.values[check.field]
+        if reviewed:
+            values = [value if is_reviewed else None for value, is_reviewed in zip(values, reviewed, strict=True)]
+        cells = Cells(values)
         keys: list[Hashable] = []
-        impossible: dict[str, None] = {}
-        for value in self.values[field]:
-            try:
-                keys.append(UNKNOWN if value is None or not str(value).strip() else key_of(value, kind))
-            except ValueError:
-                impossible[one_line(repr(value), 40)] = None
-        expected = " | ".join(kind.choices) or f"of type {kind}"
-        if schema and kind.name in ("int", "float") and not impossible:
-            impossible = dict.fromkeys(map(repr, _out_of_range(set(keys) - {UNKNOWN}, field, schema)))
-            expected = "limited by the schema"
-        if impossible:
-            examples = ", ".join(list(impossible)[:_EXAMPLES]) + (", …" if len(impossible) > _EXAMPLES else "")
-            raise BadInput(
-                f"The truth column {self.columns[field]!r} has {examples}, which could never match: {field} is "
-                f"{expected}. Map the column to the schema's values, or change the schema."
-            )
+        known: dict[str, Hashable] = {}
+        refused: list[tuple[int, ValueError]] = []
+        for row, value in enumerate(values):
+            if (spelling := repr(value)) not in known:
+                try:
+                    known[spelling] = _key(value, cells, check)
+                except ValueError as error:
+                    known[spelling] = UNKNOWN
+                    refused.append((row, error))
+                    if len(refused) > _EXAMPLES:
+                        break
+            keys.append(known[spelling])
+        if refused:
+            raise self._refusal(refused, check, source)
         return keys
 
+    def _refusal(self, refused: list[tuple[int, ValueError]], check: FieldCheck, source: Source) -> BadInput:
+        (row, error), field, kind = refused[0], check.field, check.kind
+        shown = [one_line(repr(self.values[field][at]), 40) for at, other in refused if type(other) is type(error)]
+        examples = ", ".join(shown[:_EXAMPLES]) + (", …" if len(shown) > _EXAMPLES else "")
+        has = f"The truth column {self.columns[field]!r} has {examples}"
+        where = f"{'The first' if shown[1:] else 'It'} is in row {source.label(row)}."
+        if isinstance(error, Ambiguous):
+            return BadInput(f"{has}, which can be read in two ways. {where} {error}")
+        expected = " | ".join(kind.choices) or f"of type {kind.form or kind}"
+        if isinstance(error, Mismatch):
+            expected = f"limited by the schema ({error.problem})"
+        return BadInput(
+            f"{has}, which could never match: {field} is {expected}. {where} "
+            "Map the column to the schema's values, or change the schema."
+        )
 
-def _out_of_range(numbers: set[Any], field: str, schema: Schema) -> list[Any]:
-    import jsonschema
 
-    root = resolve(schema.normal, schema.normal)
-    node = root.get("properties", {}).get(field, {}) if schema.kind.fields else root
-    validator = jsonschema.Draft202012Validator(schema.normal).evolve(schema=node)
-    return sorted(number for number in numbers if not validator.is_valid(number))
+def _key(value: Any, cells: Cells, check: FieldCheck) -> Hashable:
+    if is_blank(value, check.kind):
+        return UNKNOWN
+    try:
+        read = cells.read(value, check.kind)
+    except ValueError as error:
+        if isinstance(error, Ambiguous) or not check.reads_text(value):
+            raise
+        read = value
+    return check.key(read)
+
+
+def _reviewed(source: Source) -> list[bool] | None:
+    """Which rows have been labelled, if the frame comes from a review."""
+    if source.columns.count(_REVIEWED) != 1:
+        return None
+    marks = [None if is_blank(mark, ANY) else str(mark) for mark in source.values(_REVIEWED, 0, len(source))]
+    return list(map(bool, marks)) if any(marks) and set(marks) <= {"random", "picked", None} else None

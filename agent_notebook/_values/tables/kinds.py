@@ -25,6 +25,7 @@ _HINTS = {
     "datetime": " (a real time, as YYYY-MM-DDTHH:MM:SS on a 24-hour clock)",
 }
 _parse_datetime = TypeAdapter(datetime).validate_python
+FORM = "x-form"  # the key of a schema that gives `Kind.form`
 _DEEPEST = 6  # a recursive schema is followed this far
 
 
@@ -60,6 +61,10 @@ class Kind:
     choices: tuple[str, ...] = ()
     item: Kind | None = None
     fields: dict[str, Kind] = field(default_factory=dict)
+    # These make no difference to a column, only to which of its values are equal.
+    form: str = field(default="", compare=False, repr=False)  # "decimal" for a str, "tuple" for a list
+    places: tuple[Kind, ...] = field(default=(), compare=False, repr=False)  # of a tuple's first items
+    others: Kind | None = field(default=None, compare=False, repr=False)  # of the values under undeclared keys
 
     def __str__(self) -> str:
         name = f"list[{self.item}]" if self.item else "category" if self.choices else self.name
@@ -167,11 +172,14 @@ def _read_kind(node: Json, root: Json, kind_of: Callable[[Any], Kind]) -> Kind:
     name = _NAMES[types.pop()]
     if name == "list":
         items = None if "prefixItems" in node else node.get("items")
-        return Kind(name, nullable, item=kind_of(items))
+        places = tuple(map(kind_of, node.get("prefixItems", items if isinstance(items, list) else ())))
+        return Kind(name, nullable, item=kind_of(items), form="tuple" if places else node.get(FORM, ""), places=places)
     fields = {key: kind_of(child) for key, child in node.get("properties", {}).items()}
     for key in fields.keys() - node.get("required", ()):
         fields[key] = replace(fields[key], nullable=True)
-    return Kind(_FORMATS.get(node.get("format", ""), name) if name == "str" else name, nullable, fields=fields)
+    name = _FORMATS.get(node.get("format", ""), name) if name == "str" else name
+    others = kind_of(node.get("additionalProperties"))
+    return Kind(name, nullable, fields=fields, form=node.get(FORM, ""), others=others)
 
 
 def convert(value: Any, kind: Kind) -> Any:

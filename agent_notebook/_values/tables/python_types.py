@@ -18,7 +18,7 @@ from ..._core.errors import BadInput, Failure
 from ..._core.limits import one_line
 from ..._core.transcript import Json
 from .exactness import DECIMAL, lost_digits, misplaced_keys, rounded_times
-from .kinds import Kind, Mismatch, Mismatches, convert, table_kind_of
+from .kinds import FORM, Kind, Mismatch, Mismatches, convert, table_kind_of
 from .normal_form import nodes_of, normal_form
 from .row_context import Row, missing_column, takes_context
 from .wire import described, pattern_in_words
@@ -57,6 +57,16 @@ class _ForAsking(GenerateJsonSchema):
         return _noted(node, sentences) | {DECIMAL: True}
 
 
+class _ForColumns(GenerateJsonSchema):
+    """In JSON Schema alone, a decimal looks like any text, and `tuple[int, ...]` like a list."""
+
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> Json:
+        return super().decimal_schema(schema) | {FORM: "decimal"}
+
+    def tuple_schema(self, schema: core_schema.TupleSchema) -> Json:
+        return super().tuple_schema(schema) | {FORM: "tuple"}
+
+
 def _noted(node: Json, sentences: list[str]) -> Json:
     """A field's own description would replace ours, so ours waits under another key."""
     return node | {"x-notes": sentences} if sentences else node
@@ -78,7 +88,7 @@ class PythonType:
                 self._check = checker_for(self.normal, self.normal)
 
     def dumped_kind(self) -> Kind:
-        dumped = self.adapter.json_schema(mode="serialization", by_alias=False)
+        dumped = self.adapter.json_schema(mode="serialization", by_alias=False, schema_generator=_ForColumns)
         if '"writeOnly": true' in json.dumps(dumped):
             raise BadInput("The schema has a secret field, which would arrive as asterisks. Make it a str.")
         _require_every_field(dumped)
