@@ -70,6 +70,8 @@ def _holds(wide: Kind, other: Kind) -> bool:
     """Whether an answer of the other kind, matched as one of the wide kind, equals the truth just when it is right."""
     if _ALIKE.get(wide.name, wide.name) != _ALIKE.get(other.name, other.name) or other.nullable > wide.nullable:
         return False
+    if (wide.form, wide.places) != (other.form, other.places):
+        return False
     if wide.item and other.item:
         return _holds(wide.item, other.item)
     if wide.fields.keys() != other.fields.keys():
