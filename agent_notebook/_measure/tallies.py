@@ -32,7 +32,7 @@ class Tallies:
         self._design, self._truth, self._metric, self._paired = design, design.truth, design.metric, paired
         self._fields = range(len(design.truth.columns))
         self._baseline = self._commonest()
-        self._keys = [*sheet.codes, self._baseline, (INVALID,) * len(self._fields)]
+        self._keys: list[Any] = [*sheet.codes, self._baseline, (INVALID,) * len(self._fields)]
         replied = np.isin(sheet.state, (ANSWERED, INVALID_STATE))
         codes = np.where(sheet.code == NO_ANSWER, len(self._keys) - 1, sheet.code)
         self._codes = np.concatenate([codes, np.full_like(codes[:1], len(self._keys) - 2)])
@@ -142,7 +142,7 @@ class Tallies:
 
     def _added(self, line_of_cell: Any, lines: int, cells: sparse.csr_array) -> sparse.csr_array:
         at = line_of_cell.ravel(), np.arange(self._codes.size)
-        added = sparse.csr_array((self._weights.ravel(), at), (lines, self._codes.size)) @ cells
+        added: sparse.csr_array = sparse.csr_array((self._weights.ravel(), at), (lines, self._codes.size)) @ cells
         added.eliminate_zeros()
         return added
 
@@ -165,7 +165,7 @@ class Tallies:
             # A missing number counts as the largest error, so that it never pays.
             amounts = np.concatenate([good, np.where(np.isnan(bad), np.nanmax(bad, initial=0), bad)])
             at = np.tile(case, 2).astype(int), np.concatenate([number, number + count]).astype(int)
-            cells += sparse.csr_array((amounts, at), (len(cases), 2 * count))[case_of]
+            cells = cells + sparse.csr_array((amounts, at), (len(cases), 2 * count))[case_of]
         return cells
 
 
