@@ -77,7 +77,7 @@ class Cells:
     def _number(self, value: Any, kind: Kind) -> int | float | str:
         if isinstance(value, str):
             value = self._written_number(value, kind)
-        if not isinstance(value, int | float | Decimal) or not abs(value) < 1e308:
+        if not isinstance(value, int | float | Decimal) or not math.isfinite(Decimal(value)):
             raise ValueError
         if kind.form == "decimal":  # past 15 digits, a float has only the noise of arithmetic
             return f"{value:.15g}" if isinstance(value, float) else str(Decimal(value))

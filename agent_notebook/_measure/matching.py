@@ -16,7 +16,8 @@ from pydantic import TypeAdapter
 
 from .._values.tables.kinds import ANY, Kind
 
-_READERS = {kind.__name__: TypeAdapter(kind).validate_python for kind in (bool, int, float, date, datetime, Decimal)}
+_READERS = {kind.__name__: TypeAdapter(kind).validate_python for kind in (bool, int, float, date, datetime)}
+_read_decimal = TypeAdapter(Decimal).validate_python
 _GAPS = {"", "nan", "NaN", "<NA>", "NaT", "#N/A"}  # as pandas and spreadsheets print them
 _NULL_WORDS = {"none", "null", "n/a"}
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
@@ -38,7 +39,7 @@ def key_of(value: Any, kind: Kind) -> Hashable:
     if value is None or (kind.nullable and is_blank(value, kind)):
         return None
     if kind.form == "decimal":
-        number = _READERS["Decimal"](value)
+        number = _read_decimal(value)
         return int(number) if number.adjusted() < 308 and number == int(number) else float(number)
     if kind.name == "enum":
         return choice_for(value, kind.choices)
