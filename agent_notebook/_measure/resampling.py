@@ -62,7 +62,9 @@ class Resampled:
     def p(self, variant: int, other: int) -> float:
         """A permutation test: how often swapping the two's answers on random rows gives as large a gap."""
         if self._swapped is None:
-            self._swapped = self._weighted(self._random.choice([0.0, 1.0], (self._draws, self._tallies.shape[1])))
+            self._swapped = self._weighted(
+                self._random.choice(np.array([0.0, 1.0]), (self._draws, self._tallies.shape[1]))
+            )
         moved, totals = self._swapped[other] - self._swapped[variant], self._totals
         gaps = self._score((totals[variant] + moved).round(9)) - self._score((totals[other] - moved).round(9))
         seen = abs(float(self.scores[variant] - self.scores[other]))
