@@ -53,7 +53,7 @@ def follow(step, notebook):
 def test_take_pictures(path, model, page):
     guide = Guide(path)
     guide.set_up(model)
-    page.set_viewport_size({"width": 960, "height": 1400})
+    page.set_viewport_size({"width": 960, "height": 1700})
     server = Server()
     try:
         notebook = Notebook(page, server, guide.sources)

@@ -30,7 +30,7 @@ def test_a_comparison_is_live_and_survives_saving(open_notebook, page, model, ga
     notebook.restart(clear=False)
     notebook.close_and_reopen()
     output = notebook.output(2)
-    expect(output.get_by_role("group", name="Leaderboard").locator("tbody tr")).to_have_count(4)
+    expect(output.get_by_role("group", name="Leaderboard").locator("tbody tr:not(.anb-baseline)")).to_have_count(4)
     output.get_by_role("searchbox").fill("review 35")
     expect(output.get_by_role("group", name="Rows").locator("tbody tr:visible")).to_have_count(1)
     assert audit(page, ".anb") == []

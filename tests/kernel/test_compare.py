@@ -32,7 +32,7 @@ def test_it_is_live_can_be_stopped_and_resumes_and_its_best_is_mapped(kernel, mo
     model.respond, model.requests = labeller, []
     cell = kernel.ok(CELL)
     assert len(cell.outputs) == 1 and len(model.requests) == 28
-    for fact in ("careful leads by 10 points, but 20 rows", "Score against cost", "truth ↓", "Disagreements"):
+    for fact in ("careful leads by 10 points, but 20 rows", "Accuracy against cost", "truth ↓", "Disagreements"):
         assert fact in cell.words and fact in kernel.ok("trial").words
     assert kernel.value("int(_agent.map(reviews, **trial.best, display=False).eval('mood == label').sum())") == 18
     assert len(model.requests) == 28

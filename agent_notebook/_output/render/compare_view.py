@@ -76,7 +76,7 @@ class CompareView:
             summary = (
                 f"<summary><span>Confusion matrices of the other {plural(len(folded), 'variant')}</span></summary>"
             )
-            charts += f"<details>{summary}{''.join(folded)}</details>"
+            charts += f"<details style=margin-bottom:10px>{summary}{''.join(folded)}</details>"
         page.put(f"{key}charts", key, f"<div>{charts}</div>")
         if standings.disagreements.count or self._grid:
             self._show_disagreements(standings)
