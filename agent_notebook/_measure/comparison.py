@@ -99,8 +99,9 @@ class Comparison:
     def _leader(self) -> Standing:
         leader = self._standings.variants[0]
         if np.isnan(leader.score) and len(self._standings.variants) > 1:
-            why = "no row has a score from every variant" if self._design.score_name else "nothing was scored"
-            raise ValueError(f"There is no leader, since {why}. Compare again with a truth, a score or a judge.")
+            if self._design.score_name:
+                raise ValueError("There is no leader, since no row has a score from every variant. Run it again.")
+            raise ValueError("There is no leader, since nothing was scored. Compare with a truth, a score or a judge.")
         return leader
 
     def _cell_scores(self) -> Scores:

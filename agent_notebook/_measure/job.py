@@ -177,10 +177,7 @@ class CompareJob:
     def _rank(self, *, is_running: bool) -> tuple[Sheet, Standings]:
         sheet = self._sheet.snapshot()
         disagreements = shown_disagreements(self._design, sheet, self._thumbnails)
-        standings = rank(self._design, sheet, disagreements, is_running=is_running)
-        if self._design.truth:
-            standings = replace(standings, metric=self._design.metric.title.partition(" for ")[0])
-        return sheet, standings
+        return sheet, rank(self._design, sheet, disagreements, is_running=is_running)
 
     def _tell(self, notice: Notice) -> None:
         self.transcript.add(notice)

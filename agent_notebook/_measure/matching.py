@@ -36,7 +36,8 @@ class Items(frozenset[tuple[Hashable, int]]):
 
 def key_of(value: Any, kind: Kind) -> Hashable:
     """For a validated value, or its JSON. None is the answer null. Raises `ValueError` if it is not of this kind."""
-    if value is None or (kind.nullable and is_blank(value, kind)):
+    is_empty_list = kind.name == "list" and isinstance(value, list | tuple | set) and not value
+    if value is None or (kind.nullable and (is_empty_list or is_blank(value, kind))):
         return None
     if kind.form == "decimal":
         number = _read_decimal(value)

@@ -14,6 +14,7 @@ from .._core.errors import BadInput, did_you_mean
 from .._core.limits import one_line
 from .._output.render.grid import value_text
 from .._values.tables.kinds import Kind
+from .cells import Cells
 from .matching import UNKNOWN, Items, key_of
 from .resampling import Sums
 from .truth import Truth
@@ -39,6 +40,10 @@ class Metric:
     title: str = "Accuracy"
     positives: Mapping[int, Hashable] = field(default_factory=dict)  # by field; without one, any value but null is
     classes: Mapping[tuple[int, Hashable], int] = field(default_factory=dict)  # numbered, where each is scored apart
+
+    @property
+    def heading(self) -> str:
+        return _TITLES[self.name]
 
     @property
     def is_error(self) -> bool:
@@ -71,12 +76,12 @@ class Metric:
                 if (number := self.classes.get((place, item))) is not None:
                     yield number, *self._weighed(min(wanted[item], found[item]), wanted[item], found[item])
         else:
-            wanted, found = self._positive(place, true), self._positive(place, given)
+            wanted, found = self.finds_in(place, true), self.finds_in(place, given)
             # Where there is nothing to find, an invalid answer counts as a false find, so that it never pays.
             count = int(not wanted) if given is INVALID else found.total()
             yield 0, *self._weighed((wanted & found).total(), wanted.total(), count)
 
-    def _positive(self, place: int, key: Hashable) -> Counter[Hashable]:
+    def finds_in(self, place: int, key: Hashable) -> Counter[Hashable]:
         items = _items(key, null_counts=False)
         return items & Counter({self.positives[place]: items.total()}) if place in self.positives else items
 
@@ -158,13 +163,18 @@ def _with_positives(metric: Metric, named: str, truth: Truth, kinds: Mapping[str
             )
     if named and not is_found:
         raise BadInput(f"{named!r} is no class of {_described(kinds)}. Name one that the truth has.")
+    metric = replace(metric, positives=positives)
+    if not any(metric.finds_in(place, key) for keys in set(truth.keys) for place, key in enumerate(keys)):
+        raise BadInput(
+            f"No row's truth has what {metric.name} counts, so it would be 0. Add such rows, or use accuracy."
+        )
     names = [f"{name} = {value_text(positives[at])}" if at in positives else name for at, name in enumerate(kinds)]
-    return replace(metric, title=f"{metric.title} for {', '.join(names)}", positives=positives)
+    return replace(metric, title=f"{metric.title} for {', '.join(names)}")
 
 
 def _read(text: str, kind: Kind) -> Hashable:
     try:
-        return key_of(text.strip("\"'"), kind)
+        return key_of(Cells([text]).read(text.strip("\"'"), kind), kind)
     except ValueError:
         return INVALID
 

@@ -54,6 +54,8 @@ def rank(design: Design, sheet: Sheet, disagreements: Disagreements, *, is_runni
     scores, is_error = cell_scores(design, sheet), design.metric.is_error
     bounded = not (is_error or ((scores < 0) | (scores > 1)).any())
     standings = Standings(variants, "", notes, design.score_name, bounded, [], disagreements, lower_is_better=is_error)
+    if design.truth:
+        standings = replace(standings, metric=design.metric.heading)
     if not (rows := int(paired.sum())):
         verdict = "Waiting for the first row." if is_running else "No row has a result from every variant."
         return replace(standings, verdict=verdict)
@@ -126,9 +128,10 @@ def _scored(design: Design, sheet: Sheet, standings: Standings, paired: Mask) ->
         if answer := tallies.baseline_text():
             baseline = Baseline(answer, _rounded(sign * evidence.scores[-1]), by_field[-1])
     variants = _best_first(variants, evidence, sign)
-    # Any of them could have been the one to face the baseline.
-    baseline_p = evidence.p(variants[0].number, len(variants)) * len(variants) if baseline else math.nan
     pairs = math.comb(len(variants), 2)
+    # Any could have faced the baseline. But a variant that always gives its answer must not be easier to beat.
+    tries = max(min(len(variants), pairs), 1)
+    baseline_p = evidence.p(variants[0].number, len(variants)) * tries if baseline else math.nan
     return replace(standings, variants=variants, notes=notes, baseline=baseline, pairs=pairs), baseline_p
 
 

@@ -56,7 +56,8 @@ def rows_needed(rows: int, gap: float, half_width: float, pairs: int) -> int:
     """For `gap` to be found four times in five, if `rows` gave it a corrected interval of this half-width."""
     z = float(stats.norm.isf(ALPHA / pairs / 2))
     needed = rows * (half_width / z * (z + stats.norm.ppf(_POWER)) / gap) ** 2 if half_width > 0 else 0
-    needed = max(needed, rows * 1.1, math.log2(2 * pairs / ALPHA))
+    # A gap that only just shows is found half the time, and four times in five takes twice the rows.
+    needed = max(needed, rows * 2, math.log2(2 * pairs / ALPHA))
     step = 10 ** max(1, int(math.log10(needed)) - 1)
     return int(math.ceil(needed / step) * step)
 

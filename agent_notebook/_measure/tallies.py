@@ -41,12 +41,12 @@ class Tallies:
 
     def baseline_text(self) -> str:
         """Empty where no truth occurs twice, as with free text."""
-        if not self._metric.is_error and self.baseline_matches().sum() < 2:
+        if not (self._metric.is_error or self._metric.positives) and self.baseline_matches().sum() < 2:
             return ""
         words = []
         for place, (name, held) in enumerate(self._truth.values.items()):
             key = self._baseline[place]
-            value = next((it for it, keys in zip(held, self._truth.keys, strict=True) if keys[place] == key), None)
+            value = next((it for it, keys in zip(held, self._truth.keys, strict=True) if keys[place] == key), key)
             text = "null" if key is None else one_line(value_text(key if isinstance(key, int | float) else value), 60)
             words.append(f"{name} = {text}" if len(self._fields) > 1 else text)
         return ", ".join(words)
@@ -95,8 +95,9 @@ class Tallies:
             found, item = classes_of(self._truth, place, kind), (kind.item or kind).name
             repeats = item in ("str", "int") and not self._metric.is_error and max(found.values(), default=0) > 1
             if (item in ("enum", "bool") or repeats) and 1 < len(found) <= MOST_LABELS:
+                in_order = list(found) if item in ("enum", "bool") else sorted(found, key=lambda it: (it is None, it))
                 prefix = f"{name}: " if len(self._fields) > 1 else ""
-                classes |= {(place, key): prefix + ("null" if key is None else value_text(key)) for key in found}
+                classes |= {(place, key): prefix + ("null" if key is None else value_text(key)) for key in in_order}
         recall = Metric("recall", classes={it: number for number, it in enumerate(classes)})
         sums = self._sums(recall, {place for place, _ in classes})
         return [
@@ -117,10 +118,14 @@ class Tallies:
         return self._tallied(self._metric, self._fields)
 
     def _commonest(self) -> tuple[Hashable, ...]:
-        """For an error, the median, which no other fixed answer beats."""
+        """Or the fixed answer that is harder to beat: for an error the median, and for F1 the class that it counts."""
         truths: list[Any] = [self._truth.keys[row] for row in np.flatnonzero(self._paired).tolist()]
         if self._metric.is_error and (numbers := [key for (key,) in truths if key is not None]):
             return (median_low(numbers),)
+        positives = self._metric.positives
+        has_lists = any(self._design.fields[name].name == "list" for name in self._truth.columns)
+        if self._metric.name in ("f1", "precision") and len(positives) == len(self._fields) and not has_lists:
+            return tuple(positives.values())
         known = [Counter(keys[place] for keys in truths if keys[place] is not UNKNOWN) for place in self._fields]
         usual = [max(counts, key=counts.__getitem__, default=None) for counts in known]
         filled = Counter(

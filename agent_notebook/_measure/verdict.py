@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from decimal import ROUND_CEILING, Context
+
 from .._core.limits import plural
 from .._core.standings import Standing, Standings
 from .statistics import ALPHA, rows_needed
 
 _MUCH_CHEAPER = 2  # times
+_LEVEL = 0.1  # a larger gap is not level, although the rows are too few to show it
 
 
 def partial_words(rows: int, all_rows: int) -> str:
@@ -65,12 +68,14 @@ def _lead(standings: Standings, *, is_running: bool) -> str:
 
 def _cheaper(standings: Standings) -> str:
     leader, *others = standings.variants
-    cheap = [it for it in others if it.p >= ALPHA and it.usd_per_row * _MUCH_CHEAPER <= leader.usd_per_row > 0]
+    near = _LEVEL if standings.as_percent else _LEVEL * abs(leader.score)
+    level = [it for it in others if it.p >= ALPHA and abs(it.diff) <= near]
+    cheap = [it for it in level if it.usd_per_row * _MUCH_CHEAPER <= leader.usd_per_row > 0]
     if not cheap:
         return ""
     it = min(cheap, key=lambda it: it.usd_per_row)
     cost = f"costs 1/{round(leader.usd_per_row / it.usd_per_row):,} as much" if it.usd_per_row else "costs nothing"
-    most = shortfall(it, standings)
+    most = float(Context(2, ROUND_CEILING).create_decimal(shortfall(it, standings)))  # a bound is not rounded down
     return f" {it.label} {cost}" + (f", and is at most {gap_text(most, standings)} behind." if most > 0 else ".")
 
 

@@ -84,6 +84,8 @@ def test_a_leader_that_does_not_beat_the_baseline_is_told_so_first(compare):
     assert trial.summary[["score", "baseline", "recall_True"]].values.tolist() == [[0.88, 0.89, 0], [0.84, 0.89, 1]]
     by_f1 = compare(SPAM, {"timid": spam(range(12)), "bold": spam(range(20, 36))}, "spam: bool", metric="f1")
     assert (by_f1.best["prompt"], "Comparison: bold leads by 58 points" in repr(by_f1)) == ("bold {text}", True)
+    fixed = compare(SPAM, {"always": spam(range(11, 100)), "never": spam(range(11))}, "spam: bool", metric="f1")
+    assert "Comparison: No variant beats the baseline of always answering True (20%)" in repr(fixed)
 
 
 @pytest.mark.parametrize(("wrong", "in_doubt"), [(range(20, 28), True), ((), False)])
@@ -104,6 +106,11 @@ def test_a_list_gets_partial_credit_in_its_row(compare):
     assert trial.rows["score"].tolist() == pytest.approx([2 / 3, 1, 1])
 
 
+def test_where_a_list_may_be_null_a_blank_truth_is_no_items(compare):
+    answers = {"right": [{"tags": ["a"]}, {"tags": []}], "invents": [{"tags": ["a"]}] * 2}
+    assert compare({"tags": ["a", None]}, answers, "tags: list[str]?").summary["score"].tolist() == [1, 0.5]
+
+
 def test_the_least_error_leads_and_an_invalid_answer_never_pays(compare):
     answers = {"near": [{"stars": n + 1} for n in range(8)], "mute": [{"stars": "?"}] * 7 + [{"stars": 7}]}
     trial = compare({"stars": range(8)}, answers, "stars: int", metric="mae")
@@ -119,6 +126,7 @@ def test_the_least_error_leads_and_an_invalid_answer_never_pays(compare):
     [
         ("mood: a|b|c", {"metric": "f1"}, "f1:a, or use macro-f1"),
         ("mood: a|b|c", {"metric": "f1:z"}, "'z' is no class"),
+        ("mood: a|b|c|d", {"metric": "recall:d"}, "No row's truth has what recall counts"),
         ("mood: a|b|c", {"metric": "mae"}, "one field that is a number"),
         ("mood: a|b|c", {"metric": "percision"}, "Did you mean 'precision'"),
         ("mood: a|b|c", {"metric": "accuracy:a"}, "takes no class"),
@@ -136,7 +144,7 @@ def test_cheapest_takes_a_cheaper_variant_only_where_the_rows_show_it_to_be_clos
     answers = {"sonnet": spam({0}), "haiku": spam({0, 1})}
     trial = compare(SPAM, answers, "spam: bool", models=list(answers))
     times = round(trial.summary["cost_usd"][0] / trial.summary["cost_usd"][1])
-    behind = -100 * trial.summary["diff_low"][1]
+    behind = math.ceil(-1000 * trial.summary["diff_low"][1]) / 10
     assert f"haiku costs 1/{times} as much, and is at most {behind:.1f} points behind." in repr(trial)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
