@@ -12,6 +12,7 @@ import pandas as pd
 
 from .._core.standings import Standing, Standings
 from .._core.transcript import Json
+from .._rows.answer_columns import note_answers
 from .cheapest import cheapest_within
 from .design import Design
 from .ranking import cell_scores, compared_rows, differing_rows
@@ -75,7 +76,9 @@ class Comparison:
         """The input rows on which the variants differ from each other or from the truth, with a column for each."""
         rows = np.flatnonzero(differing_rows(self._design, self._sheet)).tolist()
         frame = self._inputs.iloc[rows].copy()
-        for name, values in answer_columns(self._design, self._sheet, rows, set(map(str, frame.columns))).items():
+        added = answer_columns(self._design, self._sheet, rows, set(map(str, frame.columns)))
+        note_answers(self._design.columns, added)
+        for name, values in added.items():
             frame[name] = pd.Series(values, frame.index, dtype=object)
         return frame
 

@@ -18,6 +18,7 @@ from .._requests.defaults import CONFIRM_USD
 from .._requests.settings import check_amount, check_count, check_prompt
 from .._values.tables.normal_form import unused_name
 from .._values.tables.schema import Schema, parse_schema
+from .answer_columns import note_answers
 from .answers import AnswerStore
 from .asking import Asking
 from .batch.choice import check_batch
@@ -163,6 +164,7 @@ class MapJob:
     def _frame(self) -> Any:
         table, rows = self._table or self._tabulate()
         frame, source = self._source.with_results(*table, rows, self._renamed), self._source
+        note_answers(set(source.columns) - {*table.columns}, table.columns)
         if on_end := self._arguments.on_end:
             positions = source.positions if rows is None else [source.positions[row] for row in rows]
             unanswered = sum(bool(table.results[place].get(ERROR_COLUMN)) for place in table.place_of_row)

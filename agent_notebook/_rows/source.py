@@ -22,7 +22,7 @@ from .._output.render.grid import value_text
 from .._requests.settings import check_count
 from .._values.optional_types import is_a
 from .._values.sampling import sampled_rows, take_rows
-from .._values.tables import frames
+from .._values.tables.added_columns import with_columns
 from .._values.tables.dtype_labels import dtype_label
 from .._values.tables.kinds import Kind
 from .._values.variables.outline import library_of
@@ -72,6 +72,11 @@ class Source:
     def positions(self) -> Sequence[int]:
         """Of its rows, in what was given."""
         return self._positions[: len(self)]
+
+    @property
+    def frame(self) -> Any:
+        """Its rows, in the library that they came in."""
+        return self._frame
 
     def detach(self) -> None:
         """From here on, what the user does to the frame in place does not reach the job. Only pandas allows that."""
@@ -149,6 +154,17 @@ class Source:
         label = dtype_label(self._column(position, slice(0)).dtype)
         return label.partition("(")[0] if "(" in label else label
 
+    def choices(self, name: str) -> tuple[str, ...]:
+        """Of a column whose dtype lists the texts that it may hold."""
+        position = self.columns.index(name)
+        if self._library == "pyarrow":
+            column = self._frame.column(position)
+            found = [it for part in column.chunks if hasattr(part, "dictionary") for it in part.dictionary.to_pylist()]
+        else:
+            dtype = list(self._frame.dtypes)[position] if position < self._width else None
+            found = [] if str(dtype).startswith("Categorical") else list(getattr(dtype, "categories", ()))
+        return tuple(dict.fromkeys(found)) if all(isinstance(it, str) for it in found) else ()
+
     def labels(self, start: int, stop: int) -> list[tuple[Column, list[Any]]]:
         """What these rows are called: each level of the index, or their positions where there is no index."""
         unnamed = "row"
@@ -178,8 +194,6 @@ class Source:
         renamed: Mapping[str, str] | None = None,
     ) -> Any:
         """The input, or these `rows` of it, with the result at `place_of_row[i]` beside row `i`."""
-        import numpy as np
-
         given = self._frame if rows is None else take_rows(self._frame, rows)
         if self._earlier_errors is not None:
             earlier = self._values_at(self._earlier_errors, slice(None))
@@ -189,22 +203,8 @@ class Source:
             place_of_row, given = range(len(results)), self._without(given, self._earlier_errors)
         if renamed:
             given = self._renamed(given, renamed)
-        places = np.asarray(place_of_row, dtype="int64")
-        columns = {name: replace(kind, nullable=True) for name, kind in columns.items()}
-        if self._library == "polars":
-            return given.hstack(frames.to_polars(results, columns)[places])
-        if self._library == "pyarrow":
-            table = given
-            for name, kind in columns.items():
-                added = frames.arrow_column([result.get(name) for result in results], kind)
-                table = table.append_column(name, added.take(places))
-            return table
-        frame = given.copy()
-        lower_levels = [""] * (frame.columns.nlevels - 1)
-        for label, column in frames.to_pandas(results, columns).take(places).items():
-            key = (label, *lower_levels) if lower_levels else label
-            frame[key] = column.set_axis(frame.index)  # the same index object, so duplicate labels need no aligning
-        return frame
+        nullable = {name: replace(kind, nullable=True) for name, kind in columns.items()}
+        return with_columns(given, results, nullable, place_of_row)
 
     def _without(self, frame: Any, position: int) -> Any:
         kept = [place for place in range(self._width) if place != position]

@@ -23,14 +23,26 @@ def drawn_rows(length: int, sample: int, seed: int) -> list[int]:
     """The positions as they are drawn, so that any start of the list is a smaller sample."""
     import numpy as np
 
-    if isinstance(seed, bool) or not isinstance(seed, Integral):
-        raise BadInput(f"seed cannot be {seed!r}. Give a whole number.")
-    start = np.uint64(int.from_bytes(hashlib.sha256(b"%d" % seed).digest()[:8], "big"))
-    tickets = np.arange(1, length + 1, dtype="uint64") * np.uint64(0x9E3779B97F4A7C15) + start
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        tickets = (tickets ^ (tickets >> np.uint64(shift))) * np.uint64(factor)
+    tickets = tickets_for(np.arange(1, length + 1, dtype="uint64"), check_seed(seed))
     won = np.argpartition(tickets, sample)[:sample] if sample < length else np.arange(length)
     return list(won[np.argsort(tickets[won])].tolist())  # no two tickets are equal
+
+
+def tickets_for(numbers: Any, seed: int) -> Any:
+    """For an array of unsigned 64-bit numbers."""
+    import numpy as np
+
+    start = np.uint64(int.from_bytes(hashlib.sha256(b"%d" % seed).digest()[:8], "big"))
+    tickets = numbers * np.uint64(0x9E3779B97F4A7C15) + start
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        tickets = (tickets ^ (tickets >> np.uint64(shift))) * np.uint64(factor)
+    return tickets
+
+
+def check_seed(seed: Any) -> int:
+    if isinstance(seed, bool) or not isinstance(seed, Integral):
+        raise BadInput(f"seed cannot be {seed!r}. Give a whole number.")
+    return int(seed)
 
 
 def take_rows(rows: Any, wanted: Sequence[int]) -> Any:

@@ -1,0 +1,71 @@
+"""What a row is known by, wherever it stands and whatever library holds it. Stored labels fix how it is hashed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._rows.source import CHUNK_ROWS, Source
+from ..._rows.spelling import spelled
+from ..._values.file_digest import file_digest
+from ..._values.sampling import tickets_for
+from ..._values.sent.content import Content, has_content
+
+Hashes = NDArray[np.uint64]
+_AT_ONCE = 50 * CHUNK_ROWS
+
+
+def row_hashes(source: Source, columns: Sequence[str]) -> Hashes:
+    size = _AT_ONCE if source.chunk_rows == CHUNK_ROWS else source.chunk_rows
+    digests = bytearray()
+    for start in range(0, len(source), size):
+        texts = [map(_text, spelled(source.values(name, start, size))) for name in columns]
+        for row in map("\x1f".join, zip(*texts, strict=True)):
+            digests += hashlib.blake2b(row.encode(errors="replace"), digest_size=8).digest()
+    return np.frombuffer(digests, ">u8").astype(np.uint64)
+
+
+class Identities:
+    """Each row's hash, and which it is among the rows that have that hash."""
+
+    def __init__(self, source: Source, columns: tuple[str, ...]) -> None:
+        self.columns = columns
+        self._hashes = row_hashes(source, columns)
+        self._by_hash = np.argsort(self._hashes, kind="stable")
+        self._sorted = self._hashes[self._by_hash]
+        self._nth = np.empty(len(source), np.int64)
+        self._nth[self._by_hash] = np.arange(len(source)) - np.searchsorted(self._sorted, self._sorted)
+
+    def at(self, position: int) -> tuple[str, int]:
+        return f"{int(self._hashes[position]):016x}", int(self._nth[position])
+
+    def positions(self, row: str) -> list[int]:
+        """Of the rows that have this hash, in order."""
+        hashed = np.uint64(int(row, 16))
+        start, end = np.searchsorted(self._sorted, hashed), np.searchsorted(self._sorted, hashed, "right")
+        return list(self._by_hash[start:end].tolist())
+
+    def random_order(self, seed: int) -> NDArray[np.intp]:
+        """Rows that come or go leave the others in the same order, so any start of it is a random sample."""
+        return np.argsort(tickets_for(self._hashes + self._nth.astype(np.uint64), seed))
+
+
+def _text(value: Any) -> str:
+    """A CSV file does not keep a null apart from "", nor one line end from another."""
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n")
+    if isinstance(value, Path):
+        return file_digest(value.expanduser()) or value.name
+    if isinstance(value, bytes | bytearray):
+        return hashlib.sha256(value).hexdigest()
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=_text, sort_keys=True)
+    if value is None or isinstance(value, int | float):
+        return "" if value is None else str(value)
+    return Content("", value).digest() if has_content(value) else str(value)
