@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ._measure.comparison import Comparison
     from ._turns.run import Run
     from ._turns.tool_call import ToolCall
+    from ._ui.review.review import Review
     from ._ui.widget.agent_widget import AgentWidget
     from ._values.tables.table import Table
 
@@ -25,6 +26,7 @@ __all__ = [
     "CredentialsError",
     "LimitError",
     "ReplayError",
+    "Review",
     "Run",
     "StoppedError",
     "Table",
@@ -46,6 +48,10 @@ def __getattr__(name: str) -> Any:
         from ._measure.comparison import Comparison
 
         return Comparison
+    if name == "Review":
+        from ._ui.review.review import Review
+
+        return Review
     if name == "Run":
         from ._turns.run import Run
 
