@@ -23,6 +23,7 @@ from . import leaks
 from .contenders import Contender, agent_options_for, budget_for, keep_apart
 from .design import Design
 from .fields import Fields
+from .from_review import labelled_rows, review_columns, review_notices
 from .metrics import metric_for
 from .scorers import ScoreFunction
 from .variants import Variant, check_size, variants_of
@@ -59,14 +60,18 @@ class Plan:
         variants = variants_of(contest.prompts, contest.models, options.get("model"), contest.options_of)
         budget = {"max_budget_usd": budget_for(variants, options, arguments.overrides)}
         self.options = options | budget  # the judge's too
-        source = Source(arguments.frame if has_frame else [""], limit, "pandas", arguments.sample, arguments.seed)
-        if not len(source):
+        whole = Source(arguments.frame if has_frame else [""], None, "pandas")
+        if not len(whole):
             raise BadInput("The input has no rows. Give it some.")
         self.schemas = schemas = _schemas(variants, arguments.schema)
-        fields, columns = Fields(_distinct(variants, schemas)), source.columns if has_frame else []
+        fields, columns = Fields(_distinct(variants, schemas)), whole.columns if has_frame else []
         truths = {} if contest.truth is None else fields.truth_columns(contest.truth, columns)
         self.held_out = held_out = tuple(dict.fromkeys(truths.values()))
-        open_columns = [column for column in columns if column in source.data_columns and column not in held_out]
+        labelled = labelled_rows(whole, held_out)
+        source = Source(whole.frame, limit, "pandas", arguments.sample, arguments.seed, labelled)
+        self._review_notices = [*review_notices(source, len(whole) - len(labelled))] if labelled else []
+        hidden = {*held_out, *(review_columns(whole) if labelled else ())}
+        open_columns = [column for column in columns if column in source.data_columns and column not in hidden]
         variables = options.get("namespace") or host.namespace or ()
         templates = [
             Template(it.prompt, columns, open_columns, subject=_subject(it, variants), variables=variables)
@@ -125,6 +130,7 @@ class Plan:
 
     def notices(self) -> Iterator[Notice]:
         design = self.design
+        yield from self._review_notices
         # A score's own truth may be among the columns, where it cannot be held out.
         may_leak = bool(design.score_name) and not design.truth and len(design.columns) > 1
         for template in {it.name: its for it, its in zip(design.variants, self._templates, strict=True)}.values():

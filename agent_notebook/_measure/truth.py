@@ -11,14 +11,14 @@ import numpy.typing as npt
 from .._core.errors import BadInput, did_you_mean
 from .._core.limits import one_line, plural
 from .._rows.source import Source
-from .._values.tables.kinds import ANY, Kind, Mismatch
+from .._values.tables.kinds import Kind, Mismatch
 from .._values.tables.schema import Schema
 from .cells import Ambiguous, Cells
 from .field_check import FieldCheck
+from .from_review import TRUTH, review_marks
 from .matching import UNKNOWN, is_blank
 
 _EXAMPLES = 4
-_REVIEWED = "reviewed"
 
 
 def truth_columns(truth: Any, fields: Mapping[str, Kind], columns: list[str]) -> dict[str, str]:
@@ -29,6 +29,8 @@ def truth_columns(truth: Any, fields: Mapping[str, Kind], columns: list[str]) ->
         if not isinstance(column, str | int):
             raise BadInput("truth takes a column's name, or a dict of fields and columns, as in {'mood': 'label'}.")
         column = _named(str(column), columns, "The truth column {} is not in the input.")
+        if field is None and column not in fields and column.removesuffix(TRUTH) in fields:
+            field = column.removesuffix(TRUTH)
         if field is None and len(fields) > 1 and column not in fields:
             example = f"{next(iter(fields))}={column}"
             raise BadInput(f"The schema has several fields. Say which one {column!r} is for, as in --truth {example}.")
@@ -67,7 +69,8 @@ class Truth:
         self.columns = columns
         self.values = {field: source.values(column, 0, len(source)) for field, column in columns.items()}
         checks = [FieldCheck(schema, field, fields[field]) for field in columns]
-        reviewed = None if _REVIEWED in columns.values() else _reviewed(source)
+        marks = review_marks(source) if all(column.endswith(TRUTH) for column in columns.values()) else None
+        reviewed = list(map(bool, marks)) if marks and any(marks) else None
         by_field = [self._keys(check, source, reviewed) for check in checks]
         for column, check, keys in zip(columns.values(), checks, by_field, strict=True):
             if all(key is UNKNOWN for key in keys) and not (reviewed and check.may_be_null):
@@ -142,11 +145,3 @@ def _key(value: Any, cells: Cells, check: FieldCheck) -> Hashable:
             raise
         read = value
     return check.key(read)
-
-
-def _reviewed(source: Source) -> list[bool] | None:
-    """Which rows have been labelled, if the frame comes from a review."""
-    if source.columns.count(_REVIEWED) != 1:
-        return None
-    marks = [None if is_blank(mark, ANY) else str(mark) for mark in source.values(_REVIEWED, 0, len(source))]
-    return list(map(bool, marks)) if any(marks) and set(marks) <= {"random", "picked", None} else None

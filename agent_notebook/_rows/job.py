@@ -62,6 +62,7 @@ class MapArguments:
     display: bool = True
     overrides: Json = field(default_factory=dict)
     name: str | None = None  # of the variable that holds the frame
+    out: str | None = None  # the name that the result will be bound to
     backend: str = "pandas"  # of the result, for a list
     sample: int | None = None
     seed: int = 0
@@ -177,8 +178,17 @@ class MapJob:
         self._variant.engine = engine
         try:
             await self._job.run()
+            self._point_to_review()
         finally:
             self._table = await shared_loop.in_thread(self._tabulate)
+
+    def _point_to_review(self) -> None:
+        """A mean of the model's labels is what comes next, and it is biased."""
+        arguments, columns = self._arguments, result_columns(self._request.schema)
+        field = next((name for name, kind in columns.items() if kind.name in ("enum", "bool")), None)
+        if field and self._lifecycle.host.has_cells and len(self._source) == self._source.full_length > 0:
+            line = f"%agent_review {arguments.out or 'FRAME'} {field if field.isidentifier() else repr(field)} --sample 100"
+            self.transcript.add(Notice(f"To report a share with error bars, label some rows yourself: {line}"))
 
     def _tabulate(self) -> tuple[ResultTable, Sequence[int] | None]:
         """With the input's row for each of the result's, where those are not the same."""

@@ -34,19 +34,30 @@ _LABEL_CHARS = 60
 
 
 class Source:
-    def __init__(self, given: Any, limit: int | None, backend: str, sample: int | None = None, seed: int = 0) -> None:
+    """With `among`, only the rows at those positions count, and `limit` or `sample` takes from them."""
+
+    def __init__(
+        self,
+        given: Any,
+        limit: int | None,
+        backend: str,
+        sample: int | None = None,
+        seed: int = 0,
+        among: Sequence[int] | None = None,
+    ) -> None:
         if limit is not None and sample is not None:
             raise BadInput("limit takes the first rows, and sample takes random ones. Keep one of the two.")
         frame = _as_frame(given, backend)
+        frame = frame if among is None else take_rows(frame, among)
         self.full_length = len(frame)
         self._library = library_of(frame).removeprefix("geo")
-        self._positions: Sequence[int] = range(len(frame))  # of the rows, in what was given
+        self._positions: Sequence[int] = range(len(frame)) if among is None else among  # of the rows, in what was given
         if sample is None:
             self._frame = frame.iloc[:limit] if self._library == "pandas" else frame[:limit]
         else:
             check_count(sample, "sample")
-            self._positions = sampled_rows(len(frame), sample, seed)
-            self._frame = take_rows(frame, self._positions)
+            drawn = sampled_rows(len(frame), sample, seed)
+            self._frame, self._positions = take_rows(frame, drawn), [self._positions[row] for row in drawn]
         self.columns = [str(name) for name in (frame.column_names if self._library == "pyarrow" else frame.columns)]
         self._width = len(self.columns)
         # After groupby or set_index, what a row is about is in its index.

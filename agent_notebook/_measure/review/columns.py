@@ -17,10 +17,10 @@ from ..._core.progress import ERROR_COLUMN
 from ..._rows.answer_columns import known_answers
 from ..._rows.source import Source
 from ..._values.sent.content import has_content
+from ..from_review import NOTE, REVIEWED, TRUTH
 from .fields import column_named
 from .identity import row_hashes
 
-REVIEWED, NOTE = "reviewed", "review_note"
 _LOOKED_AT = 200  # rows, to tell what a column holds
 _EXPLAINS = re.compile(r"(?i)(^|_)(reason(s|ing)?|explanation|rationale|justification|confidence)$")
 
@@ -28,7 +28,7 @@ _EXPLAINS = re.compile(r"(?i)(^|_)(reason(s|ing)?|explanation|rationale|justific
 class Columns:
     def __init__(self, source: Source, fields: Collection[str], show: Any, *, is_blind: bool) -> None:
         self._source = source
-        ours = {ERROR_COLUMN, REVIEWED, NOTE, *fields, *(f"{field}_truth" for field in fields)}
+        ours = {ERROR_COLUMN, REVIEWED, NOTE, *fields, *(field + TRUTH for field in fields)}
         names = list(dict.fromkeys([*source.index_columns, *source.columns]))
         others = [name for name in names if name not in ours and source.columns.count(name) == 1]
         if not others:

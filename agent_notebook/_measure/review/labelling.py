@@ -6,7 +6,7 @@ import operator
 import os
 import threading
 import warnings
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -23,12 +23,12 @@ from ..._rows.source import Source
 from ..._values.sampling import check_seed
 from ..._values.tables.added_columns import overwritten, with_columns
 from ..._values.tables.kinds import Kind
-from .columns import NOTE, REVIEWED, Columns
+from ..from_review import KINDS, NOTE, REVIEWED, TRUTH, review_marks
+from .columns import Columns
 from .fields import Field, fields_of
 from .identity import Identities
 from .marks import Mark, Marks
 
-_KINDS = ("random", "picked")
 _ROWS_NAMED = 10
 
 
@@ -138,15 +138,19 @@ class Labelling:
             if sample.gaps:
                 warnings.warn(self._gap_words(sample), stacklevel=3)
             in_sample = marks.random.keys() if sample.gaps else set(sample.rows)
+            # A skipped row is a random one with no truth, unless that would read as the answer null.
+            marks_skips = not any(field.kind.nullable for field in self.fields.values())
             results: dict[int, Json] = {}
             for position in {*marks.random, *marks.picked}:
-                # A row that was skipped blind would be a hole in the sample if it were filled with the answer in view.
-                is_random = position in in_sample and marks.random[position].values
+                is_random = position in in_sample and (marks_skips or bool(marks.random[position].values))
                 latest = self._latest(position)
                 values = marks.random[position].values if is_random else latest.values
-                results[position] = {f"{name}_truth": self.fields[name].typed(it) for name, it in values.items()}
-                results[position] |= {REVIEWED: _KINDS[not is_random] if values else None, NOTE: latest.note or None}
-        kinds = {f"{name}_truth": it.kind for name, it in self.fields.items()} | {REVIEWED: Kind("str")}
+                results[position] = {name + TRUTH: self.fields[name].typed(it) for name, it in values.items()}
+                results[position] |= {
+                    REVIEWED: KINDS[not is_random] if values or is_random else None,
+                    NOTE: latest.note or None,
+                }
+        kinds = {name + TRUTH: it.kind for name, it in self.fields.items()} | {REVIEWED: Kind("str")}
         kinds |= {NOTE: Kind("str")} if any(result[NOTE] for result in results.values()) else {}
         places = np.zeros(len(self.source), np.int64)
         places[list(results)] = range(1, len(results) + 1)
@@ -171,7 +175,7 @@ class Labelling:
             is_random = self.is_random and position in self._sampled
             drawn = {"seed": self._seed, "sample": self._sample} if is_random else {}
             self._marks.add(
-                kind=_KINDS[not is_random], columns=self._identities.columns, row=row, nth=nth, **drawn, **said
+                kind=KINDS[not is_random], columns=self._identities.columns, row=row, nth=nth, **drawn, **said
             )
 
     @cached_property
@@ -229,12 +233,8 @@ class Labelling:
 
     def _check_names(self) -> None:
         """The columns of an earlier `to_frame` are replaced, but never the user's own."""
-        source = self.source
-        marks: Collection[Any] = [None]
-        if REVIEWED in source.columns:
-            marks = set(map(str, filter(None, source.values(REVIEWED, 0, len(source)))))
-        for name in (REVIEWED, *(f"{field}_truth" for field in self.fields)):
-            if name in source.columns and not set(marks) <= set(_KINDS):
+        for name in (REVIEWED, *(field + TRUTH for field in self.fields)):
+            if name in self.source.columns and review_marks(self.source) is None:
                 raise BadInput(
                     f"The frame has a column {name!r} of its own, which the labels would replace. Rename it."
                 )

@@ -293,7 +293,7 @@ class AgentMagics(Magics):
         frame, name = variable(flags["map"], self._namespace), flags.get("out")
         arguments = MapArguments(frame, prompt, schema, overrides=overrides, name=flags["map"], backend=self.backend)
         given = {key: flags[key] for key in _MAP_ARGUMENTS if key in flags}
-        arguments = replace(arguments, confirm_usd=self.confirm_usd, **given)
+        arguments = replace(arguments, confirm_usd=self.confirm_usd, out=name, **given)
         ended: list[MapResult] = []
         arguments = replace(arguments, on_end=lambda end: ended.append(MapResult.of(end)))
         if "bg" in flags:
