@@ -25,14 +25,16 @@ def review_marks(source: Source) -> list[str | None] | None:
 
 
 def labelled_rows(source: Source, truth: Collection[str]) -> list[int] | None:
-    """None unless the truth is a review's."""
+    """None unless the truth is a review's, which is blank in every other row."""
     if not truth or (marks := review_marks(source)) is None:
         return None
     for column in truth:
         if column + TRUTH in source.columns:
             raise BadInput(f"{column!r} has the model's own answers. The labels are in {column}{TRUTH}; name that.")
-    if not all(column.endswith(TRUTH) for column in truth):
-        return None
+    for column in truth:
+        values = source.values(column, 0, len(source))
+        if not all(mark or is_blank(value, ANY) for mark, value in zip(marks, values, strict=True)):
+            return None
     if not any(marks):
         raise BadInput("No row has been labelled yet. Label some in the review, and call to_frame() again.")
     return [row for row, mark in enumerate(marks) if mark]

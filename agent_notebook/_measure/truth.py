@@ -15,7 +15,7 @@ from .._values.tables.kinds import Kind, Mismatch
 from .._values.tables.schema import Schema
 from .cells import Ambiguous, Cells
 from .field_check import FieldCheck
-from .from_review import TRUTH, review_marks
+from .from_review import TRUTH, labelled_rows
 from .matching import UNKNOWN, is_blank
 
 _EXAMPLES = 4
@@ -69,8 +69,8 @@ class Truth:
         self.columns = columns
         self.values = {field: source.values(column, 0, len(source)) for field, column in columns.items()}
         checks = [FieldCheck(schema, field, fields[field]) for field in columns]
-        marks = review_marks(source) if all(column.endswith(TRUTH) for column in columns.values()) else None
-        reviewed = list(map(bool, marks)) if marks and any(marks) else None
+        rows = set(labelled_rows(source, columns.values()) or ())
+        reviewed = [row in rows for row in range(len(source))] if rows else None
         by_field = [self._keys(check, source, reviewed) for check in checks]
         for column, check, keys in zip(columns.values(), checks, by_field, strict=True):
             if all(key is UNKNOWN for key in keys) and not (reviewed and check.may_be_null):

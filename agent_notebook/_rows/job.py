@@ -187,7 +187,8 @@ class MapJob:
         arguments, columns = self._arguments, result_columns(self._request.schema)
         field = next((name for name, kind in columns.items() if kind.name in ("enum", "bool")), None)
         if field and self._lifecycle.host.has_cells and len(self._source) == self._source.full_length > 0:
-            line = f"%agent_review {arguments.out or 'FRAME'} {field if field.isidentifier() else repr(field)} --sample 100"
+            typed = field if field.isidentifier() else repr(field)
+            line = f"%agent_review {arguments.out or 'FRAME'} {typed} --sample 100"
             self.transcript.add(Notice(f"To report a share with error bars, label some rows yourself: {line}"))
 
     def _tabulate(self) -> tuple[ResultTable, Sequence[int] | None]:

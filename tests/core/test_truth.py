@@ -169,7 +169,7 @@ def test_a_prompt_that_invents_phone_numbers_loses(make_agent, model, capsys):
 def test_a_blank_is_null_only_in_a_row_that_was_labelled(compare):
     trial = compare("x: str?, y: int", lambda _: {"x": None, "y": 1}, [None, "a", None], y=[1, 1, None])
     assert scores(trial) == [1, 0, None]
-    assert scores(compare("x: str?", None, [None, "a", None], reviewed=["random", "picked", None])) == [1, 0, None]
+    assert scores(compare("x: str?", None, [None, "a", None], reviewed=["random", "picked", None])) == [1, 0]
     assert scores(compare("x: str?", None, [None, "a", None], reviewed=["Ann", "Bo", None])) == [1, 0, 1]
 
 
