@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from ._agent import Agent
     from ._measure.comparison import Comparison
+    from ._measure.review.estimates import estimate
     from ._turns.run import Run
     from ._turns.tool_call import ToolCall
     from ._ui.review.review import Review
@@ -31,6 +32,7 @@ __all__ = [
     "StoppedError",
     "Table",
     "ToolCall",
+    "estimate",
 ]
 
 
@@ -64,6 +66,10 @@ def __getattr__(name: str) -> Any:
         from ._values.tables.table import Table
 
         return Table
+    if name == "estimate":
+        from ._measure.review.estimates import estimate
+
+        return estimate
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
