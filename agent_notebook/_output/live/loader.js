@@ -1,5 +1,7 @@
 // All that each widget carries. The code in js/ and the styles come once for a kernel, in a widget of their own.
 
+let adapt = (LiveWidget) => LiveWidget; // code that follows this file may give a subclass
+
 async function load(manager, id) {
   const assets = await manager.get_model(id);
   const style = document.getElementById("anb-style") ?? document.head.appendChild(document.createElement("style"));
@@ -7,7 +9,7 @@ async function load(manager, id) {
   const url = URL.createObjectURL(new Blob([assets.get("code")], { type: "text/javascript" }));
   const { LiveWidget } = await import(url);
   URL.revokeObjectURL(url);
-  return (model) => new LiveWidget(model);
+  return LiveWidget;
 }
 
 export default () => {
@@ -17,7 +19,7 @@ export default () => {
     initialize({ model }) {
       const id = model.get("_assets").replace("IPY_MODEL_", "");
       const loaded = (globalThis.agentNotebookAssets ??= {});
-      widget = (loaded[id] ??= load(model.widget_manager, id)).then((make) => make(model));
+      widget = (loaded[id] ??= load(model.widget_manager, id)).then((LiveWidget) => new (adapt(LiveWidget))(model));
       widget.catch(() => delete loaded[id]);
       return () => widget.then((made) => made.close());
     },

@@ -15,9 +15,11 @@ from .mirror import Mirror
 from .place import Place
 from .protocols import PageLink
 
+LOADER = Path(__file__).with_name("loader.js").read_text(encoding="utf-8")
+
 
 class LiveWidget(anywidget.AnyWidget):
-    _esm = Path(__file__).with_name("loader.js").read_text(encoding="utf-8")
+    _esm = LOADER
     _assets = traitlets.Instance(Assets).tag(sync=True, **ipywidgets.widget_serialization)
     _id = traitlets.Unicode().tag(sync=True)
     _saved = traitlets.Unicode().tag(sync=True)  # what to show where only the widget's state was kept

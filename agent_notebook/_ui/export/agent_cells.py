@@ -16,7 +16,9 @@ _FIX = "Run it, and export again."
 _COMMENTS_ABOVE = re.compile(r"(?:\s*#.*\n)*")
 _AROUND_A_PROMPT = re.compile(r"\A\s*(?:%%(?:time|capture)[ \t\r]*\n|%time +)(?=\s*(?:\w+ *= *)?%%?agent\s)")
 _SETS_UP = re.compile(r"(?:(?:re|un)?load_ext +agent_notebook|config +AgentMagics)\b")
-_LOOKS_AFTER = re.compile(r"agent_(?:undo|status|prune|export) |pinfo2? +%*agent(?:_undo|_status|_prune|_export)?$")
+_LOOKS_AFTER = re.compile(
+    r"agent_(?:undo|status|prune|export) |pinfo2? +%*agent(?:_undo|_status|_prune|_export|_review)?$"
+)
 
 
 class AgentCells:

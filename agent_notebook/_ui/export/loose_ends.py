@@ -20,7 +20,7 @@ from .literals import Unwritable
 from .statements import Statement, Transform, statements_in
 
 _OUR_MAGIC = re.compile(
-    r"agent(_undo|_status|_prune|_export|_compare)? |(\w*load_ext|pip|uv) .*agent[_-]notebook|config +AgentMagics"
+    r"agent(_undo|_status|_prune|_export|_compare|_review)? |(\w*load_ext|pip|uv) .*agent[_-]notebook|config +AgentMagics"
 )
 _OUR_INSTALL = re.compile(r"(?m)^\s*!.*\binstall\b.*agent[_-]notebook")
 
@@ -52,7 +52,7 @@ class LooseEnds:
     ) -> None:
         self._pieces, self._leftovers, self._namespace = pieces, leftovers, namespace
         self._statements = {it.source: statements_in(it.source, transform) for it in pieces if isinstance(it, CodeCell)}
-        self._ours = {"_run", "_agent"}
+        self._ours = {"_run", "_agent", "_review"}
         self._bound: set[str] = set()
         self._writes = Counter(piece.name for piece in pieces if isinstance(piece, DataCell))
         for piece in pieces:

@@ -118,6 +118,14 @@ COMPARE_FLAGS = {
     "--model": Flag("models", "a model to compare; repeat it for more", "MODEL", _one),
 }
 VARIANT_FLAGS = {name: FLAGS[name] for name in ("--model", "--effort", "--system", "--schema", "--using")}
+REVIEW_FLAGS = {
+    "--out": Flag("out", "bind the Review to this variable, as well as to _review", "NAME", _name, "-o"),
+    "--schema": Flag("schema", "the fields and their types, in place of columns", "SPEC"),
+    "--show": Flag("show", "the columns to read", "A,B"),
+    "--sample": Flag("sample", "this many random rows, with the model's answers hidden", "N", _count),
+    "--seed": FLAGS["--seed"],
+    "--save": Flag("save", "the file of labels; FRAME.labels.jsonl beside the notebook by default", "PATH"),
+}
 _FLAG = re.compile(r"\s*((?:--?|[–—])[A-Za-z][\w-]*)(\s*=\s*|\s+|$)")
 _VALUE = re.compile(
     r"""(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|[“”](.*?)[“”]|[‘’](.*?)[‘’]|(?!["'“‘])((?:\S*,\s+(?!-))*\S+))(?=\s|$)"""
@@ -138,7 +146,7 @@ def parse_line(line: str, table: dict[str, Flag] = FLAGS) -> tuple[dict[str, Any
             value, at = _value(line, at, typed, flag)
         elif "=" in found[2]:
             raise BadInput(f"{typed} takes no value. Remove the = and what follows it.")
-        if flag.key in flags and (isinstance(value, list) or flag.key in ("tools", "allowed_tools")):
+        if flag.key in flags and (isinstance(value, list) or flag.key in ("tools", "allowed_tools", "show")):
             value = flags[flag.key] + (value if isinstance(value, list) else f",{value}")
         elif flag.key in flags and flags[flag.key] != value:
             raise BadInput(f"{typed} is given twice. Keep one.")
@@ -151,6 +159,8 @@ def _no_such_flag(typed: str, table: dict[str, Flag]) -> str:
         if flag_named(typed, COMPARE_FLAGS):
             return f"{typed} is for the whole comparison. Move it to the first line."
         return f"There is no flag {typed} here.{did_you_mean(typed, table)} A variant can have {', '.join(table)}."
+    if table is REVIEW_FLAGS:
+        return f"There is no flag {typed} here.{did_you_mean(typed, table)} %agent_review takes {', '.join(table)}."
     is_comparing = table is COMPARE_FLAGS
     if is_comparing and flag_named(typed, FLAGS):
         fix = "Write the frame's name after it." if typed == "--map" else "Remove it."

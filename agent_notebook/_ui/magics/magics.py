@@ -1,4 +1,4 @@
-"""`%%agent`, `%agent`, `%%agent_compare`, `%agent_undo`, `%agent_status` and `%agent_prune`."""
+"""`%%agent`, `%agent`, `%%agent_compare`, `%agent_review`, `%agent_undo`, `%agent_status` and `%agent_prune`."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ from ..._turns.run import Run, lifecycle_of
 from .flags import (
     COMPARE_FLAGS,
     FLAGS,
+    REVIEW_FLAGS,
     VARIANT_FLAGS,
     flag_help,
     parse_compare_line,
@@ -152,6 +153,27 @@ class AgentMagics(Magics):
     agent_compare.__doc__ = (
         "Compare prompts and models, over the rows of a frame if one is named. A line `--- name` opens each prompt,"
         f" and can give it its own {', '.join(VARIANT_FLAGS)}.\n\n{flag_help(COMPARE_FLAGS)}"
+    )
+
+    @no_var_expand
+    @line_magic
+    def agent_review(self, line: str) -> Any:
+        from ..review.review import Review, show_once
+        from .review import parse_review_line, review_arguments
+
+        with _usage_errors():
+            flags, words = parse_review_line(line)
+            home = runner_of(self.own_agent).host.home
+            review = Review(**review_arguments(flags, words, self._namespace, home, self.backend))
+        self._namespace["_review"] = review
+        if "out" in flags:
+            self._namespace[flags["out"]], self._bound_by[flags["out"]] = review, None
+        show_once(review)
+        return None if "out" in flags else review
+
+    agent_review.__doc__ = (
+        "Label or correct a frame's rows, one at a time: `%agent_review FRAME FIELD...`. It asks no model."
+        f"\n\n{flag_help(REVIEW_FLAGS)}"
     )
 
     @no_var_expand

@@ -10,14 +10,16 @@ from IPython.core.getipython import get_ipython
 
 from ..._core.tools.catalog import TOOLS
 from ..._hosts.current import current_host
+from ..._values.optional_types import is_a
 from ..._values.variables.outline import user_variables
-from .flags import COMPARE_FLAGS, FLAGS, flag_named
+from .flags import COMPARE_FLAGS, FLAGS, REVIEW_FLAGS, flag_named
 
 _CELL = re.compile(r"\s*%%(agent(?:_compare)?)(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)
 _LINE = re.compile(r"(\s*(?:[\w.]+\s*=\s*)?)%agent[^\S\r\n]+(.*\?)\s*")
 _TYPING = re.compile(
-    r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare|_prune)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w:-]*,)*(?:\w+:)?)([\w-]*)"
+    r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare|_prune|_review)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w:-]*,)*(?:\w+:)?)([\w-]*)"
 )
+_REVIEWING = re.compile(r"\s*(?:\w+\s*=\s*)?%agent_review\s+(?:-\S+\s+\S+\s+)*(?:(\w+)\s)?")
 
 
 def protect(lines: list[str]) -> list[str]:
@@ -69,9 +71,18 @@ def _match_line(_line: str) -> list[str]:
     return sorted(_words_for(typing)[0]) if typing else []
 
 
+def _columns_of(frame: Any) -> list[str]:
+    """Not of a lazy frame, whose columns may take long to find."""
+    if not any(is_a(frame, *kind) for kind in (("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table"))):
+        return []
+    return list(map(str, frame.column_names if is_a(frame, "pyarrow", "Table") else frame.columns))
+
+
 def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
     """The words that could finish the last one, and what kind they are."""
+    reviewing = _REVIEWING.match(typing[0])
     table = COMPARE_FLAGS if typing[0].lstrip().startswith("%%agent_compare") else FLAGS
+    table = REVIEW_FLAGS if reviewing else table
     flag, fragment = flag_named(typing[1] or "", table), typing[3]
     if typing[0].lstrip().startswith("%agent_prune") and typing[1] != "--using":
         words, kind = ["--using", "--yes"], "param"
@@ -79,6 +90,8 @@ def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
         words, kind = ["all", "200"], "keyword"
     elif fragment.startswith("-"):
         words, kind = list(table), "param"
+    elif reviewing and reviewing[1] and (not flag or flag.key == "show"):
+        words, kind = _columns_of((current_host().namespace or {}).get(reviewing[1])), "property"
     elif flag and (flag.choices or flag.suggestions or flag.value == "A,B"):
         words, kind = list(flag.choices or flag.suggestions or TOOLS), "keyword"
     else:
