@@ -5,7 +5,7 @@ import platform
 import sys
 import tempfile
 
-from . import browser, comparing, kernel_costs, labelling, markdown, photos, request_size, rows, streaming, undo
+from . import browser, comparing, kernel_costs, labelling, markdown, photos, request_size, review, rows, streaming, undo
 from .model import ModelProcess
 
 BENCHMARKS = {
@@ -27,6 +27,7 @@ BENCHMARKS = {
     "resume": rows.resume,
     "scoring": comparing.scoring,
     "compare": comparing.beside_a_map,
+    "review": review.next_row,
     "undo": undo.watching,
 }
 

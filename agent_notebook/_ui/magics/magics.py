@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_cell_magic, line_magic, magics_class, no_var_expand
+from IPython.display import display
 from traitlets import CaselessStrEnum, Dict, Float, Int, List, Unicode, Union
 
 from ..._agent import Agent, runner_of
@@ -158,7 +160,7 @@ class AgentMagics(Magics):
     @no_var_expand
     @line_magic
     def agent_review(self, line: str) -> Any:
-        from ..review.review import Review, show_once
+        from ..review.review import Review
         from .review import parse_review_line, review_arguments
 
         with _usage_errors():
@@ -168,8 +170,11 @@ class AgentMagics(Magics):
         self._namespace["_review"] = review
         if "out" in flags:
             self._namespace[flags["out"]], self._bound_by[flags["out"]] = review, None
-        show_once(review)
-        return None if "out" in flags else review
+        shell: Any = self.shell
+        if re.search(rf"=\s*%agent_review\s+{re.escape(line.strip())}", shell.history_manager.input_hist_raw[-1]):
+            return review  # it shows when the variable is displayed
+        display(review)
+        return None
 
     agent_review.__doc__ = (
         "Label or correct a frame's rows, one at a time: `%agent_review FRAME FIELD...`. It asks no model."

@@ -97,9 +97,10 @@ def _keys(options: list[Any]) -> list[str]:
 
 def _choice_html(value: Any, key: str, *, is_pressed: bool) -> str:
     words, shortcut = value_words(value), f" aria-keyshortcuts={key}" * bool(key)
+    hint = key_html(key if key != words else "")
     return (
         f'<button type=button class=anb-choice data-value="{attribute(json.dumps(value))}"{shortcut}'
-        f" aria-pressed={str(is_pressed).lower()}>{key_html(key if key != words else '')}<span>{escape(words)}</span></button>"
+        f" aria-pressed={str(is_pressed).lower()}>{hint}<span>{escape(words)}</span></button>"
     )
 
 

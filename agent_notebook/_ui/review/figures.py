@@ -53,8 +53,8 @@ def _worth_showing(lines: list[Line]) -> list[Line]:
 def _facts(figures: LiveFigures) -> str:
     facts = f"From {plural(figures.labelled, 'label')}"
     if figures.accuracy is not None:
-        agreed = f"{figures.accuracy:.0%}".replace("100%", "over 99%" if figures.accuracy < 1 else "all")
-        facts += f"; the model agreed with {agreed} of those that it answered"
+        agreed = f"{figures.accuracy:.0%}".replace("100%", "over 99%" if figures.accuracy < 1 else "100%")
+        facts += f", on which {agreed} of the model's answers were right"
     return facts + (f". About {figures.to_halve:,} more would halve the interval." if figures.to_halve else ".")
 
 

@@ -56,7 +56,7 @@ class ReviewPanel:
         return refresh
 
     def start(self) -> None:
-        """Nothing is drawn until a page asks."""
+        """Nothing is drawn until a page has spoken."""
         if not self._quick:
             self._in_turn(lambda: None)
 
@@ -114,11 +114,11 @@ class ReviewPanel:
         )
 
     def _finished_html(self) -> str:
+        last = "estimate" if self._labelling.is_random else "corrected"
         return (
             f'<div class="anb-card anb-finished" data-id={self._desk.turn}>'
             f"<b>Nothing left to review</b><p>{plural(len(self._labelling.rows), 'row')} done. Go on with"
-            " <code>to_frame()</code>, <code>corrected()</code>"
-            f"{' or <code>estimate()</code>' * self._labelling.is_random}.</p></div>"
+            f" <code>{last}()</code> or <code>to_frame()</code>.</p></div>"
         )
 
     def _note_html(self) -> str:
@@ -126,6 +126,7 @@ class ReviewPanel:
         note = "" if position is None else self._labelling.mark_at(position).note
         return (
             f'<textarea class=anb-note data-id={self._desk.turn} rows=1 aria-label="Note on this row"'
+            f"{' disabled' * (position is None)}"
             f' placeholder="A note on this row. Enter saves it.">{escape(note)}</textarea>'
         )
 
@@ -189,7 +190,8 @@ class ReviewPanel:
             html = (
                 f"<button type=button data-do=open data-to={position}>"
                 f"<small>{escape(self._labelling.source.label(position))}</small>"
-                f"<span class=anb-entry-text>{escape(self._gist(position))}</span>{note}{differed}<b>{words}</b></button>"
+                f"<span class=anb-entry-text>{escape(self._gist(position))}</span>"
+                f"{note}{differed}<b>{words}</b></button>"
             )
             self._entries[position] = said, html
         return self._entries[position][1]

@@ -12,8 +12,11 @@ const STOPPED = "The kernel has stopped, so nothing more can be saved. Run this 
 const isPressed = (button) => button.ariaPressed === "true";
 const choicesOf = (field) => [...field.querySelectorAll(".anb-choice")];
 const typedIn = (field) => field.querySelector(".anb-entry")?.value.trim() ?? "";
-const isFilled = (field) =>
-  field.matches("[data-kept], [data-confirmed]") || choicesOf(field).some(isPressed) || typedIn(field) !== "";
+
+function isFilled(field) {
+  if (field.querySelector(".anb-filter")?.value.trim()) return false; // another choice is being looked for
+  return field.matches("[data-kept], [data-confirmed]") || choicesOf(field).some(isPressed) || typedIn(field) !== "";
+}
 
 function entryOf(field) {
   if ("kept" in field.dataset) return { kept: field.dataset.kept };
@@ -61,6 +64,7 @@ class ReviewView {
 
   async take(card) {
     Object.assign(this, { card, readyAt: Infinity, active: null });
+    this.startedBlank = !card.querySelector("[data-kept]");
     this.activate(this.fields[0]);
     this.sight.disconnect();
     this.sight.observe(card);
@@ -126,6 +130,9 @@ class ReviewView {
     if (target.closest(".anb-done-list")) return this.onKeyInList(event);
     const reading = this.find(".anb-reading");
     if (target === reading && /Arrow(Up|Down)/.test(key) && reading.scrollHeight > reading.clientHeight) return;
+    // Words that are typed for a box must not be taken for keys. Escape, which leaves the box for its field, gives those.
+    const isForBox = key.length === 1 && this.active?.matches("[data-typed]") && !this.active.contains(target);
+    if (isForBox) return this.pending || this.focus(this.active);
     const act = this.actionFor(event);
     if (!act) return;
     event.preventDefault();
@@ -160,10 +167,8 @@ class ReviewView {
     if (!field) return this.send("note");
     if (!target.matches(".anb-filter") || !target.value.trim()) return this.confirm(field);
     const found = field.querySelector(".anb-found");
-    if (!found) return;
-    target.value = "";
-    this.onInput(target);
-    this.choose(found, { byKey: true });
+    if (found) this.choose(found, { byKey: true });
+    else this.say(`No choice of ${field.ariaLabel} has those letters.`);
   }
 
   onKeyInList(event) {
@@ -220,18 +225,19 @@ class ReviewView {
 
   choose(button, { byKey }) {
     const field = button.closest(".anb-field");
-    const wasComplete = this.fields.every(isFilled);
+    this.activate(field);
     const adds = field.matches("[data-list]") && button.dataset.value !== "null";
     delete field.dataset.kept;
     for (const other of choicesOf(field)) {
       if (other === button) other.ariaPressed = String(!adds || !isPressed(other));
       else if (!adds || other.dataset.value === "null") other.ariaPressed = "false";
     }
+    for (const box of field.querySelectorAll(".anb-filter")) this.filter(field, (box.value = ""));
     if (adds) return this.focus(field);
     for (const box of field.querySelectorAll(".anb-entry")) box.value = "";
-    // Among several fields that all have a value, one that is changed may not be the only one to change.
+    // Where several fields start with a value, one that is changed may not be the only one to change.
     const isLast = field === this.fields.at(-1) && (byKey || this.fields.length === 1);
-    if (isLast || !wasComplete) this.proceed();
+    if (isLast || this.startedBlank) this.proceed();
     else this.focus(this.fields[this.fields.indexOf(field) + 1] ?? field);
   }
 

@@ -56,7 +56,6 @@ class Review(LiveWidget):
         self._labelling = Labelling(frame, fields, path, show, sample, seed)
         self._host, self._panel = current_host(), ReviewPanel(self._labelling, self._save)
         self._copies: list[CellOutput] = []
-        self._shown_by: int | None = None  # the execution in which the magic has shown it
         super().__init__(_UnsavedMirror(self._panel, None), Place(self._host), self._host)
         if self._host.has_page:
             self._panel.summarise_soon()
@@ -91,8 +90,7 @@ class Review(LiveWidget):
         return f"<Review of {', '.join(labelling.fields)}: {len(labelling.done()):,} of {len(labelling.rows):,} done>"
 
     def _receive(self, message: Json) -> None:
-        if message.get("action") == "catch-up":
-            self._panel.start()
+        self._panel.start()
         super()._receive(message)
 
     def _save(self, summary: Summary) -> None:
@@ -108,9 +106,6 @@ class Review(LiveWidget):
         return {"text/html": html, "text/plain": self._saved_text}
 
     def _ipython_display_(self) -> None:
-        shown_by, self._shown_by = self._shown_by, None
-        if (cell := self._host.current_cell()) and cell.execution == shown_by:
-            return
         summary = summary_of(self._labelling)
         if not self._host.has_page:
             print(summary.text)
@@ -123,10 +118,3 @@ class Review(LiveWidget):
             self._copies.append(copy := CellOutput(self._host, self._place.id))
             copy.show(self._copy_bundle(), stand_in=True)
             self._place.show("Run this cell to carry on with the review.", is_updated=False)
-
-
-def show_once(review: Review) -> None:
-    """Show it now, and not again as the result of this cell."""
-    review._ipython_display_()
-    cell = review._host.current_cell()
-    review._shown_by = cell.execution if cell else None

@@ -30,7 +30,8 @@ def row_html(source: Source, position: int, columns: Sequence[str]) -> str:
     body = "".join(
         f"<small>{escape(name)}</small>" * (len(main) > 1) + _value_html(name, value) for name, value in main.items()
     )
-    return f'<div class=anb-facts>{line}</div><div class=anb-reading tabindex=0 role=group aria-label="The row">{body}</div>'
+    reading = f'<div class=anb-reading tabindex=0 role=group aria-label="The row">{body}</div>'
+    return f"<div class=anb-facts>{line}</div>{reading}"
 
 
 def beside_html(source: Source, position: int, columns: Sequence[str]) -> str:

@@ -52,7 +52,7 @@ def head_html(labelling: Labelling, done: list[int]) -> str:
 
 def _kind(labelling: Labelling) -> str:
     if not labelling.is_random:
-        return "picked rows, which enter no estimate"
+        return "picked rows, not for estimates"
     has_answers = any(field.answers is not None for field in labelling.fields.values())
     return "random sample" + ", answers hidden" * has_answers
 
