@@ -5,7 +5,7 @@ LAB := --notebook-dir=notebooks notebooks/1-quickstart.ipynb $(if $(filter 0,$(s
 # Tests wait for about half of their time, so two cores keep more than two workers busy.
 PYTEST := $(BIN)/python -m pytest --dist worksteal --durations=20
 
-.PHONY: demo lab test test-quick bytecode lint guides pictures test-live bench compare-local
+.PHONY: demo lab test test-quick bytecode lint guides pictures test-live bench bench-estimates compare-local estimate-local
 
 demo: $(VENV)/.demo  ## JupyterLab with a scripted model; needs no key
 	$(BIN)/python -m agent_notebook.testing $(LAB)
@@ -40,8 +40,14 @@ test-live: $(VENV)/.dev  ## against the real service, with your credentials; it 
 bench: $(VENV)/.dev $(VENV)/.bench
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
+bench-estimates: $(VENV)/.dev $(VENV)/.bench  ## how often estimates hold the truth, beside ppi-python
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.estimates $(ARGS)
+
 compare-local: $(VENV)/.dev  ## a comparison on a local server, checked against a separate count; needs URL and DATA
 	$(BIN)/python -m benchmarks.local_model --url "$(URL)" --data "$(DATA)" $(ARGS)
+
+estimate-local: $(VENV)/.dev $(VENV)/.bench  ## estimates on a local model's real errors; needs URL and DATA
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.local_estimates --url "$(URL)" --data "$(DATA)" $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -144,17 +144,17 @@ def check(agent: Agent, relay: Relay, reviews: pd.DataFrame, size: int, *, has_s
         yield "A map of the leader did not ask for just the rows with no valid answer."
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="make compare-local", description=__doc__.partition("\n")[0])
+def parser_for(target: str, description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=f"make {target}", description=description.partition("\n")[0])
     parser.add_argument("--url", required=True, help="the server, as in URL=http://127.0.0.1:8080")
     parser.add_argument("--data", required=True, help="a file with a sentence, a tab, and 0 or 1 on each line")
     parser.add_argument("--model", default="local", help="the name that the server knows it by")
-    parser.add_argument("--rows", type=int, default=100, help="how many to sample, with seed 0")
-    parser.add_argument("--schema", action="store_true", help="ask for a tool call in place of a word")
-    parser.add_argument("--max-tokens", type=int, help="of a reply; by default 8, or 64 with --schema")
-    given = parser.parse_args()
+    return parser
+
+
+def server_and_reviews(given: argparse.Namespace, command: str) -> tuple[str, pd.DataFrame]:
     if not (given.url and given.data):
-        sys.exit("Name the server and the data: make compare-local URL=http://127.0.0.1:8080 DATA=reviews.txt")
+        sys.exit(f"Name the server and the data: {command} URL=http://127.0.0.1:8080 DATA=reviews.txt")
     try:
         reviews = read_reviews(Path(given.data).expanduser())
     except (OSError, ValueError) as error:
@@ -164,6 +164,16 @@ def main() -> None:
         httpx2.head(url, trust_env=False)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         sys.exit(f"Nothing answers at {url} ({error}). Start the server, or correct the URL.")
+    return url, reviews
+
+
+def main() -> None:
+    parser = parser_for("compare-local", __doc__)
+    parser.add_argument("--rows", type=int, default=100, help="how many to sample, with seed 0")
+    parser.add_argument("--schema", action="store_true", help="ask for a tool call in place of a word")
+    parser.add_argument("--max-tokens", type=int, help="of a reply; by default 8, or 64 with --schema")
+    given = parser.parse_args()
+    url, reviews = server_and_reviews(given, parser.prog)
     with tempfile.TemporaryDirectory() as folder:
         relay = Relay(url)
         isolate(relay.url, Path(folder), given.max_tokens or (64 if given.schema else 8))

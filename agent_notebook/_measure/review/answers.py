@@ -102,9 +102,10 @@ class ClassAnswers(Answers):
         self._check_few(listed)
         if self.kind.name == "str":
             if len(found) > 1 and len(self._spellings) > 1 and not found.keys() & self._spellings.keys():
+                label, answer = (next(iter(it.values())) for it in (found, self._spellings))
                 raise BadInput(
-                    f"No label is one of the values of {self.name}: the labels have {next(iter(found.values()))!r}, and "
-                    f"the answers {next(iter(self._spellings.values()))!r}. Map the one to the other."
+                    f"No label is one of the values of {self.name}: the labels have {label!r}, and the answers "
+                    f"{answer!r}. Map the one to the other."
                 )
             order = sorted(listed, key=lambda key: (key is None, str(key)))
         else:

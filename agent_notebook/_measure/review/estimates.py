@@ -74,7 +74,7 @@ class Estimate(pd.DataFrame):
 def estimate(frame: Any, field: str, *, truth: str, by: str | Sequence[str] | None = None) -> pd.DataFrame:
     """The true share of each value of `field`, or its mean, with a 95% interval.
 
-    `field` holds a model's answers, and `truth` the right ones on rows that were drawn at random, with blanks elsewhere.
+    `field` holds a model's answers, and `truth` the right ones on random rows, with blanks elsewhere.
     The result has a row for each group of `by` and each value. Its notes are in `attrs["notes"]`.
     """
     source, name = Source(frame, None, "pandas"), str(field)
@@ -152,6 +152,8 @@ def _labels_in(source: Source, answers: Answers, column: str) -> tuple[dict[int,
     """The random labels by position, the random rows that have none, and a review's marks if the frame has them."""
     name, kind = answers.name, replace(answers.kind, nullable=False)
     marks = review_marks(source)
+    if marks is not None and column + TRUTH in source.columns:
+        raise BadInput(f"{column!r} has the model's own answers. The labels are in {column}{TRUTH}; name that.")
     truth = Truth({name: column}, {name: kind}, source, None)
     keys, written = [key for (key,) in truth.keys], truth.values[name]
     drawn = range(len(keys)) if marks is None else [at for at, mark in enumerate(marks) if mark == "random"]

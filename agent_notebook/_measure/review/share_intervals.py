@@ -16,7 +16,8 @@ from ..statistics import ALPHA
 
 Counts = NDArray[Any]
 # 0 gives Clopper and Pearson's interval, which is wider than it need be. 1/2 gives Jeffreys', which can cover 88%.
-_PRIOR = 0.3
+_PRIOR = 0.2
+_Z = float(-special.ndtri(ALPHA / 2))
 
 
 class Shares:
@@ -38,7 +39,7 @@ class Shares:
         self.estimates = (found + expected * (self._total - found.sum())) / self._total
 
     def intervals(self, more: float = 0) -> tuple[Counts, Counts]:
-        """`more` foresees them once that part of the remaining rows has been labelled, with results like those so far."""
+        """`more` foresees them once that part of the remaining rows has labels like those so far."""
         looked_at = self._looked_at + more * (self._rows - self._looked_at)
         # A skipped row counts against the value for the low end, and for it for the high end.
         least, most = (
@@ -50,10 +51,15 @@ class Shares:
         return np.minimum(low, self.estimates), np.maximum(high, self.estimates)
 
     def _fewest(self, rates: Counts, looked_at: Counts) -> Counts:
-        """The strata's margins add in squares (Zou and Donner's MOVER). Only rows not looked at are in doubt."""
+        """The low end, as a count of rows."""
         hits = rates * looked_at
-        lowest = np.where(hits > 0, special.betaincinv(hits + _PRIOR, looked_at - hits + 1 - _PRIOR, ALPHA / 2), 0)
-        margin = np.sqrt((np.square(rates - lowest) * self._rows * (self._rows - looked_at).clip(0)).sum(axis=0))
+        a, b = hits + _PRIOR, looked_at - hits + 1 - _PRIOR
+        doubt = np.sqrt(self._rows * (self._rows - looked_at).clip(0))  # none once every row has been looked at
+        margins = np.where(hits > 0, rates - special.betaincinv(a, b, ALPHA / 2), rates) * doubt
+        variances = np.where(hits > 0, a * b / (a + b) ** 2 / (a + b + 1) * doubt**2, (margins / _Z) ** 2)
+        # A stratum's margin is z standard deviations and a part for skew. Variances add, and those parts average.
+        variance, for_skew = variances.sum(axis=0), margins - _Z * np.sqrt(variances)
+        margin = _Z * np.sqrt(variance) + (for_skew * variances).sum(axis=0) / np.where(variance, variance, 1)
         fewest: Counts = np.floor(np.maximum((rates * self._rows).sum(axis=0) - margin, hits.sum(axis=0)) + 1e-6)
         return fewest
 
