@@ -34,6 +34,7 @@ EXPECTED = {
         "120 rows done · 100 replayed",
         "207.6",
     ],
+    "7-review": ["600 of 600 rows done", "%agent_review labelled complaint --sample 100", "60 rows left to label"],
 }
 
 
