@@ -252,3 +252,13 @@ def test_live_figures_say_why_a_stale_sample_gives_none(rows, tmp_path):
     live = live_figures(review(rows, tmp_path, 40), "spam")
     assert live.lines == []
     assert "no longer stands for the frame" in live.notes[0]
+
+
+def test_a_review_with_no_answers_has_live_figures_but_not_for_free_text_or_a_list(rows, tmp_path):
+    schema = "mood: good|bad, cost: float, gist: str, tags: list[str]"
+    labelling = Labelling(rows[["text"]], schema, tmp_path / "labels.jsonl", None, 20, 0)
+    for place, at in enumerate(labelling.todo):
+        labelling.set(at, {"mood": "bad" if place % 4 else "good", "cost": place, "gist": f"on {at}", "tags": ["a"]})
+    mood, cost, gist, tags = (live_figures(labelling, name) for name in labelling.fields)
+    assert [line[:2] for line in mood.lines] == [("good", pytest.approx(0.25)), ("bad", pytest.approx(0.75))]
+    assert (cost.lines[0].estimate, cost.accuracy, gist, tags) == (9.5, None, None, None)

@@ -63,7 +63,7 @@ class Estimate(pd.DataFrame):
         return "\n".join([super().__repr__(), *self.attrs.get("notes", ())])
 
     def _repr_html_(self) -> str | None:
-        table = super()._repr_html_()  # type: ignore[misc]
+        table: str | None = super()._repr_html_()  # type: ignore[misc]
         return table and table + "".join(f"<p>{html.escape(note)}</p>" for note in self.attrs.get("notes", ()))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -104,6 +104,9 @@ def estimate_of(labelling: Labelling, field: str, by: Any = None) -> pd.DataFram
 
 def live_figures(labelling: Labelling, field: str) -> LiveFigures | None:
     """None if the field has no share or mean, or no random labels yet."""
+    kind = (found := labelling.field(field)).kind
+    if kind.name == "str" and kind.form != "decimal" and not found.suggestions:
+        return None  # free text, where each label would be a value of its own
     with _lock:
         try:
             answers = _answers_for(labelling, field)
