@@ -20,6 +20,15 @@ _MOST_LINES = 8
 _CELL = "padding:3px 12px 3px 0;vertical-align:middle;white-space:nowrap"
 
 
+def prepare_figures(labelling: Labelling) -> None:
+    """Reads every answer ahead of the first label, so that this does not slow the rows after it."""
+    if labelling.is_random:
+        from ..._measure.review.estimates import live_figures
+
+        for name in labelling.fields:
+            live_figures(labelling, name)
+
+
 def figures_of(labelling: Labelling) -> tuple[str, list[str]]:
     """Only a sample has them."""
     if not (labelling.is_random and labelling.done()):

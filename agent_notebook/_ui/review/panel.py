@@ -21,6 +21,7 @@ from ..._output.render.parts import ROOT
 from ..._output.render.safe import attribute, escape
 from .controls import control_html, key_html, value_words
 from .desk import Desk
+from .figures import prepare_figures
 from .row import beside_html, gist, row_html
 from .summary import Summary, head_html, summary_of
 
@@ -58,7 +59,7 @@ class ReviewPanel:
     def start(self) -> None:
         """Nothing is drawn until a page has spoken."""
         if not self._quick:
-            self._in_turn(lambda: None)
+            self._in_turn(lambda: _figures.submit(_logged, partial(prepare_figures, self._labelling)))
 
     def act(self, message: Json) -> None:
         if "id" in message:
@@ -78,7 +79,7 @@ class ReviewPanel:
             self._is_summary_due = True
             painter.schedule(self._start_summary, time.monotonic() + _PAUSE_SECONDS)
 
-    def _in_turn(self, change: Callable[[], None]) -> None:
+    def _in_turn(self, change: Callable[[], object]) -> None:
         def work() -> None:
             with self._desk.lock:
                 change()
