@@ -44,5 +44,5 @@ def review_arguments(flags: Json, words: list[str], namespace: Json, home: Path,
         raise BadInput(f"-o {name} would replace the frame with the review. Use another name.")
     frame = variable(name, namespace)
     fields: Any = columns or schema_named(flags["schema"], namespace, backend)
-    given = {key: flags[key] for key in ("show", "sample", "seed") if key in flags}
+    given: Json = {key: flags[key] for key in ("show", "sample", "seed") if key in flags}
     return {"frame": frame, "fields": fields, "path": flags.get("save", home / f"{name}.labels.jsonl"), **given}
