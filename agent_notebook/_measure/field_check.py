@@ -29,7 +29,9 @@ class FieldCheck:
             may_be_absent = node.get("required") is False and node["schema"]["type"] != "default"
             inner = list(_inside(node, definitions, set()))
             self._has_code = any(str(it.get("type")).startswith("function-") for it in inner)
-            if node and not any(map(_has_own_serializer, inner)):  # then the column is not of the validated type
+            # A validator with `info` may need the row. With a serializer, the column is not of the validated type.
+            needs_row = any(isinstance(its := it.get("function"), dict) and its["type"] == "with-info" for it in inner)
+            if node and not needs_row and not any(map(_has_own_serializer, inner)):
                 whole = core_schema.definitions_schema(node["schema"], list(definitions.values()))
                 self._validate = _by_pydantic(SchemaValidator(whole, config))
         elif schema and schema.check:
@@ -98,9 +100,9 @@ def _respelt(value: Any, kind: Kind | None, case: Callable[[str], str], keeps_nu
 
 def _by_pydantic(validator: SchemaValidator) -> Callable[[Any], Any]:
     def validate(value: Any) -> Any:
-        """NotImplemented if a validator needs the row or the other fields: any use of them raises."""
+        """NotImplemented if a validator fails in a way that says nothing of the value."""
         try:
-            own = validator.validate_json(json.dumps(value), context=object(), by_alias=True, by_name=True)
+            own = validator.validate_json(json.dumps(value), by_alias=True, by_name=True)
             return to_jsonable_python(own, by_alias=False)
         except ValidationError as error:
             first = error.errors()[0]

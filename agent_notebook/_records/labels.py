@@ -32,6 +32,7 @@ class Label(BaseModel):
     sample: int | None = None
     values: dict[str, Any] = {}
     skipped: tuple[str, ...] = ()  # fields
+    disagreed: tuple[str, ...] = ()  # the fields in which the model had another answer
     note: str | None = None  # None leaves an earlier note as it is
 
 

@@ -21,7 +21,7 @@ _SUFFIX_CHARS = 12
 def refuse_file_names(source: Source, columns: Iterable[str]) -> None:
     for column in columns:
         for start in range(0, len(source), source.chunk_rows):
-            if name := next(filter(_names_a_file, _texts(source.values(column, start, source.chunk_rows))), None):
+            if name := next(filter(names_a_file, _texts(source.values(column, start, source.chunk_rows))), None):
                 raise BadInput(
                     f"The column {column!r} holds file names, such as {one_line(name, 100)!r}, and the model would "
                     f"not see the files. To send the files, make the column paths, as with pandas' .map(Path). "
@@ -38,7 +38,7 @@ def named_for_tools(value: Any) -> Any:
     return str(value) if isinstance(value, Path) and not Content("", value).is_media else value
 
 
-def _names_a_file(text: str) -> bool:
+def names_a_file(text: str) -> bool:
     could = len(text) < _LONGEST_PATH and _SUFFIX.search(text[-_SUFFIX_CHARS:])
     return bool(could) and os.path.isfile(os.path.expanduser(text.strip()))
 

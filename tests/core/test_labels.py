@@ -87,7 +87,9 @@ def test_labels_outlast_a_map_with_another_prompt(agent, model, from_a_file):
     )
     if from_a_file:
         first, second = (it.rename(columns={"id": "number"}) for it in (first, second))
-    review(first).set(2, spam=False)
+        with pytest.raises(ValueError, match="whether a model wrote remark"):
+            review(first)
+    review(first, show="text" if from_a_file else None).set(2, spam=False)
     assert review(second).corrected()["spam"].tolist() == [False] * 6
 
 
@@ -146,6 +148,24 @@ def test_a_sample_that_lacks_new_rows_is_refused_until_they_are_labelled():
             it.estimate("spam")
     used = label(grown, frame).estimate("spam")["labelled"].max()
     assert 30 <= used == (grown.to_frame()["reviewed"] == "random").sum() < len(labels(grown))
+
+
+def test_answers_that_were_corrected_do_not_pass_for_a_perfect_model():
+    frame = reviews(1000).assign(spam=lambda it: (it.id % 3 == 0) | (it.id % 5 == 0))
+    (figures,) = (
+        review(label(review(frame, sample=100), frame).corrected(), sample=100)
+        .estimate("spam")
+        .query("value")
+        .to_dict("records")
+    )
+    assert figures["low"] < 1 / 3 < figures["high"] and figures["high"] - figures["low"] > 0.15
+
+
+def test_a_file_is_the_same_row_by_its_name_and_in_another_folder():
+    Path("a.txt").write_text("one")
+    review(pd.DataFrame({"file": [Path("a.txt")], "spam": True})).set(0, spam=False)
+    Path("a.txt").rename("b.txt")
+    assert review(pd.DataFrame({"file": ["b.txt"], "spam": True})).todo == []
 
 
 def test_the_frame_is_a_comparisons_truth(agent, model):

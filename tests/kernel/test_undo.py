@@ -50,7 +50,7 @@ def test_a_cell_that_becomes_a_map_gets_the_old_values(kernel, model):
     kernel.ok("%agent try one", "cell")
     model.respond = lambda request: request.prompt
     assert "Restored sales." in kernel.ok("%agent --map sales -o out {price}", "cell").words
-    assert kernel.value("out.answer.tolist()") == ["10.0", "20.0", "30.0", "40.0"]
+    assert kernel.value("out.answer.tolist()") == ["10", "20", "30", "40"]
 
 
 @pytest.mark.parametrize("flag", ["", "--bg", "--no-raise-error"])

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .labelling import Labelling
 
 _COLUMNS = ("value", "estimate", "low", "high", "model_only", "rows", "labelled")
-_answers: WeakKeyDictionary[Labelling, dict[str, Answers | BadInput]] = WeakKeyDictionary()
+_answers: WeakKeyDictionary[Labelling, dict[tuple[str, bool], Answers | BadInput]] = WeakKeyDictionary()
 _lock = threading.Lock()  # the widget's thread and a cell may both ask
 
 
@@ -52,12 +52,12 @@ class LiveFigures:
     notes: list[str]
 
 
-class Estimate(pd.DataFrame):
+class EstimateFrame(pd.DataFrame):
     """A pandas frame that shows its notes beneath it."""
 
     @property
-    def _constructor(self) -> type[Estimate]:
-        return Estimate
+    def _constructor(self) -> type[EstimateFrame]:
+        return EstimateFrame
 
     def __repr__(self) -> str:
         return "\n".join([super().__repr__(), *self.attrs.get("notes", ())])
@@ -128,12 +128,12 @@ def live_figures(labelling: Labelling, field: str) -> LiveFigures | None:
 
 def _answers_for(labelling: Labelling, name: str) -> Answers:
     field, known = labelling.field(name), _answers.setdefault(labelling, {})
-    if name not in known:
+    if (key := (name, labelling.is_fitted(name))) not in known:
         try:
-            known[name] = answers_of(name, field.kind, field.answers, labelling.source)
+            known[key] = answers_of(name, field.kind, None if key[1] else field.answers, labelling.source)
         except BadInput as error:
-            known[name] = BadInput(str(error))
-    if isinstance(found := known[name], BadInput):
+            known[key] = BadInput(str(error))
+    if isinstance(found := known[key], BadInput):
         raise BadInput(str(found))
     return found
 
@@ -228,7 +228,7 @@ def _table(
         for key, rows, own, skips in zip(keys, members, labels_by_group, skips_by_group, strict=True)
         for line in _lines(answers.figures(rows if names else None, own, skips))
     ]
-    table = Estimate(records, columns=[*names, *_COLUMNS])
+    table = EstimateFrame(records, columns=[*names, *_COLUMNS])
     notes = [*_notes(answers, labels, skipped), *notes]
     if bare := labels_by_group.count({}):
         notes.append(f"No estimate for {plural(bare, 'group')} with no labels.")
@@ -250,7 +250,9 @@ def _notes(answers: Answers, labels: Mapping[int, Any], skipped: list[int]) -> l
     notes = []
     is_mean = isinstance(answers, NumberAnswers)
     if answers.failed == len(answers.is_failed):
-        notes.append(f"There are no answers for {answers.name}, so this is from the labels alone.")
+        notes.append(
+            f"This is from the labels alone: {answers.name} has no answers, or they were made to fit the labels."
+        )
     elif answers.failed:
         labelled = int(answers.is_failed[list(labels)].sum())
         notes.append(

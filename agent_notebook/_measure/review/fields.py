@@ -18,7 +18,7 @@ from ..._values.tables.kinds import ANY, Kind, convert
 from ..._values.tables.schema import Schema, parse_schema
 from ..cells import Cells
 from ..field_check import FieldCheck
-from ..matching import is_blank
+from ..matching import is_blank, key_of
 
 _MOST_SUGGESTIONS = 12
 _KINDS = {bool: "bool", int: "int", float: "float", Decimal: "float", str: "str", list: "list", dict: "object"}
@@ -45,6 +45,15 @@ class Field:
             expected = " | ".join(self.kind.choices) or f"of type {self.kind}, within the schema's limits"
             raise BadInput(f"{self.name} cannot be {one_line(repr(value), 60)}: it is {expected}.") from None
         return read
+
+    def disagrees(self, position: int, label: Any) -> bool:
+        """Whether the model has another answer for that row, or none."""
+        try:
+            return self.answers is not None and key_of(self._as_answer(self.answers[position]), self.kind) != key_of(
+                self.typed(label), self.kind
+            )
+        except ValueError:
+            return True
 
     def typed(self, stored: Any) -> Any:
         """As a column holds it."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._rows.file_names import names_a_file
 from ..._rows.source import CHUNK_ROWS, Source
 from ..._rows.spelling import spelled
 from ..._values.file_digest import file_digest
@@ -57,7 +58,9 @@ class Identities:
 
 
 def _text(value: Any) -> str:
-    """A CSV file does not keep a null apart from "", nor one line end from another."""
+    """A CSV file does not keep a null apart from "", a `Path` from its name, nor one line end from another."""
+    if isinstance(value, str) and names_a_file(value):
+        value = Path(value.strip())
     if isinstance(value, str):
         return value.replace("\r\n", "\n")
     if isinstance(value, Path):

@@ -27,7 +27,7 @@ from ..from_review import KINDS, NOTE, REVIEWED, TRUTH, review_marks
 from .columns import Columns
 from .fields import Field, fields_of
 from .identity import Identities
-from .marks import Mark, Marks
+from .marks import RowLabels, Marks
 
 _ROWS_NAMED = 10
 
@@ -61,13 +61,14 @@ class Labelling:
         self.source.detach()
         self.fields = fields_of(fields, self.source)
         self.is_random = sample is not None
-        self.columns = Columns(self.source, self.fields, show, is_blind=self.is_random)
         self.path = Path(path).expanduser().absolute()
         self._marks = Marks(LabelFile(self.path), self.source, self.fields)
         self._lock = threading.RLock()
         self._orders: dict[int, Any] = {}
         known = self._marks.latest.get("random") or self._marks.latest.get("picked")
-        self._identities: Identities = self._marks.identities(known.columns if known else self.columns.naming())
+        named_by = known.columns if known else ()
+        self.columns = Columns(self.source, self.fields, show, named_by, is_blind=self.is_random)
+        self._identities: Identities = self._marks.identities(named_by or self.columns.naming())
         self.rows: Sequence[int] = self._order(self._seed)[:sample].tolist() if sample else range(len(self.source))
 
     @property
@@ -86,15 +87,17 @@ class Labelling:
         mark = self.mark_at(position)
         return all(map(mark.has_seen, self.fields))
 
-    def mark_at(self, position: int) -> Mark:
+    def mark_at(self, position: int) -> RowLabels:
         """In a sample, only what was said blind. Otherwise the latest of either kind."""
         with self._lock:
-            return self._marks.random.get(position, Mark()) if self.is_random else self._latest(position)
+            return self._marks.random.get(position, RowLabels()) if self.is_random else self._latest(position)
 
     def set(self, position: Any, values: Json, note: str | None = None) -> None:
         if not values:
             raise BadInput(f"Give a value for a field, as in set({position}, {next(iter(self.fields))}=...).")
-        self._add(position, values={name: self.field(name).read(value) for name, value in values.items()}, note=note)
+        read, at = {name: self.field(name).read(value) for name, value in values.items()}, self._checked(position)
+        disagreed = [name for name, value in read.items() if self.fields[name].disagrees(at, value)]
+        self._add(at, values=read, disagreed=disagreed, note=note)
 
     def skip(self, position: Any, note: str | None = None) -> None:
         """Fields that have a label keep it."""
@@ -123,6 +126,8 @@ class Labelling:
             if sample.gaps:
                 raise BadInput(self._gap_words(sample))
             values = {at: field.typed(marks[at].values[name]) for at in sample.rows if name in marks[at].values}
+            if not values and (other := self._marks.latest.get("random")) and other.seed != self._seed and self._sample:
+                raise BadInput(f"The random labels so far are for --seed {other.seed}. Use that, or label this sample.")
             if not values:
                 lacks = " ".join(
                     [f"{name} has no random labels yet, and only those give an estimate.", *self.remarks()]
@@ -130,6 +135,14 @@ class Labelling:
                 raise BadInput(f"{lacks} Label a sample, as in %agent_review frame {name} --sample 100.")
             beyond = f"{plural(sample.beyond, 'earlier label')} not in this sample left out."
             return RandomLabels(values, [at for at in sample.rows if at not in values], [beyond] * bool(sample.beyond))
+
+    def is_fitted(self, name: str) -> bool:
+        """Whether the answers now agree with every random label, as in `corrected`, although some once did not."""
+        with self._lock:
+            marks = {at: mark for at, mark in self._marks.random.items() if name in mark.values}
+            if not any(name in mark.disagreed for mark in marks.values()):
+                return False
+            return not any(self.fields[name].disagrees(at, mark.values[name]) for at, mark in marks.items())
 
     def to_frame(self) -> Any:
         self._check_names()
@@ -188,8 +201,8 @@ class Labelling:
             raise BadInput(f"There is no row at {position!r}. Give a position from 0 to {count - 1:,}, as in todo.")
         return operator.index(position)
 
-    def _latest(self, position: int) -> Mark:
-        latest = Mark()
+    def _latest(self, position: int) -> RowLabels:
+        latest = RowLabels()
         for mark in filter(None, (self._marks.random.get(position), self._marks.picked.get(position))):
             for name, value in mark.values.items():
                 if name not in latest.values or mark.times[name] > latest.times[name]:

@@ -16,11 +16,12 @@ from .identity import Identities
 
 
 @dataclass
-class Mark:
+class RowLabels:
     """All that has been said of one row, in one kind of review. For each field the latest holds."""
 
     values: dict[str, Any] = field(default_factory=dict)  # as JSON
     skipped: set[str] = field(default_factory=set)
+    disagreed: set[str] = field(default_factory=set)  # where the model, at the time, had another answer
     note: str = ""
     seeds: set[int | None] = field(default_factory=set)
     times: dict[str, datetime] = field(default_factory=dict)
@@ -41,8 +42,8 @@ class Marks:
         """Take in what another kernel, or git, has written."""
         if (labels := self.file.read_if_changed()) is None:
             return
-        self.random: dict[int, Mark] = {}
-        self.picked: dict[int, Mark] = {}
+        self.random: dict[int, RowLabels] = {}
+        self.picked: dict[int, RowLabels] = {}
         self.latest: dict[str, Label] = {}  # by kind, of those that found their row
         self._newest = datetime.min.replace(tzinfo=timezone.utc)
         self._without_row: set[tuple[str, int]] = set()
@@ -97,9 +98,10 @@ class Marks:
         values, marks = self._fitting(label), self.random if label.kind == "random" else self.picked
         skipped = {name for name in label.skipped if name in self._fields}
         for position in own:
-            mark = marks.setdefault(position, Mark())
+            mark = marks.setdefault(position, RowLabels())
             mark.values = {name: it for name, it in mark.values.items() if name not in skipped} | values
             mark.skipped = (mark.skipped | skipped) - values.keys()
+            mark.disagreed = (mark.disagreed - values.keys()) | set(label.disagreed)
             mark.note = mark.note if label.note is None else label.note
             mark.seeds.add(label.seed)
             mark.times |= dict.fromkeys(values, label.at)
