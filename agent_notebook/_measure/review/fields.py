@@ -14,13 +14,15 @@ from ..._core.progress import ERROR_COLUMN
 from ..._rows.placeholders import listed
 from ..._rows.results import result_columns
 from ..._rows.source import Source
-from ..._values.tables.kinds import ANY, Kind, convert
+from ..._values.tables.kinds import ANY, Kind, Mismatch, convert
 from ..._values.tables.schema import Schema, parse_schema
 from ..cells import Cells
 from ..field_check import FieldCheck
 from ..matching import is_blank, key_of
 
 _MOST_SUGGESTIONS = 12
+_EXPECTED = {"bool": "True or False", "int": "a whole number", "float": "a number", "str": "some text"}
+_EXPECTED |= {"date": "a date, as YYYY-MM-DD", "datetime": "a date and time", "object": "an object, as JSON"}
 _KINDS = {bool: "bool", int: "int", float: "float", Decimal: "float", str: "str", list: "list", dict: "object"}
 
 
@@ -41,9 +43,10 @@ class Field:
                 raise ValueError
             read = Cells([value]).read(value, self.kind)
             self.check.key(read)
-        except ValueError:
-            expected = " | ".join(self.kind.choices) or f"of type {self.kind}, within the schema's limits"
-            raise BadInput(f"{self.name} cannot be {one_line(repr(value), 60)}: it is {expected}.") from None
+        except ValueError as error:
+            expected = " | ".join(self.kind.choices) or _EXPECTED.get(self.kind.name, f"a {self.kind.name}")
+            why = error.problem if isinstance(error, Mismatch) else f"give {expected}"
+            raise BadInput(f"{self.name} cannot be {one_line(repr(value), 60)}: {why}.") from None
         return read
 
     def disagrees(self, position: int, label: Any) -> bool:

@@ -23,7 +23,7 @@ from .controls import control_html, key_html, value_words
 from .desk import Desk
 from .figures import prepare_figures
 from .row import beside_html, gist, row_html
-from .summary import Summary, head_html, summary_of
+from .summary import ReviewSummary, head_html, summary_of
 
 _PAUSE_SECONDS = 0.12
 _MOST_LISTED = 500
@@ -34,7 +34,7 @@ _figures = ThreadPoolExecutor(1, "agent-notebook-estimates")
 class ReviewPanel:
     """`summarised` is given each new summary."""
 
-    def __init__(self, labelling: Labelling, summarised: Callable[[Summary], None]) -> None:
+    def __init__(self, labelling: Labelling, summarised: Callable[[ReviewSummary], None]) -> None:
         self._labelling, self._desk, self._summarised = labelling, Desk(labelling), summarised
         self._gist = cache(partial(gist, labelling.source, columns=labelling.columns.shown))
         self._changed: Callable[[bool], None] = lambda urgent: None

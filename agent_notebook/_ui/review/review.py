@@ -18,7 +18,7 @@ from ..._output.live.mirror import Mirror
 from ..._output.live.place import Place
 from ..._output.live.widget import LOADER, LiveWidget
 from .panel import ReviewPanel
-from .summary import Summary, summary_of
+from .summary import ReviewSummary, summary_of
 
 _HERE = Path(__file__).parent
 
@@ -93,7 +93,7 @@ class Review(LiveWidget):
         self._panel.start()
         super()._receive(message)
 
-    def _save(self, summary: Summary) -> None:
+    def _save(self, summary: ReviewSummary) -> None:
         if summary.html == self._saved:
             return
         self._saved_text, self._saved = summary.text, summary.html

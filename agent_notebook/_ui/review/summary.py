@@ -17,13 +17,13 @@ from ..._output.render.saved import saved_html
 from .figures import figures_of
 
 
-class Summary(NamedTuple):
+class ReviewSummary(NamedTuple):
     html: str  # as it is saved
     text: str
     figures: str  # the part of it that the live view shows below the row
 
 
-def summary_of(labelling: Labelling) -> Summary:
+def summary_of(labelling: Labelling) -> ReviewSummary:
     done: list[int] = []
     try:
         done = labelling.done()
@@ -36,7 +36,7 @@ def summary_of(labelling: Labelling) -> Summary:
     body = head_html(labelling, done) + figures + notice_html(Notice(where))
     html = saved_html(encodable(ROOT.format("Review").replace(SLOT, f' style="max-width:52rem">{body}')))
     head = f"Review of {', '.join(labelling.fields)}, {_kind(labelling)}: {_progress(labelling, done)}."
-    return Summary(html, encodable("\n".join([head, *lines, *remarks, where])), figures)
+    return ReviewSummary(html, encodable("\n".join([head, *lines, *remarks, where])), figures)
 
 
 def head_html(labelling: Labelling, done: list[int]) -> str:
