@@ -12,6 +12,7 @@ from agent_notebook import estimate
     ("setting", "labels"),
     [
         (ShareSetting(0.01, 2, "useless"), 70),
+        (ShareSetting(0.01, 2, "misses 3 in 10"), 100),
         (ShareSetting(0.02, 2, "misses 3 in 10"), 50),
         (ShareSetting(0.05, 10, "70% right"), 50),
         (ShareSetting(0.2, 4, "99% right"), 200),

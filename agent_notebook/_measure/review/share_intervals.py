@@ -15,8 +15,9 @@ from scipy import special
 from ..statistics import ALPHA
 
 Counts = NDArray[Any]
-# 0 gives Clopper and Pearson's interval, which is wider than it need be. 1/2 gives Jeffreys', which can cover 88%.
-_PRIOR = 0.2
+# 1/2 gives Jeffreys' interval, which for a rare value can cover 88%. 0 gives Clopper and Pearson's, which is wide.
+_PRIOR, _PRIOR_IF_RARE = 0.5, 0.2
+_COMMON = 12  # labels
 _Z = float(-special.ndtri(ALPHA / 2))
 
 
@@ -53,13 +54,17 @@ class Shares:
     def _fewest(self, rates: Counts, looked_at: Counts) -> Counts:
         """The low end, as a count of rows."""
         hits = rates * looked_at
-        a, b = hits + _PRIOR, looked_at - hits + 1 - _PRIOR
+        is_common = np.minimum(hits.sum(axis=0), (looked_at - hits).sum(axis=0)) >= _COMMON
+        prior = np.where(is_common, _PRIOR, _PRIOR_IF_RARE)
+        a, b = hits + prior, looked_at - hits + 1 - prior
         doubt = np.sqrt(self._rows * (self._rows - looked_at).clip(0))  # none once every row has been looked at
         margins = np.where(hits > 0, rates - special.betaincinv(a, b, ALPHA / 2), rates) * doubt
         variances = np.where(hits > 0, a * b / (a + b) ** 2 / (a + b + 1) * doubt**2, (margins / _Z) ** 2)
-        # A stratum's margin is z standard deviations and a part for skew. Variances add, and those parts average.
-        variance, for_skew = variances.sum(axis=0), margins - _Z * np.sqrt(variances)
-        margin = _Z * np.sqrt(variance) + (for_skew * variances).sum(axis=0) / np.where(variance, variance, 1)
+        shifts = np.where(hits > 0, rates - a / (a + b), 0) * doubt
+        # A margin is a shift, z standard deviations and a part for skew. Shifts and variances add; those parts average.
+        variance, for_skew = variances.sum(axis=0), margins - shifts - _Z * np.sqrt(variances)
+        margin = shifts.sum(axis=0) + _Z * np.sqrt(variance)
+        margin += (for_skew * variances).sum(axis=0) / np.where(variance, variance, 1)
         fewest: Counts = np.floor(np.maximum((rates * self._rows).sum(axis=0) - margin, hits.sum(axis=0)) + 1e-6)
         return fewest
 
