@@ -15,6 +15,7 @@ from .._core.transcript import Json
 from ._replies import HttpError
 
 _LOOKBACK = 20  # blocks before a mark in which an earlier write is found
+_TOOL_PROMPT_TOKENS = 350  # what the service adds to a request that has tools
 _CACHE_SECONDS = {"5m": 300, "1h": 3600}
 _MINIMUM_TOKENS = {"haiku-4|opus-4-[56]": 4096, "opus-4-7": 2048, r"-4\b|sonnet-5(?!-\d\b)": 1024, "": 512}
 _UNBOUND_MODELS = re.compile(r"claude-(3|[a-z]+-4|[a-z]+-5(?!-\d\b))")  # older ones do not check the prefix
@@ -82,7 +83,7 @@ class PromptCache:
     def look_up(self, body: Json, pieces: list[Piece]) -> tuple[Json, dict[bytes, float]]:
         """The request's input usage, and what to `keep` if it is answered."""
         running, now = hashlib.sha256(body["model"].encode()), time.monotonic()
-        keys, lengths, length = [], [], 0
+        keys, lengths, length = [], [], _TOOL_PROMPT_TOKENS if body.get("tools") else 0
         for piece in pieces:
             running.update(piece.encoded)
             length += len(piece.encoded) // 4

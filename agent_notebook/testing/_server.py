@@ -84,7 +84,8 @@ class ScriptedModel:
     """Answers with the replies given to `script`, in order, and after those with `respond(request)`.
 
     A request that the service would refuse gets that error, takes no reply, and is listed only in `refused`.
-    Each reply reports the same usage, unless `count_tokens` is set.
+    Each reply reports the same usage, unless `count_tokens` is set. With `tokens_a_second`, a reply waits for as long
+    as it would take to write.
 
     As a context manager it also points this process's environment at itself, and restores it afterwards.
     """
@@ -94,9 +95,10 @@ class ScriptedModel:
         respond: Callable[[Request], Reply] = lambda request: "The script has run out.",
         *,
         count_tokens: bool = False,
+        tokens_a_second: float | None = None,
     ) -> None:
         self.respond = respond
-        self.count_tokens = count_tokens
+        self.count_tokens, self.tokens_a_second = count_tokens, tokens_a_second
         self.refused: list[HttpError] = []
         self.batches = ScriptedBatches(self._answer_in_batch)
         self._cache = PromptCache()
@@ -163,6 +165,8 @@ class ScriptedModel:
         signatures = self._signer.signatures(pieces)
         blocks = [replace(block, signature=next(signatures)) if block.kind == "thinking" else block for block in blocks]
         written = {"output_tokens": sum(len(block.body) for block in blocks) // 4 + 1}
+        if self.tokens_a_second:
+            time.sleep(written["output_tokens"] / self.tokens_a_second)
         blocks = [as_displayed(block, body) for block in blocks]
         return body, blocks, usage | written if self.count_tokens else FIXED_USAGE
 
