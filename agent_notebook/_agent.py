@@ -100,7 +100,7 @@ class Agent:
         prompt: str,
         *,
         schema: Any = None,
-        concurrency: int = 4,
+        concurrency: int | None = None,
         executor: Executor | None = None,
         inputs: Inputs = None,
         sample: int | None = None,
@@ -120,6 +120,7 @@ class Agent:
         finishes, unless `cache="off"`, so calling again asks only for the rest.
 
         Args:
+            concurrency: The most rows in flight. By default a direct job finds its own, up to 128; others have 4.
             inputs: Variables to attach to every row, as for `run`.
             sample: Take only this many random rows. With the same `seed`, a larger sample holds a smaller one.
             explode: Ask for a list of the items that `schema` describes, and give each a row of the result.

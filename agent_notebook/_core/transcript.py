@@ -18,6 +18,7 @@ from typing import Any, Literal
 from .errors import Failure
 
 Json = dict[str, Any]
+RateLimits = dict[str, tuple[float, float]]  # by what is limited: how much in a minute, and how much is left
 RunStatus = Literal["running", "done", "stopped", "failed"]
 CallStatus = Literal["writing", "waiting", "running", "done", "failed", "denied", "stopped", "incomplete"]
 OPEN_STATUSES = ("writing", "waiting", "running")
@@ -224,6 +225,8 @@ class Summary:
     unpriced: int = 0  # a job's rows whose cost is not known, and so is not in `cost_usd`
     engine: str = ""  # how a job's rows are asked for
     allowed_rate: float | None = None  # requests a second, once a job has met a rate limit
+    in_flight: int = 0  # of a job's requests
+    rate_limits: RateLimits | None = None  # that a row's last direct reply stated; None if it had no direct reply
     session_id: str | None = None
     scripted: bool = False
     turn: int | None = None
@@ -430,6 +433,14 @@ class Transcript:
     def set_allowed_rate(self, rate: float | None) -> None:
         if rate != self.summary.allowed_rate:
             self._set(self.summary, allowed_rate=rate)
+
+    def set_in_flight(self, requests: int) -> None:
+        if requests != self.summary.in_flight:
+            self._set(self.summary, in_flight=requests)
+
+    def set_rate_limits(self, limits: RateLimits | None) -> None:
+        if limits != self.summary.rate_limits:
+            self._set(self.summary, rate_limits=limits)
 
     def mark_replayed(self, recorded_at: str, unchecked: int) -> None:
         self._set(self.summary, recorded_at=recorded_at, unchecked=unchecked)

@@ -118,8 +118,8 @@ class Plan:
         if held_out:
             leaks.check_inputs(inputs, self.design, held_out)
         asking = self.contenders[0].asking
-        streams = 0 if has_frame else min(len(variants) * contest.repeats, _MOST_STREAMS)
-        concurrency = contest.concurrency or max(arguments.concurrency, streams)
+        streams = None if has_frame else min(len(variants) * contest.repeats, _MOST_STREAMS)
+        concurrency = contest.concurrency or streams
         self.rules = Rules(concurrency, Spending(asking.budget_usd, confirm_usd), asking.request.settings.cache)
         self._templates = templates
 

@@ -159,7 +159,9 @@ class DirectEngine:
             try:
                 async with self._turn_to_send(params):
                     with self._clients.borrow() as client:
-                        await stream_message(client, params, self._setup, message, self._reply_began)
+                        await stream_message(
+                            client, params, self._setup, message, self._reply_began, row.set_rate_limits
+                        )
                 break
             except Failure as failure:
                 if not _is_worth_retrying(failure, params) or tries >= self._retries:

@@ -47,6 +47,7 @@ class AutomaticEngine:
             except ParameterRefused:
                 self._stand_in = self._stand_in or Pool(self._setup)
         lifecycle.transcript.set_engine(_MIXED if self._has_answered else _STOOD_IN)
+        lifecycle.transcript.set_rate_limits(None)  # the reply will not be a direct one
         return await self._stand_in.ask(request, lifecycle)
 
     def withdraw(self) -> None:

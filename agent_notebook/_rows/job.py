@@ -57,7 +57,7 @@ class MapArguments:
     frame: Any
     prompt: str
     schema: Any = None
-    concurrency: int = 4
+    concurrency: int | None = None
     executor: Executor | None = None
     display: bool = True
     overrides: Json = field(default_factory=dict)
@@ -82,7 +82,7 @@ class MapJob:
         options = agent_options | arguments.overrides
         limit, confirm_usd = arguments.limit, arguments.confirm_usd
         check_amount(confirm_usd, "confirm_usd")
-        check_count(arguments.concurrency, "concurrency")
+        check_count(1 if arguments.concurrency is None else arguments.concurrency, "concurrency")
         check_count(1 if limit is None else limit, "limit")
         source = Source(arguments.frame, limit, arguments.backend, arguments.sample, arguments.seed)
         if not isinstance(trial := arguments.trial or Trial(), Trial):

@@ -1,4 +1,4 @@
-"""How fast a job may send.
+"""How fast a job may send once it has been refused.
 
 Where the service names a wait, nothing is sent until it is over, and requests are then spaced. The new rate is just
 under the one that was refused. It grows with the cube of the time since, so it stays near a limit that holds, and still
@@ -41,6 +41,11 @@ class Pace:
     @property
     def is_slowed(self) -> bool:
         return self._resume_at > self._clock() or self.in_flight < self._most
+
+    def allow(self, most: int) -> None:
+        """A job that has been slowed still has to win its rows back."""
+        self._window = float(most) if self._window >= self._most else min(self._window, most)
+        self._most = most
 
     def sending(self) -> None:
         now = self._clock()

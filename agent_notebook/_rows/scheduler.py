@@ -21,12 +21,15 @@ from .._requests.request import Outcome, Reply, Request
 from .breaker import FAILS_EVERY_ROW, PROBES, Breaker
 from .estimate import Sample
 from .job_lifecycle import JobLifecycle
+from .lanes import Lanes
 from .pace import Pace
 from .retries import Retries
 from .spending import Account, Hold, Spending
 from .stall import StallWatch
+from .width import START
 
 _ROWS_NAMED = 10
+_FAILURES_TO_NARROW = 3  # in a row
 _LAST_ROWS_SECONDS = 0.7  # how long a stopped job waits for rows that it cannot stop
 
 
@@ -87,7 +90,7 @@ class Feed(Protocol[T]):
 
 @dataclass(frozen=True)
 class Rules:
-    concurrency: int
+    concurrency: int | None  # None: the job finds its own
     spending: Spending
     cache: str
     marks_scripted: bool = True  # one scripted row marks the whole job so
@@ -112,14 +115,15 @@ class Scheduler(Generic[T]):
     ) -> None:
         self._job, self._transcript, self._progress = job, job.transcript, progress
         self._feed, self._rules, self._engine = feed, rules, engine
-        self._pace = Pace(rules.concurrency)
+        self._one_landed = asyncio.Event()
+        self._lanes = Lanes(rules.concurrency, self._one_landed.set)
+        self._pace = Pace(self._lanes.width)
         self._queue: deque[T] = deque()
         self._unread = feed.count_left()  # tasks that have not been in the queue yet
         self._retries = Retries(self._pace)
         self._resting: dict[T, asyncio.TimerHandle] = {}  # rows that wait for another try, while the others go on
         self._stall: StallWatch[T] = StallWatch()
         self._flying: set[asyncio.Task[None]] = set()
-        self._one_landed = asyncio.Event()
         self._asking: set[Lifecycle[Any]] = set()  # the rows whose reply has not come yet
         self._breaker = Breaker()
         self._wants_probes = False
@@ -151,24 +155,41 @@ class Scheduler(Generic[T]):
                     await asyncio.sleep(pause)
                 self._pace.sending()
             hold, paid = await self._hold(request), lifecycle.transcript.spent_usd
-            lifecycle.transcript.start_timing()
-            self._stall.began(task)
             try:
-                return await task.ask(request, lifecycle)
+                async with self._lanes.turn(request, lifecycle.transcript):
+                    return await self._ask_timed(task, request, lifecycle)
             finally:
-                self._stall.ended(task)
-                lifecycle.transcript.stop_timing()
                 self._account.settle(hold, lifecycle.transcript.spent_usd - paid)
         finally:
             self._asking.remove(lifecycle)
+
+    async def _ask_timed(self, task: T, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
+        lifecycle.transcript.start_timing()
+        self._stall.began(task)
+        try:
+            return await task.ask(request, lifecycle)
+        finally:
+            self._stall.ended(task)
+            lifecycle.transcript.stop_timing()
+
+    def _is_full(self) -> bool:
+        """A job that finds its own width keeps it small where a stop or a question may be near."""
+        self._pace.allow(self._lanes.width)
+        if self._lanes.waiting or len(self._flying) >= self._pace.in_flight:
+            return True
+        if self._rules.concurrency or len(self._flying) < START:
+            return False
+        is_failing = self._breaker.streak >= _FAILURES_TO_NARROW
+        return is_failing or len(self._flying) + 1 > self._account.rows_within_allowance()
 
     async def _send_all(self) -> None:
         while self._flying or self._has_more() or (self._resting and not self._fatal):
             pause = self._pace.seconds_to_wait
             self._transcript.set_activity(self._activity())
-            if not self._has_more() or len(self._flying) >= self._pace.in_flight:
+            if not self._has_more() or self._is_full():
                 if self._fatal:
                     self._account.close()
+                    self._lanes.close()
                     self._engine.withdraw()
                 self._one_landed.clear()
                 await self._one_landed.wait()
@@ -182,7 +203,8 @@ class Scheduler(Generic[T]):
                 self._unread -= len(batch)
             elif await self._may_spend():
                 self._pace.sending()
-                self._transcript.set_allowed_rate(None if self._retries.is_overloaded else self._pace.allowed_rate)
+                found = None if self._retries.is_overloaded else self._pace.allowed_rate
+                self._transcript.set_allowed_rate(self._lanes.allowed_rate or found)
                 self._flying.add(flight := asyncio.create_task(self._do_row(self._queue.popleft())))
                 flight.add_done_callback(self._landed)
 
@@ -190,6 +212,7 @@ class Scheduler(Generic[T]):
         """A stall brings no event of its own."""
         while True:
             await asyncio.sleep(1)
+            self._transcript.set_in_flight(self._lanes.in_flight)
             self._one_landed.set()
 
     def _activity(self) -> str:
@@ -198,6 +221,8 @@ class Scheduler(Generic[T]):
             return f"{STALLED}: no answer for row {self._feed.label_of(self._feed.row_of(task))} in {seconds:.0f} s"
         if self._pace.is_slowed:
             return f"{'The service is overloaded' if self._retries.is_overloaded else 'Rate limited'}, going slower"
+        if self._lanes.has_long_wait:
+            return "Waiting for the rate limit"
         if self._resting and not self._flying and not self._has_more():
             return f"Waiting to try {plural(len(self._resting), 'row')} again"
         return "Running"

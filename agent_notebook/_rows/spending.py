@@ -72,6 +72,12 @@ class Hold:
     usd: float
 
 
+def _most_usd(estimate: Estimate, own_tokens: float) -> float:
+    """What is allowed for a request in flight."""
+    answer = max(_FIRST_ANSWER_TOKENS / (1 + estimate.seen), _LEAST_ANSWER_TOKENS)
+    return _SAFETY * (estimate.input_usd(own_tokens) + max(estimate.rest_usd(answer), estimate.dearest_rest_usd))
+
+
 class Account:
     """One job's dealings with a `Spending`, on one transport. `rate` is the share of the full price charged there."""
 
@@ -134,6 +140,14 @@ class Account:
         self._job.transcript.discount_pause(self._progress, paused := time.monotonic() - began)
         return paused
 
+    def rows_within_allowance(self) -> float:
+        """How many may be in flight without passing the cost that needs a yes, even if their answers are long."""
+        allowed = self._spending.allowed_usd
+        each = max((_most_usd(it, it.mean_tokens) for it in self._estimates), default=0.0)
+        if allowed is None or not each:
+            return math.inf
+        return (allowed - self._spending.spent_usd) / each / max(len(self._spending.accounts), 1)
+
     async def _ask(self, projected: float) -> None:
         spent = self._spending.spent_usd
         title = f"This job is projected to cost about {dollars(projected)}."
@@ -173,8 +187,7 @@ class Account:
                     raise Failure("stopped", "The job was stopped.")
                 if spending.spent_usd >= budget:
                     raise spending.used_up()
-                answer = max(_FIRST_ANSWER_TOKENS / (1 + estimate.seen), _LEAST_ANSWER_TOKENS)
-                usd = _SAFETY * (estimate.input_usd(tokens) + max(estimate.rest_usd(answer), estimate.dearest_rest_usd))
+                usd = _most_usd(estimate, tokens)
                 if not spending.holds or spending.spent_usd + spending.held_usd + usd <= budget:
                     break
                 spending.changed.clear()

@@ -199,7 +199,7 @@ def _set_environ(environ: dict[str, str]) -> None:
 
 
 class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
+    request_queue_size = 512
     model: ScriptedModel
     answer: Callable[[bytes, bool], tuple[Json, list[Block] | bytes, Json]]
 

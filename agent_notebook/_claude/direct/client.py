@@ -16,7 +16,7 @@ import httpx2
 
 from ..._core.errors import Failure
 from ..._core.limits import one_line
-from ..._core.transcript import Json
+from ..._core.transcript import Json, RateLimits
 from .. import failures
 from ..contract import Setup
 from ..endpoint import base_url
@@ -25,6 +25,7 @@ from .replies import TOKEN_KINDS, failure_of_error
 
 _DELTA_FIELDS = {"text_delta": "text", "input_json_delta": "partial_json"}
 _REQUESTS_PER_CLIENT = 4
+_LIMITED = ("requests", "tokens", "input-tokens", "output-tokens")
 
 
 def make_client(environ: Mapping[str, str], tls: ssl.SSLContext | None = None) -> anthropic.AsyncAnthropic:
@@ -87,7 +88,12 @@ def _load_certificates(_file: str | None, _folder: str | None) -> ssl.SSLContext
 
 
 async def stream_message(
-    client: anthropic.AsyncAnthropic, params: Json, setup: Setup, message: Json, began: Callable[[], None]
+    client: anthropic.AsyncAnthropic,
+    params: Json,
+    setup: Setup,
+    message: Json,
+    began: Callable[[], None],
+    heard: Callable[[RateLimits], None],
 ) -> None:
     """Fill in `message`, so that what a broken or stopped reply used is still known. Raises `Failure`."""
     try:
@@ -100,10 +106,13 @@ async def stream_message(
             stream_cls=anthropic.AsyncStream[object],
         )
         try:
+            heard(rate_limits_in(stream.response.headers))
             await _read_stream(stream.response, setup, message, began)
         finally:
             await stream.close()
     except (anthropic.APIError, httpx2.HTTPError) as error:
+        if isinstance(error, anthropic.APIStatusError):
+            heard(rate_limits_in(error.response.headers))
         raise failure_of_exception(error, setup) from None
     except (ValueError, LookupError, TypeError, AttributeError):
         raise failures.malformed(setup) from None
@@ -161,6 +170,18 @@ def _take_event(event: Json, message: Json, blocks: dict[int, Json]) -> None:
     elif kind == "message_delta":
         counts = {name: count for name, count in (event.get("usage") or {}).items() if count}
         message.update(event["delta"], usage=(message.get("usage") or {}) | counts)
+
+
+def rate_limits_in(headers: Mapping[str, str]) -> RateLimits:
+    """A gateway may leave out any of them, or fill them with nonsense."""
+    stated = {name: value for name, value in headers.items() if name.startswith("anthropic-ratelimit-")}
+    limits = {}
+    for name in _LIMITED if stated else ():
+        with suppress(KeyError, ValueError):
+            limit, left = (float(stated[f"anthropic-ratelimit-{name}-{part}"]) for part in ("limit", "remaining"))
+            if 1 <= limit < math.inf and 0 <= left <= limit:
+                limits[name] = (limit, left)
+    return limits
 
 
 def _retry_after(headers: httpx2.Headers) -> float | None:

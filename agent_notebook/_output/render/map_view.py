@@ -119,6 +119,8 @@ def map_facts(summary: Summary, progress: Progress, *, is_waiting: bool = False)
         facts.append(_rate(rate, "rows" if progress.unit == "row" else "requests", digits=1))
         if summary.duration is None and not summary.activity.startswith(STALLED):
             facts.append(f"{clock((progress.to_ask - progress.asked) / rate)} left")
+    if summary.in_flight and summary.duration is None and not is_waiting:
+        facts.append(f"{summary.in_flight} in flight")
     if summary.allowed_rate:
         facts.append(f"rate limit about {_rate(summary.allowed_rate, 'requests', digits=0)}")
     return [*facts, *_cost_facts(summary, progress, is_waiting=is_waiting)]

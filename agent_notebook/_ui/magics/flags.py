@@ -93,7 +93,7 @@ FLAGS = {
     "--bg": Flag("bg", "return at once and keep streaming"),
     "--no-raise-error": Flag("no_raise_error", "show a failure without raising"),
     "--map": Flag("map", "one run for each row of this frame", "NAME", _name),
-    "--concurrency": Flag("concurrency", "with --map, how many rows at once", "N", _count),
+    "--concurrency": Flag("concurrency", "with --map, the most rows at once", "N", _count),
     "--limit": Flag("limit", "with --map, only the first rows", "N", _count),
     "--batch": Flag("batch", "with --map, half the price, within 24 hours"),
     "--sample": Flag("sample", "with --map, only this many random rows", "N", _count),
