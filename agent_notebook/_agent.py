@@ -107,6 +107,7 @@ class Agent:
         seed: int = 0,
         explode: bool = False,
         batch: bool = False,
+        pack: int = 1,
         limit: int | None = None,
         confirm_usd: float | EllipsisType | None = ...,
         trial: Trial | None = None,
@@ -125,6 +126,7 @@ class Agent:
             sample: Take only this many random rows. With the same `seed`, a larger sample holds a smaller one.
             explode: Ask for a list of the items that `schema` describes, and give each a row of the result.
             batch: Use Message Batches: half the price, within 24 hours. If interrupted, call again to collect.
+            pack: Ask for this many rows in one request, which costs less. Some are also asked singly, as a check.
             limit: Take only the first rows.
             confirm_usd: The estimated cost past which the job needs a yes: $5, or what `%config` says. None never asks.
             trial: Comes with `**comparison.best`, and keeps the truth columns from the model. Where
@@ -146,6 +148,7 @@ class Agent:
             seed=seed,
             explode=explode,
             batch=batch,
+            pack=pack,
             backend=defaults.backend,
             limit=limit,
             confirm_usd=defaults.confirm_usd if confirm_usd is ... else confirm_usd,
@@ -165,6 +168,7 @@ class Agent:
         metric: str | None = None,
         models: Sequence[str] | None = None,
         repeats: int = 1,
+        pack: int = 1,
         sample: int | None = None,
         seed: int = 0,
         concurrency: int | None = None,
@@ -182,7 +186,7 @@ class Agent:
         Args:
             frame: The rows. With None, each variant answers once, side by side.
             prompts: A dict of names and prompts, a list, or one prompt. In place of a prompt, a dict gives it with
-                settings of its own: "prompt", "model", "effort", "system_prompt", "schema" and "agent".
+                settings of its own: "prompt", "model", "effort", "system_prompt", "schema", "pack" and "agent".
             truth: The column with the right answers, or a dict of fields and columns. The model never sees it.
             score: A function of a row and its answer. It returns a bool, a number, or None to leave the row out.
             judge: A rubric, by which this agent's own model scores each answer from 0 to 1.
@@ -202,6 +206,7 @@ class Agent:
             inputs=inputs,
             sample=sample,
             seed=seed,
+            pack=pack,
             limit=limit,
             confirm_usd=self._runner.defaults().confirm_usd if confirm_usd is ... else confirm_usd,
         )

@@ -35,6 +35,8 @@ class Request:
     shared_chars: int = 0  # how much of the start of its text a row has in common with all the others
     needs_text: bool = False  # with no schema, a reply without words is a failure
     rows: Callable[[], list[Row]] | None = None  # those that have this prompt, where a validator may read them
+    row_count: int = 1  # of a job's rows that it answers: several for a pack, and none for a check
+    more_answer_tokens: int = 0  # a guess at what a pack's reply has beyond one row's
     code_seconds: float | None = field(default_factory=read_code_seconds)
 
     def __post_init__(self) -> None:

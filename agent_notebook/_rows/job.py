@@ -69,6 +69,7 @@ class MapArguments:
     inputs: Any = None  # as for a run, until the runner has looked up the names
     explode: bool = False
     batch: bool = False
+    pack: int = 1
     limit: int | None = None
     confirm_usd: float | None = CONFIRM_USD
     trial: Trial | None = None
@@ -95,7 +96,9 @@ class MapJob:
         check_names(list(columns), [name for name in source.taken_names if name not in trial.held_out])
         clashing = set(trial.held_out) & set(source.columns) & set(columns) - set(source.index_columns)
         self._renamed = {name: unused_name(f"{name}_truth", {*source.columns, *columns}) for name in clashing}
-        self._asking = asking = Asking(options, schema, arguments.inputs or {}, arguments.executor, host)
+        self._asking = asking = Asking(
+            options, schema, arguments.inputs or {}, arguments.executor, host, pack=arguments.pack
+        )
         self._arguments, self._source = arguments, source
         self._prompts = asking.prompts(source, template)
         self._request, has_tools = asking.request, asking.has_tools
@@ -121,7 +124,7 @@ class MapJob:
         self._lifecycle = JobLifecycle(self.transcript, host)
         self._table: tuple[ResultTable, Sequence[int] | None] | None = None
         self._warnings = JobWarnings(self.transcript, displayed=arguments.display)
-        answers = AnswerStore(self._request, self._warnings.add, *trial.apart)
+        answers = AnswerStore(self._request, self._warnings.add, *trial.apart, *asking.apart)
         answers.handed_over = trial.answers if trial.key == answers.key else {}
         self._variant = RowVariant(asking, self._prompts, answers, values=RowValues(source, trial.held_out))
         self._job = RowJob(

@@ -154,6 +154,28 @@ class Prompts:
         # The service refuses a block of text that is blank.
         return replace(request, pieces=tuple(it for it in pieces if isinstance(it, Image) or it.strip()))
 
+    @property
+    def pack_opening(self) -> str:
+        return self._template.pack_opening
+
+    def packed(self, prompts: Sequence[Prompt], common: Request) -> Iterator[list[str | Image] | None]:
+        """Each row's values, for a pack. None where they cannot be read, or have changed since the scan."""
+        rows = [self.first_rows[prompt.place] for prompt in prompts]
+        for _, run in groupby(range(len(rows)), lambda at: rows[at] - at):  # neighbours are read in one go
+            ats = list(run)
+            values = self._values(rows[ats[0]], len(ats))
+            for at, alone, own in zip(
+                ats, self._template.fill(values), self._template.fill_for_pack(values), strict=True
+            ):
+                try:
+                    pieces = self._pieces((own,) if isinstance(own, str) else own, common)
+                except BadInput:
+                    pieces = None
+                if prompts[at].has_media:
+                    yield pieces if self._key(alone) == self._media_keys[prompts[at].place] else None
+                else:
+                    yield pieces if alone == prompts[at].text else None
+
     def _pieces(self, parts: Sequence[str | Attachment], common: Request) -> list[str | Image]:
         """Text that follows text is joined to it, so a file's text goes as the same text in a column would."""
         long_edge = common.settings.long_edge

@@ -55,6 +55,7 @@ class RowTask:
     key: str  # of its record
     addition: str = ""  # to the row's prompt, such as the answer that a judge is to score
     last_reply: Reply | None = None  # valid or not
+    carried_usd: float = 0.0  # its share of the packs that it has been in
 
     @property
     def text(self) -> str:

@@ -113,6 +113,29 @@ class Template:
             pieces += [texts[slot], repeat(after)]
         return media.split(list(map("".join, zip(*pieces, strict=False))))
 
+    @property
+    def pack_opening(self) -> str:
+        """What a pack says once, before its rows."""
+        names = {slot: f"{{{slot.column}{'!s' if slot.as_text else ''}}}" for slot in self._slots_once}
+        if self.sends_whole_row:
+            task, values = self._pieces[0], "the row"
+        else:
+            task = "".join(map(str.__add__, self._pieces, [*map(names.__getitem__, self._slots), ""]))
+            values = f"its [{', '.join(names.values())}]" if len(names) > 1 else f"its {''.join(names.values())}"
+        return (
+            f"<task>\n{task}\n</task>\nDo the task for each row by itself, and answer every row under its number. "
+            f"Each line below is one row: its number, then {values} as JSON.\n"
+        )
+
+    def fill_for_pack(self, values: Sequence[list[Any]]) -> list[Filled]:
+        """Like `fill`, but each row is only its values, as JSON."""
+        media = _MarkedMedia(in_json=True)
+        held = {column: self._spelled(column, given) for column, given in zip(self.columns, values, strict=True)}
+        rows = zip(*(media.column(slot, held[slot.column]) for slot in self._slots_once), strict=True)
+        if self.sends_whole_row:
+            return media.split([_to_json(dict(zip(self._json_keys, row, strict=True))) for row in rows])
+        return media.split([_to_json(row if len(row) > 1 else row[0]) for row in rows])
+
     def _spelled(self, column: str, values: list[Any]) -> list[Any]:
         new = values if column in self._unspelled else spelled(values)
         if new is not values:

@@ -96,6 +96,7 @@ FLAGS = {
     "--concurrency": Flag("concurrency", "with --map, the most rows at once", "N", _count),
     "--limit": Flag("limit", "with --map, only the first rows", "N", _count),
     "--batch": Flag("batch", "with --map, half the price, within 24 hours"),
+    "--pack": Flag("pack", "with --map, this many rows in one request", "N", _count),
     "--sample": Flag("sample", "with --map, only this many random rows", "N", _count),
     "--seed": Flag("seed", "with --sample, which random rows", "S", _seed),
     "--explode": Flag("explode", "with --map, a row of the result for each item that is found"),
@@ -117,7 +118,7 @@ COMPARE_FLAGS = {
     },
     "--model": Flag("models", "a model to compare; repeat it for more", "MODEL", _one),
 }
-VARIANT_FLAGS = {name: FLAGS[name] for name in ("--model", "--effort", "--system", "--schema", "--using")}
+VARIANT_FLAGS = {name: FLAGS[name] for name in ("--model", "--effort", "--system", "--schema", "--using", "--pack")}
 REVIEW_FLAGS = {
     "--out": Flag("out", "bind the Review to this variable, as well as to _review", "NAME", _name, "-o"),
     "--schema": Flag("schema", "the fields and their types, in place of columns", "SPEC"),

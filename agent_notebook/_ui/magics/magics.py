@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from ..export.maps import MapResult
 
 _OPTIONS = ("model", "effort", "system_prompt", "max_turns", "max_budget_usd", "tools", "allowed_tools", "cache")
-_MAP_ARGUMENTS = ("concurrency", "inputs", "sample", "seed", "explode", "batch", "limit")
+_MAP_ARGUMENTS = ("concurrency", "inputs", "sample", "seed", "explode", "batch", "pack", "limit")
 _FLAG_NAMES = {"allowed_tools": "--allow", "tools": "--tools", "model": "--model"}
 
 
@@ -399,7 +399,7 @@ def _check_combination(flags: Json) -> None:
                     f"With {names[key]}, -o {flags['out']} would replace the input with {rows}. Use another name."
                 )
     else:
-        for key in flags.keys() & {"concurrency", "limit", "sample", "seed", "explode", "batch"}:
+        for key in flags.keys() & {"concurrency", "limit", "sample", "seed", "explode", "batch", "pack"}:
             raise BadInput(f"{names[key]} goes with --map. Add --map NAME, or remove it.")
 
 

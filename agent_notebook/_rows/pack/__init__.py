@@ -1,0 +1,1 @@
+"""Several rows in one request. `packs.py` says how a transport uses them."""
