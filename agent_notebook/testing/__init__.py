@@ -7,12 +7,14 @@ The SDK's real CLI talks to it, so tools really run; only the model's replies ar
         Agent().run("Any CSV files?")
 """
 
+from ._limits import Limits
 from ._replies import HttpError, note, spend_limit, structured, text, thinking, tool
 from ._rules import check_request, check_tools
 from ._server import Request, ScriptedModel
 
 __all__ = [
     "HttpError",
+    "Limits",
     "Request",
     "ScriptedModel",
     "check_request",

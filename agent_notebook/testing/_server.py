@@ -20,6 +20,7 @@ from .._core.tools.tool import without_changes
 from .._core.transcript import Json
 from ._batches import PATH as BATCHES
 from ._batches import ScriptedBatches
+from ._limits import Limits
 from ._prefix import PromptCache, Signer, blocks_of, pieces_of
 from ._replies import FIXED_USAGE, Block, HttpError, as_displayed, stream_events, text, whole_message
 from ._rules import check_request, read_request
@@ -87,6 +88,8 @@ class ScriptedModel:
     Each reply reports the same usage, unless `count_tokens` is set. With `tokens_a_second`, a reply waits for as long
     as it would take to write.
 
+    Set `limits` to have it state and enforce rate limits.
+
     As a context manager it also points this process's environment at itself, and restores it afterwards.
     """
 
@@ -99,6 +102,7 @@ class ScriptedModel:
     ) -> None:
         self.respond = respond
         self.count_tokens, self.tokens_a_second = count_tokens, tokens_a_second
+        self.limits: Limits | None = None
         self.refused: list[HttpError] = []
         self.batches = ScriptedBatches(self._answer_in_batch)
         self._cache = PromptCache()
@@ -142,8 +146,10 @@ class ScriptedModel:
         _set_environ(self._before)
         self.close()
 
-    def _answer(self, data: bytes, has_key: bool) -> tuple[Json, list[Block] | bytes, Json]:
-        """The request's body, its reply and the usage to report; or an `HttpError` is raised."""
+    def _answer(
+        self, data: bytes, has_key: bool, headers: dict[str, str] | None = None
+    ) -> tuple[Json, list[Block] | bytes, Json]:
+        """The request's body, its reply and the usage to report, or an `HttpError`. A batch has no `headers` to fill."""
         try:
             body = read_request(data, has_key=has_key)
             check_request(body)
@@ -153,6 +159,8 @@ class ScriptedModel:
             self.refused.append(error)
             raise
         usage, to_cache = self._cache.look_up(body, pieces)
+        if self.limits and headers is not None:
+            self.limits.admit(body["model"], usage if self.count_tokens else FIXED_USAGE, headers)
         reply = self._reply(Request(body, usage))
         if isinstance(reply, HttpError):
             raise replace(reply)  # a copy, since one scripted error may answer many requests at once
@@ -168,7 +176,10 @@ class ScriptedModel:
         if self.tokens_a_second:
             time.sleep(written["output_tokens"] / self.tokens_a_second)
         blocks = [as_displayed(block, body) for block in blocks]
-        return body, blocks, usage | written if self.count_tokens else FIXED_USAGE
+        usage = usage | written if self.count_tokens else FIXED_USAGE
+        if self.limits and headers is not None:
+            self.limits.wrote(body["model"], usage["output_tokens"])
+        return body, blocks, usage
 
     def _answer_in_batch(self, params: Json) -> Json:
         if params.get("stream"):
@@ -201,7 +212,7 @@ def _set_environ(environ: dict[str, str]) -> None:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 512
     model: ScriptedModel
-    answer: Callable[[bytes, bool], tuple[Json, list[Block] | bytes, Json]]
+    answer: Callable[[bytes, bool, dict[str, str]], tuple[Json, list[Block] | bytes, Json]]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -230,17 +241,18 @@ class _Handler(BaseHTTPRequestHandler):
         path = self.path.partition("?")[0]
         if path != "/v1/messages":
             return self._whole(200 if path.endswith("count_tokens") else 404, {"input_tokens": 100})
+        limits: dict[str, str] = {}
         try:
             body, reply, usage = self.server.answer(
-                data, bool(self.headers["x-api-key"] or self.headers["authorization"])
+                data, bool(self.headers["x-api-key"] or self.headers["authorization"]), limits
             )
         except HttpError as error:
-            return self._whole(error.status, error.body(), error.headers())
+            return self._whole(error.status, error.body(), error.headers() | limits)
         if isinstance(reply, bytes):
-            return self._whole(200, reply)
+            return self._whole(200, reply, limits)
         if not body.get("stream"):
-            return self._whole(200, whole_message(body["model"], reply, usage))
-        self._head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+            return self._whole(200, whole_message(body["model"], reply, usage), limits)
+        self._head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked", **limits})
         for event in stream_events(body["model"], reply, usage):
             chunk = f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
             self.wfile.write(f"{len(chunk):x}\r\n".encode() + chunk + b"\r\n")
