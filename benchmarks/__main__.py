@@ -18,6 +18,8 @@ BENCHMARKS = {
     "replay": kernel_costs.replay,
     "describe": kernel_costs.describe,
     "size": request_size.first_and_twentieth,
+    "label-defaults": labelling.at_defaults,
+    "label-ceiling": labelling.at_the_ceiling,
     "label": labelling.against_peers,
     "label-memory": labelling.memory,
     "label-limit": labelling.under_a_limit,

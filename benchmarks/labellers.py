@@ -2,6 +2,7 @@
 
     python -m benchmarks.labellers NAME ROWS CONCURRENCY PAUSE
 
+A CONCURRENCY of 0 leaves the tool at its defaults.
 It labels one row to pay for the imports, prints a line and waits for one. It then labels ROWS and prints its figures.
 """
 
@@ -28,9 +29,9 @@ def ours(task: str, reviews: list[str], concurrency: int) -> int:
 
     with tempfile.TemporaryDirectory() as records:  # as in a cell, every row is recorded
         agent = Agent(model=MODEL, cache="auto", cache_dir=records)
-        labelled = agent.map(
-            reviews, task + "{value}", schema=Label, concurrency=concurrency, confirm_usd=None, display=False
-        )
+        options = {"concurrency": concurrency} if concurrency else {}
+        options |= {"confirm_usd": None} if len(reviews) > 640 else {}  # a larger job would stop to ask
+        labelled = agent.map(reviews, task + "{value}", schema=Label, display=False, **options)
     return int((labelled["mood"] == "happy").sum())
 
 
@@ -38,7 +39,8 @@ def chatlas(task: str, reviews: list[str], concurrency: int) -> int:
     from chatlas import ChatAnthropic, parallel_chat_structured
 
     prompts = [task + review for review in reviews]
-    job = parallel_chat_structured(ChatAnthropic(model=MODEL), prompts, Label, max_active=concurrency, rpm=10**9)
+    options = {"max_active": concurrency, "rpm": 10**9} if concurrency else {}
+    job = parallel_chat_structured(ChatAnthropic(model=MODEL), prompts, Label, **options)
     return sum(result.data.mood == "happy" for result in _loop.run_until_complete(job))
 
 
@@ -55,7 +57,7 @@ def bare_loop(task: str, reviews: list[str], concurrency: int) -> int:
 
     async def job() -> None:
         async with AsyncAnthropic() as client:
-            await asyncio.gather(*(work(client) for _ in range(concurrency)))
+            await asyncio.gather(*(work(client) for _ in range(concurrency or 64)))
 
     _loop.run_until_complete(job())
     return moods.count("happy")

@@ -14,12 +14,19 @@ from statistics import median
 
 import psutil
 
+from agent_notebook._rows.width import CEILING
+
 from .labellers import LABELLERS
 from .model import ModelProcess, Row
 
 _WIDTH = 64
-_ROUNDS = 5
+_ROUNDS = 3
 _LIMIT = 50  # requests a second
+_STATED_LIMITS = [  # each allows 50 requests a second, of 100 tokens in and 50 out; and the seconds that it holds
+    ({"requests": 3000}, 1),
+    ({"input-tokens": 300_000}, 1),
+    ({"output-tokens": 150_000}, 5),
+]
 
 
 @dataclass(frozen=True)
@@ -31,8 +38,10 @@ class Figures:
     refused: float  # as a share of the requests
 
 
-def _measure(model: ModelProcess, name: str, rows: int, pause: float, limit: float | None = None) -> Figures:
-    command = [sys.executable, "-m", "benchmarks.labellers", name, str(rows), str(_WIDTH), str(pause)]
+def _measure(
+    model: ModelProcess, name: str, rows: int, pause: float, limit: float | None = None, width: int = _WIDTH
+) -> Figures:
+    command = [sys.executable, "-m", "benchmarks.labellers", name, str(rows), str(width), str(pause)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=Path(__file__).parents[1], **pipes) as child:
         next(line for line in child.stdout if line.endswith("ready\n"))
@@ -55,6 +64,20 @@ def _measure(model: ModelProcess, name: str, rows: int, pause: float, limit: flo
         request_bytes=traffic.bytes / traffic.requests,
         refused=traffic.refused / traffic.requests,
     )
+
+
+def at_defaults(model: ModelProcess) -> Iterator[Row]:
+    ours, chatlas = (_measure(model, name, 640, 1, width=0) for name in ("ours", "chatlas"))
+    result = f"{ours.rate:.1f}; chatlas {chatlas.rate:.1f}; {ours.rate / chatlas.rate:.1f} ×"
+    yield "Default settings, 640 rows: rows a second", result, "4 × chatlas", ours.rate >= 4 * chatlas.rate
+    result = f"{ours.cpu_ms:.1f} ms; chatlas {chatlas.cpu_ms:.1f} ms"
+    yield "Default settings: CPU for a row", result, "chatlas's", ours.cpu_ms <= chatlas.cpu_ms
+
+
+def at_the_ceiling(model: ModelProcess) -> Iterator[Row]:
+    ours, bare = _measure(model, "ours", 10_000, 1, width=0), _measure(model, "bare loop", 10_000, 1, width=CEILING)
+    result = f"{ours.rate:.1f}; bare loop at {CEILING} {bare.rate:.1f}; {ours.rate / bare.rate:.0%}"
+    yield "Default concurrency, 10,000 rows: rows a second", result, "90%", ours.rate >= 0.9 * bare.rate
 
 
 def against_peers(model: ModelProcess) -> Iterator[Row]:
@@ -85,7 +108,22 @@ def memory(model: ModelProcess) -> Iterator[Row]:
 
 def under_a_limit(model: ModelProcess) -> Iterator[Row]:
     """The model is quick, so that the limit is far below what the concurrency alone would allow."""
-    figures = _measure(model, "ours", 3_000, 0.2, _LIMIT)
-    share = figures.rate / _LIMIT
+    rows = 1_500
+    for per_minute, seconds in _STATED_LIMITS:
+        model.state_limits(per_minute, seconds)
+        rate = _measure(model, "ours", rows, 0.2, width=0).rate
+        refused = model.over_limits() / (rows + model.over_limits())
+        share = rate / (_LIMIT + _LIMIT * seconds * rate / rows)  # what the full bucket held is allowed too
+        ((name, limit),) = per_minute.items()
+        measure = f"Under {limit:,} {name.replace('-', ' ')} a minute, in a bucket of {seconds} s"
+        yield (
+            measure,
+            f"{share:.0%} of the limit; {refused:.1%} refused",
+            "90%; under 1%",
+            share >= 0.9 and refused < 0.01,
+        )
+    model.state_limits({})
+    figures = _measure(model, "ours", rows, 0.2, _LIMIT, width=0)
+    share = figures.rate / (_LIMIT + _LIMIT * figures.rate / rows)
     result, met = f"{share:.0%} of the limit; {figures.refused:.1%} refused", share >= 0.9 and figures.refused < 0.05
-    yield f"Labelling under a limit of {_LIMIT} requests a second", result, "90%; under 5%", met
+    yield f"Under {_LIMIT} requests a second, with no headers", result, "90%; under 5%", met

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-from agent_notebook.testing import HttpError, Request, ScriptedModel, structured, text, tool
+from agent_notebook.testing import HttpError, Limits, Request, ScriptedModel, structured, text, tool
 
 from .traffic import Gate, Traffic
 
@@ -83,8 +83,12 @@ def _serve(pipe: Connection) -> None:
         model.requests.clear()
         return gate.refusal(request) or _respond(request)
 
+    def state_limits(per_minute: dict[str, float], seconds: float) -> None:
+        model.limits = Limits(per_minute, seconds) if per_minute else None
+
     model, gate = ScriptedModel(respond), Gate()
     questions = {"last_delta_at": lambda: model.last_delta_at, "reset": gate.reset, "traffic": lambda: gate.traffic}
+    questions |= {"state_limits": state_limits, "over_limits": lambda: model.limits.refused if model.limits else 0}
     pipe.send(model.environ())
     while question := pipe.recv():
         name, *arguments = question
@@ -114,6 +118,14 @@ class ModelProcess:
     def reset(self, limit: float | None = None) -> None:
         """Count the traffic afresh, and allow `limit` requests a second from now on."""
         self._ask("reset", limit)
+
+    def state_limits(self, per_minute: dict[str, float], seconds: float = 60) -> None:
+        """Unlike the limit of `reset`, these are told in headers. Each bucket holds `seconds` of its limit."""
+        self._ask("state_limits", per_minute, seconds)
+
+    def over_limits(self) -> int:
+        """The requests that those refused, which `traffic` does not count."""
+        return self._ask("over_limits")
 
     def traffic(self) -> Traffic:
         return self._ask("traffic")
