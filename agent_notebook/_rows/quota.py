@@ -13,6 +13,7 @@ from .._core.transcript import RateLimits
 
 _SHARE_OF_RATE = 0.98  # so that room builds up for requests that arrive in a bunch
 _CATCH_UP_SECONDS = 0.02  # a timer wakes late, and the next request makes up for that much
+_RESERVE_SECONDS = 2  # of a limit, left for others who use the key
 _REPLIES_AVERAGED = 50
 
 
@@ -99,7 +100,8 @@ class Quota:
             bucket = self._buckets.setdefault(name, _Bucket(rate, 0.0, remaining, now))
             bucket.rate, bucket.capacity = rate, min(limit, max(bucket.capacity, remaining + own[name]))
             refilled = rate * (now - charge.at)
-            for_others = min(refilled, max(bucket.capacity - own[name], 0.0) / 2)  # who may have taken the refill
+            # Others may have taken the refill too. A small bucket cannot spare that much.
+            for_others = min(refilled + rate * _RESERVE_SECONDS, max(bucket.capacity - own[name], 0.0) / 2)
             shown = remaining + refilled - for_others - since[name]
             bucket.level, bucket.at = min(bucket.level_at(now), shown), now
 

@@ -15,10 +15,12 @@ START, CEILING = 4, 128
 _FLOOR = 2  # so that a server with one slot has its next request at hand
 _IN_STEP = 0.7  # the slope of log time on log load past which twice the width buys under a quarter more
 _STANDARD_ERRORS = 2
+# One long row delays all that queue behind it, which blurs the slope. So less is asked of it when requests are slow.
+_SLOW, _IN_STEP_WHEN_SLOW = math.log(3), 0.35
 _LEAST_CHANGE = 0.3  # in log load; over less, a slope is noise
 _SHARE_TO_WAIT_FOR = 0.75  # of a trial's requests, so that one long row does not hold up the rest
 _CAREFUL_TRIAL = 24  # requests, once the first climb is over
-_FIRST_REST, _LONGEST_REST = 32, 512  # requests between trials
+_FIRST_REST, _LONGEST_REST = 8, 512  # requests between trials
 
 
 @dataclass(eq=False)
@@ -43,8 +45,8 @@ class _Timing:
         variance = sum((it - mean) ** 2 for it in times) / (count - 1) / count
         return cls(fmean(math.log(it.load) for it in flights), mean, variance)
 
-    def only_queues_beyond(self, narrower: _Timing) -> bool:
-        in_step = _IN_STEP * max(self.load - narrower.load, _LEAST_CHANGE)
+    def only_queues_beyond(self, narrower: _Timing, *, is_slow: bool) -> bool:
+        in_step = (_IN_STEP_WHEN_SLOW if is_slow else _IN_STEP) * max(self.load - narrower.load, _LEAST_CHANGE)
         return self.time - narrower.time > max(in_step, _STANDARD_ERRORS * math.sqrt(self.variance + narrower.variance))
 
 
@@ -53,6 +55,7 @@ class Width:
         self.now = START
         self._step = 0  # that led to this width: 1 up, -1 down, or 0 after a rest
         self._before: _Timing | None = None
+        self._quickest = math.inf  # log time
         self._trial: list[Flight] = []
         self._least_trial = START
         self._rest, self._resting = _FIRST_REST, 0
@@ -81,19 +84,17 @@ class Width:
 
     def _judge(self, timing: _Timing) -> None:
         before, self._before = self._before, timing
+        self._quickest = min(self._quickest, timing.time + math.sqrt(timing.variance))
+        is_slow = timing.time - self._quickest > _SLOW
         if before is None or not self._step:
-            if self.now < CEILING:
-                self._move(1)  # if that only queues, the way back down goes as far as it pays
-            elif before and timing.only_queues_beyond(before):  # slower than it was: longer rows, or a queue
-                self._move(-1)
-            else:
-                self._before = before
-        elif self._step > 0 and not timing.only_queues_beyond(before):
+            self._move(-1 if is_slow and self.now > _FLOOR else 1)
+        elif self._step > 0 and not timing.only_queues_beyond(before, is_slow=is_slow):
             self._move(1)
-        elif self._step > 0 or before.only_queues_beyond(timing):
+        elif self._step > 0 or before.only_queues_beyond(timing, is_slow=is_slow):
             self._least_trial = _CAREFUL_TRIAL
             self._move(-1)
         else:
+            self._quickest += (timing.time - self._quickest) / 3  # perhaps the rows have grown longer
             self.now, self._before = self.now * 2, before
             self._settle()
 
