@@ -10,7 +10,7 @@ The SDK's real CLI talks to it, so tools really run; only the model's replies ar
 from ._limits import Limits
 from ._replies import HttpError, note, spend_limit, structured, text, thinking, tool
 from ._rules import check_request, check_tools
-from ._server import Request, ScriptedModel
+from ._server import Request, ScriptedModel, row_by_row
 
 __all__ = [
     "HttpError",
@@ -20,6 +20,7 @@ __all__ = [
     "check_request",
     "check_tools",
     "note",
+    "row_by_row",
     "spend_limit",
     "structured",
     "text",

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Callable
 
+from ._packs import numbered
 from ._replies import Block, structured, text, tool
 from ._server import Request
 
@@ -41,6 +42,9 @@ _MOODS = {"angry": ("broke", "never", "refund", "leaks"), "happy": ("love", "gre
 
 
 def respond(request: Request) -> list[Block]:
+    if rows := request.rows:
+        answers = [respond(row)[-1] for row in rows]
+        return [numbered(request.body, [*answers]).paced(0.012, chunk=40)]
     prompt = " ".join(request.prompt.lower().split())
     if prompt.startswith("[structured-output-enforce]"):
         return [text("\n\nThe script has no table for this prompt.")]

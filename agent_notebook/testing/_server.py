@@ -21,6 +21,7 @@ from .._core.transcript import Json
 from ._batches import PATH as BATCHES
 from ._batches import ScriptedBatches
 from ._limits import Limits
+from ._packs import bodies_of_rows, numbered
 from ._prefix import PromptCache, Signer, blocks_of, pieces_of
 from ._replies import FIXED_USAGE, Block, HttpError, as_displayed, stream_events, text, whole_message
 from ._rules import check_request, read_request
@@ -65,6 +66,11 @@ class Request:
         return results
 
     @property
+    def rows(self) -> list[Request]:
+        """For a packed request, each of its rows as if it had been asked alone. Otherwise it is empty."""
+        return [Request(body) for body in bodies_of_rows(self.body, self.prompt)]
+
+    @property
     def tools(self) -> list[str]:
         return [tool["name"] for tool in self.body.get("tools", ()) if not tool.get("defer_loading")]
 
@@ -75,6 +81,28 @@ class Request:
 
     def _user_blocks(self) -> list[Json]:
         return [block for m in self.body["messages"] if m["role"] == "user" for block in blocks_of(m["content"])]
+
+
+def row_by_row(respond: Callable[[Request], Reply]) -> Callable[[Request], Reply]:
+    """Make a script for single rows answer packs too. In a pack, a row is left out if its reply has no answer."""
+
+    def answer_of(row: Request) -> Block | None:
+        reply = respond(row)
+        if isinstance(reply, HttpError):
+            raise replace(reply)
+        if isinstance(reply, bytes):
+            raise HttpError(500, "A recorded stream cannot answer a row in a pack")
+        return next(reversed(_blocks_in(reply)), None)
+
+    def respond_to_packs(request: Request) -> Reply:
+        rows = request.rows
+        return numbered(request.body, list(map(answer_of, rows))) if rows else respond(request)
+
+    return respond_to_packs
+
+
+def _blocks_in(reply: str | Block | list[Block]) -> list[Block]:
+    return reply if isinstance(reply, list) else [text(reply) if isinstance(reply, str) else reply]
 
 
 def _is_prompt(block: Json) -> bool:
@@ -168,8 +196,7 @@ class ScriptedModel:
         if isinstance(reply, bytes):
             self._signer.adopt(reply, pieces)
             return body, reply, usage
-        blocks = reply if isinstance(reply, list) else [text(reply) if isinstance(reply, str) else reply]
-        blocks = [_by_offered_name(block, Request(body).tools) for block in blocks]
+        blocks = [_by_offered_name(block, Request(body).tools) for block in _blocks_in(reply)]
         signatures = self._signer.signatures(pieces)
         blocks = [replace(block, signature=next(signatures)) if block.kind == "thinking" else block for block in blocks]
         written = {"output_tokens": sum(len(block.body) for block in blocks) // 4 + 1}
