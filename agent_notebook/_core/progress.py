@@ -86,6 +86,7 @@ class Progress(JobPart):
     to_ask: int = 0
     asked: int = 0
     asking_since: float = 0.0
+    check_usd: float = 0.0  # spent on checking packed answers, before the first row
     inputs: ShownInputs = field(default_factory=ShownInputs)
     shown_row: ShownRow | None = None
     # Of the rows in `inputs`, by position. It only grows, and a later entry replaces an earlier one.
@@ -96,7 +97,7 @@ class Progress(JobPart):
     left_in_batch: int = 0  # rows that the service still had when the map stopped waiting
 
     def projected(self, spent: float) -> float:
-        return spent / self.asked * self.to_ask
+        return self.check_usd + (spent - self.check_usd) / self.asked * self.to_ask
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +155,9 @@ class JobTranscript(Transcript):
         with self.lock:
             failures = [*progress.failures, (label, row)][:FAILURES_SHOWN]
             self._count(progress, shown, failed=progress.failed + copies, asked=progress.asked + 1, failures=failures)
+
+    def count_check(self, progress: Progress, cost_usd: float) -> None:
+        self._set(progress, check_usd=cost_usd)
 
     def count_extra_rows(self, progress: Progress, rows: int) -> None:
         with self.lock:

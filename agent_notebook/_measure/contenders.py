@@ -26,6 +26,12 @@ class Contender:
     prompts: Prompts
     apart: tuple[str, ...] = ()  # added to the key of its records
 
+    @property
+    def question(self) -> tuple[str, str]:
+        """What is asked of which model, whether packed or not."""
+        request = self.asking.request
+        return self.variant.prompt, asking_key(request.settings, request.schema.source if request.schema else None)
+
 
 def budget_for(variants: list[Variant], options: Json, overrides: Json) -> float | None:
     """One for the whole comparison: the call's, or else the lowest that any of its agents has."""
@@ -45,11 +51,9 @@ def agent_options_for(variant: Variant, options: Json) -> Json:
 
 def keep_apart(contenders: list[Contender]) -> None:
     """Two that would share records are refused if they ask alike. Otherwise they differ only in their agents."""
-    sharing: dict[tuple[str, str], list[Contender]] = defaultdict(list)
+    sharing: dict[tuple[tuple[str, str], int], list[Contender]] = defaultdict(list)
     for it in contenders:
-        request = it.asking.request
-        key = asking_key(request.settings, request.schema.source if request.schema else None)
-        sharing[it.variant.prompt, key].append(it)
+        sharing[it.question, it.asking.pack].append(it)
     for group in (group for group in sharing.values() if len(group) > 1):
         names: dict[str, str] = {}
         for it in group:
@@ -61,3 +65,10 @@ def keep_apart(contenders: list[Contender]) -> None:
             names[way] = name
             # The cache mode "only" takes any server's records, and all scripted models count as one server.
             it.apart = () if it.variant.agent is None else (f"variant {name}",)
+    for it in contenders:  # other sizes of pack share their records, unless it is the size that is compared
+        if it.asking.pack > 1 and any(1 < its.asking.pack != it.asking.pack for its in twins_of(it, contenders)):
+            it.apart += (f"pack {it.asking.pack}",)
+
+
+def twins_of(contender: Contender, contenders: list[Contender]) -> list[Contender]:
+    return [it for it in contenders if it is not contender and it.question == contender.question]

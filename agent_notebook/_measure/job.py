@@ -30,7 +30,7 @@ from .._rows.tasks import RowVariant
 from .._rows.thumbnails import Thumbnails
 from .._rows.trial import Trial
 from .comparison import Comparison
-from .contenders import Contender, agent_options_for
+from .contenders import Contender, agent_options_for, twins_of
 from .judge import Judge
 from .marking import Marker
 from .plan import Contest, Plan
@@ -122,9 +122,18 @@ class CompareJob:
         """The first repeat has a map's records, so that either can replay what the other asked."""
         apart = ([] if self._design.has_frame else ["no frame"]) + ([f"repeat {repeat + 1}"] if repeat else [])
         answers = AnswerStore(
-            contender.asking.request, self._warnings.add, *contender.apart, *apart, keeps_invalid=True
+            contender.asking.request,
+            self._warnings.add,
+            *contender.apart,
+            *apart,
+            *contender.asking.apart,
+            keeps_invalid=True,
         )
-        return RowVariant(contender.asking, contender.prompts, answers, contender.number, repeat, self._values)
+        variant = RowVariant(contender.asking, contender.prompts, answers, contender.number, repeat, self._values)
+        if contender.asking.pack > 1:
+            variant.label = repr(contender.variant.label)
+            variant.has_single_twin = any(it.asking.pack == 1 for it in twins_of(contender, self._plan.contenders))
+        return variant
 
     async def _work(self, engines: list[RowEngine]) -> None:
         for variant in self._variants:
@@ -203,5 +212,6 @@ class CompareJob:
         unrecorded, apart = self._scoring.unrecorded[number], self._plan.contenders[number].apart
         trial = Trial(held_out, unrecorded, asked.answers.key, options, apart)
         own = {"model": variant.model, "schema": arguments.schema, "inputs": arguments.inputs or None} | variant.own
-        own["trial"] = trial if held_out or unrecorded or options else None
+        own["pack"] = asked.asking.pack if asked.asking.pack > 1 else None
+        own["trial"] = trial if held_out or unrecorded or options or apart else None
         return {"prompt": variant.prompt} | given | {name: value for name, value in own.items() if value is not None}

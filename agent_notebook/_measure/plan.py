@@ -106,9 +106,21 @@ class Plan:
         inputs, system = arguments.inputs or {}, () if has_frame else (_WITHOUT_A_FRAME,)
         self.contenders: list[Contender] = []
         for number, (variant, template, schema) in enumerate(zip(variants, templates, schemas, strict=True)):
-            own = {name: value for name, value in variant.own.items() if name != "schema"} | {"model": variant.model}
+            own = {name: value for name, value in variant.own.items() if name not in ("schema", "pack")} | {
+                "model": variant.model
+            }
             its_options = agent_options_for(variant, options) | own | budget
-            asking = Asking(its_options, schema, inputs, arguments.executor, host, *system)
+            asking = Asking(
+                its_options,
+                schema,
+                inputs,
+                arguments.executor,
+                host,
+                *system,
+                pack=variant.own.get("pack", arguments.pack),
+            )
+            if asking.pack > 1 and not has_frame:
+                raise BadInput("pack needs a frame. Name one, as in %%agent_compare reviews.")
             self.contenders.append(
                 Contender(number, variant, asking, asking.prompts(source, template, trims=has_frame))
             )

@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from .._values.shares import ALPHA as ALPHA
+from .._values.shares import share_interval
+
 Scores = NDArray[np.float64]
 Groups = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-ALPHA = 0.05
 _POWER = 0.8
-_LEAST_COVERAGE = 0.93
 
 
 class Evidence(Protocol):
@@ -110,17 +111,6 @@ class Means:
 
     def _gaps(self, variant: int, other: int) -> Scores:
         return (self._by_row[variant] - self._by_row[other]).round(12)
-
-
-def share_interval(share: float, count: float) -> tuple[float, float]:
-    """Wilson's. Near 0 and 1 that can cover as little as 84%, so it is widened to hold the exact 93% interval."""
-    slack = stats.norm.isf(ALPHA / 2) ** 2 / count
-    half = math.sqrt(slack * share * (1 - share) + slack**2 / 4)
-    low, high = ((share + slack / 2 + side) / (1 + slack) for side in (-half, half))
-    right, wrong, tail = share * count, (1 - share) * count, (1 - _LEAST_COVERAGE) / 2
-    low = min(low, stats.beta.ppf(tail, right, wrong + 1)) if right else 0.0
-    high = max(high, stats.beta.isf(tail, right + 1, wrong)) if wrong else 1.0
-    return round(float(low), 12), round(float(high), 12)
 
 
 def _mcnemar(gaps: Scores) -> float:

@@ -11,7 +11,7 @@ from .._core.limits import PROMPT_CHARS, REPEATS
 from .._core.transcript import Json
 from .._requests.settings import check_prompt
 
-_OWN = ("model", "effort", "system_prompt", "schema")  # each is an argument of a map too
+_OWN = ("model", "effort", "system_prompt", "schema", "pack")  # each is an argument of a map too
 _KEYS = ("prompt", *_OWN, "agent")
 _AS_FLAGS = {"system": "system_prompt", "using": "agent"}
 

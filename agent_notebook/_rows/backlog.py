@@ -63,6 +63,10 @@ class Backlog:
             self._from_batches.clear()
         return self._waiting
 
+    def following(self) -> list[RowTask]:
+        """The tasks that are left besides those."""
+        return [*self._following]
+
     def count_left(self) -> int:
         return len(self.left_to_ask()) + len(self._following)
 
@@ -83,10 +87,10 @@ class Backlog:
             following, self._following = self._following, []
             return following
         most = _SCATTERED_TASKS if self._turns else CHUNK_ROWS
-        return self._tasks([self._waiting.popleft() for _ in range(min(len(self._waiting), most))])
+        return self.tasks([self._waiting.popleft() for _ in range(min(len(self._waiting), most))])
 
     def take_last(self) -> RowTask:
-        return self._tasks([self._waiting.pop()])[0] if self._waiting else self._following.pop()
+        return self.tasks([self._waiting.pop()])[0] if self._waiting else self._following.pop()
 
     def request_for(self, task: RowTask) -> Request:
         return task.request()
@@ -117,7 +121,7 @@ class Backlog:
         place, number = divmod(code, len(self._variants))
         return min(self._turns[row] for row in self._variants[number].rows_at[place])
 
-    def _tasks(self, codes: list[int]) -> list[RowTask]:
+    def tasks(self, codes: list[int]) -> list[RowTask]:
         count = len(self._variants)
         wanted = [(self._variants[code % count], code // count) for code in codes]
         places: dict[Prompts, set[int]] = defaultdict(set)

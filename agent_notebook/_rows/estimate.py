@@ -87,16 +87,20 @@ class Estimate:
         # The CLI charges a model that it does not know at the default model's prices.
         self._prices = prices_of(model.name) or prices_of(ALIASES["opus"]) or Prices(0, 0, 0)
         self.expected = self._expected_tokens = 0.0  # requests, and their own input
+        self.expected_rows = 0.0  # that they answer
         self.seen, self._seen_tokens = 0, 0.0
         self._rest_usd = self.dearest_rest_usd = 0.0
 
     def own_tokens(self, request: Request) -> float:
         tokens = sum(map(self._tokens, request.pieces)) if request.pieces else self._tokens(request.prompt)
         tokens -= self._tokens(request.prompt[: request.shared_chars])
+        if self._prices.sent:  # a pack's answers grow with its rows too, so they count as input of the same price
+            tokens += request.more_answer_tokens * self._prices.written / self._prices.sent
         return tokens + self._tokens(request.correction.message(quoting=True)) if request.correction else tokens
 
     def expect(self, request: Request, weight: float) -> None:
         self.expected += weight
+        self.expected_rows += weight * request.row_count
         self._expected_tokens += weight * self.own_tokens(request)
 
     def learn(self, own_tokens: float, cost_usd: float) -> None:
@@ -111,6 +115,10 @@ class Estimate:
         """With nothing read from the prompt cache."""
         answer = min(answer_tokens, self._most_answer_tokens) * self._prices.written * self._rate
         return self.input_usd(self._shared_tokens * self._write_factor) + answer
+
+    @property
+    def shared_tokens(self) -> float:
+        return self._shared_tokens
 
     @property
     def mean_rest_usd(self) -> float:

@@ -32,8 +32,10 @@ class RequestPreview:
 
     def _show_next(self) -> None:
         rows, count = next(iter(self._variants.values())).prompts.first_rows, len(self._variants)
-        for _ in range(min(_TRIES, len(rows))):
-            self._place = (self._place + 1) % len(rows)
+        step = min(it.asking.pack for it in self._variants.values()) if self._place >= 0 else 1  # to the next pack
+        for tries in range(min(_TRIES, len(rows))):
+            self._place += 1 if tries else step
+            self._place = self._place if self._place < len(rows) else 0
             row = rows[self._place]
             with suppress(Failure):  # the row says why, when its turn comes
                 requests = [

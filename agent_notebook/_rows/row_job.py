@@ -20,6 +20,8 @@ from .engines import warn_when_unpriced
 from .job_lifecycle import JobLifecycle
 from .job_warnings import JobWarnings
 from .locks import holding
+from .pack.checking import Checking
+from .pack.feed import PackFeed
 from .request_preview import RequestPreview
 from .scheduler import Rules, Scheduler
 from .tasks import Collector, RowVariant, Transports
@@ -75,12 +77,27 @@ class RowJob:
             batches = Batches(parts, wanted=self.batch)
         await shared_loop.in_steps(backlog.replay(await batches.rows_sent() if batches else frozenset()))
         self._report_replay(backlog)
+        if is_packed := any(it.asking.pack > 1 for it in self.variants):
+            bulk = tuple if self.batch else lambda: PackFeed(backlog, self.variants).sample()
+            await Checking(self.lifecycle, self.progress, self.rules, self.warnings).run(self.variants, bulk)
         async with AsyncExitStack() as stack:
+            if is_packed and self.batch:  # no scheduler follows, to close what the check opened
+                stack.callback(Transports(self.variants).close)
             if batches:
                 await stack.enter_async_context(batches.collected())
             if backlog.count_left():
                 transports = Transports([*self.variants, *self.followers])
-                await Scheduler(self.lifecycle, self.progress, backlog, self.rules, transports).run()
+                if is_packed:
+                    await self._ask_in_packs(backlog, transports)
+                else:
+                    await Scheduler(self.lifecycle, self.progress, backlog, self.rules, transports).run()
+
+    async def _ask_in_packs(self, backlog: Backlog, transports: Transports) -> None:
+        feed = await shared_loop.in_thread(PackFeed, backlog, self.variants)
+        await Scheduler(self.lifecycle, self.progress, feed, self.rules, transports).run()
+        if feed.asked_again:
+            rows = plural(feed.asked_again, "row")
+            self.lifecycle.transcript.add(Notice(f"Asked again singly, for want of a sure and valid answer: {rows}."))
 
     def _report_replay(self, backlog: Backlog) -> None:
         transcript, progress, mode = self.lifecycle.transcript, self.progress, self.variants[0].answers.mode

@@ -19,9 +19,11 @@ from .._core.progress import RequestPart, ShownRequest
 from .._core.transcript import Json
 from .._values.sent.images import thumbnail
 from .._values.variables.context import message_content
+from .pack.packs import Pack, most_rows
+from .pack.packs import cut as cut_into_packs
 from .prompts import check_sendable
 from .request_body import params_for
-from .tasks import RowVariant
+from .tasks import RowTask, RowVariant
 
 _EDGE = 384
 _SHORTEST_TEXT, _MOST_BLOCKS = 200, 50
@@ -34,6 +36,8 @@ def shown_request(variant: RowVariant, place: int, name: str, *, among: int) -> 
     prompts, setup = variant.prompts, variant.asking.setup()
     request = prompts.request_for(prompts.at(place), variant.asking.request)
     check_sendable(request)
+    if pack := _pack_with(variant, place):
+        request, setup = pack.request(), variant.asking.for_packs.setup()
     if needs_cli := why_cli(setup) is not None:
         system = setup.options["system_prompt"]
         texts = [system if isinstance(system, str) else json.dumps(system, default=str), setup.append_system]
@@ -52,6 +56,15 @@ def shown_request(variant: RowVariant, place: int, name: str, *, among: int) -> 
     }
     parts = list(_fitted(sections, REQUEST_CHARS // among, max(REQUEST_IMAGES // among, 1)))
     return ShownRequest(name, parts, needs_cli)
+
+
+def _pack_with(variant: RowVariant, place: int) -> Pack | None:
+    if (size := most_rows(variant)) == 1:
+        return None
+    places = range(len(variant.prompts.places))[place - place % size :][:size]
+    tasks = [RowTask(variant, prompt, prompt.key) for prompt in variant.prompts.texts(places)]
+    packs = (it for it in cut_into_packs(tasks) if isinstance(it, Pack))
+    return next((it for it in packs if any(task.prompt.place == place for task in it.tasks)), None)
 
 
 def _blocks(content: Any) -> list[Json]:

@@ -121,8 +121,9 @@ class Account:
             self._spending.accounts.remove(self)
 
     def to_come_usd(self, each: Callable[[Estimate], float]) -> float:
-        expected = sum(it.expected for it in self._estimates)
-        mean = sum(each(it) * it.expected for it in self._estimates) / (expected or 1)
+        if not (rows := sum(it.expected_rows for it in self._estimates)):  # as for the check before a batch
+            return sum(each(it) * max(it.expected - it.seen, 0) for it in self._estimates)
+        mean = sum(each(it) * it.expected for it in self._estimates) / rows
         return mean * (max(self._progress.to_ask - self._progress.asked, 0) if self._unsent is None else self._unsent)
 
     # The question
@@ -152,7 +153,8 @@ class Account:
         spent = self._spending.spent_usd
         title = f"This job is projected to cost about {dollars(projected)}."
         facts = [f"So far it has spent {dollars(spent)}."] if spent else []
-        if not all(it.is_learnt for it in self._estimates):
+        is_packed = any(it.expected_rows != it.expected for it in self._estimates)
+        if not (is_packed or all(it.is_learnt for it in self._estimates)):
             facts.append(f"That allows {USUAL_ANSWER_TOKENS} tokens an answer.")
         if self._estimates and all(it.has_price for it in self._estimates):
             now = self.to_come_usd(lambda it: it.guess_usd(it.model))

@@ -27,6 +27,8 @@ class RowVariant:
     number: int = 0
     repeat: int = 0
     values: RowValues | None = None  # for validators. Their errors go to the model, so it holds no truth
+    label: str = ""  # in a comparison
+    has_single_twin: bool = False  # it is packed, and the comparison also asks the same of single rows
     engine: RowEngine = field(init=False)  # given when the job is run
 
     @cached_property

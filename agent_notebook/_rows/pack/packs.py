@@ -205,6 +205,5 @@ def _share(task: RowTask, asked: Transcript, count: int) -> Transcript:
         row.begin_spending()  # which leaves the cost unknown
     row.set_model(whole.model)
     row.set_scripted(whole.scripted)
-    row.summary.substitute = whole.substitute
     row.summary.asking_seconds = None if whole.asking_seconds is None else whole.asking_seconds / count
     return row

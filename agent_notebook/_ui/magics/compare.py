@@ -13,7 +13,7 @@ from .name_lines import split_prompts
 from .schema_names import schema_named
 
 _OF_THE_CONTEST = ("models", "truth", "judge", "metric", "repeats", "concurrency")
-_OF_THE_ROWS = ("inputs", "sample", "seed", "limit")
+_OF_THE_ROWS = ("inputs", "sample", "seed", "limit", "pack")
 
 
 def comparison_for(

@@ -1,0 +1,129 @@
+"""A backlog as the scheduler sees it when some variants are packed."""
+
+from __future__ import annotations
+
+import copy
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ..._core import shared_loop
+from ..._core.errors import Failure
+from ..._core.transcript import Transcript
+from ..._requests.execute import Recorder
+from ..._requests.lifecycle import Lifecycle
+from ..._requests.request import Outcome, Reply, Request
+from ..backlog import Backlog
+from ..estimate import Sample
+from ..tasks import RowTask, RowVariant
+from .packs import Pack, Settled, cut, most_rows, together
+
+_ROWS_AT_A_TIME = 200
+_SAMPLED_ROWS, _SAMPLED_MEDIA_ROWS = 200, 20
+
+
+class PackFeed:
+    """Each variant's rows go in groups, in the backlog's order. A group that proves too large is cut in its turn."""
+
+    def __init__(self, backlog: Backlog, variants: Sequence[RowVariant]) -> None:
+        """Off the shared loop."""
+        self._backlog, self._variants = backlog, variants
+        self._following = backlog.following()
+        self._groups: deque[list[int]] = deque()
+        sizes = [most_rows(variant) for variant in variants]
+        filling: dict[int, list[int]] = {}
+        for code in backlog.left_to_ask():
+            number = code % len(variants)
+            if number not in filling or len(filling[number]) == sizes[number]:
+                filling[number] = []
+                self._groups.append(filling[number])
+            filling[number].append(code)
+        self.asked_again = 0  # rows that a pack's reply left without a sure and valid answer
+
+    def count_left(self) -> int:
+        return len(self._groups) + len(self._following)
+
+    def sample(self) -> Sample:
+        packed = [it.asking.request.settings for it in self._variants if it.asking.pack > 1]
+        yield from (it for it in self._backlog.sample() if not any(it[0].settings is its for its in packed))
+        by_variant: dict[RowVariant, list[list[int]]] = defaultdict(list)
+        for group in self._groups:
+            if (variant := self._variants[group[0] % len(self._variants)]).asking.pack > 1:
+                by_variant[variant].append(group)
+        for variant, groups in by_variant.items():
+            rows = _SAMPLED_MEDIA_ROWS if variant.prompts.has_media else _SAMPLED_ROWS
+            count = min(max(rows // len(groups[0]), 1), len(groups))
+            chosen = [groups[len(groups) * (2 * at + 1) // (2 * count)] for at in range(count)]
+            weight = sum(map(len, groups)) / sum(map(len, chosen))
+            for task in (task for group in chosen for task in cut(self._backlog.tasks(group))):
+                with suppress(Failure):  # a row that cannot be sent costs nothing
+                    yield task.request(), weight
+
+    def take_next(self) -> list[Pack | RowTask]:
+        if self._following:
+            following, self._following = self._following, []
+            return [*following]
+        groups, rows = [], 0
+        while self._groups and rows < _ROWS_AT_A_TIME:
+            groups.append(self._groups.popleft())
+            rows += len(groups[-1])
+        tasks = iter(self._backlog.tasks([code for group in groups for code in group]))
+        return [together([next(tasks) for _ in group]) for group in groups]
+
+    def take_last(self) -> Pack | RowTask:
+        return together(self._backlog.tasks(self._groups.pop())) if self._groups else self._following.pop()
+
+    def request_for(self, task: Pack | RowTask) -> Request:
+        return task.request()
+
+    def begin(self, task: Pack | RowTask, row: Transcript) -> Recorder | None:
+        if isinstance(task, Pack):
+            return None
+        recorder = self._backlog.begin(task, row)
+        return _WithShare(task, row) if recorder and task.carried_usd else recorder
+
+    async def finish(self, task: Pack | RowTask, row: Lifecycle[Outcome]) -> list[Pack | RowTask]:
+        if isinstance(task, RowTask):
+            if row.transcript.summary.cost_usd is not None:
+                row.transcript.add_spent(task.carried_usd, {})  # the job has counted the row's own cost by now
+            return [*await self._backlog.finish(task, row)]
+        settled = await settle(task, row)
+        self.asked_again += len(settled.again) if row.result else 0
+        following = settled.again
+        for ended in settled.ended:
+            following += await self._backlog.finish(*ended)
+        return following
+
+    def row_of(self, task: Pack | RowTask) -> int:
+        return task.row
+
+    def label_of(self, row: int) -> str:
+        return self._backlog.label_of(row)
+
+
+async def settle(pack: Pack, asked: Lifecycle[Outcome]) -> Settled:
+    """After the scheduler's last try."""
+    summary = asked.transcript.summary
+    reply = summary.failure or pack.last_reply
+    if summary.substitute:  # the CLI changes model after a refusal, and one row must not take the others with it
+        reply, asked.result = Failure("refusal", "Another model answered."), None
+    assert reply
+    return await shared_loop.in_thread(pack.settle, reply, asked.transcript)
+
+
+@dataclass(frozen=True)
+class _WithShare:
+    """Records a row that was asked again by itself, at its own cost and its share of its packs'."""
+
+    task: RowTask
+    row: Transcript
+
+    async def replay(self) -> None:
+        """A row that has a record is never scheduled."""
+
+    def save(self, reply: Reply) -> None:
+        row = copy.copy(self.row)
+        if (own := row.summary.cost_usd) is not None:
+            row.summary = replace(row.summary, cost_usd=own + self.task.carried_usd)
+        self.task.variant.answers.save(self.task.key, row, reply)
