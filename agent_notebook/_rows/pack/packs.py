@@ -187,7 +187,8 @@ def _values_of(tasks: Sequence[RowTask]) -> Iterator[Pieces | None]:
 
 
 def _joined(pieces: Pieces) -> Iterator[str | Image]:
-    for is_text, run in groupby(pieces, lambda it: isinstance(it, str)):
+    for is_text, group in groupby(pieces, lambda it: isinstance(it, str)):
+        run = list(group)
         yield from ["".join(map(str, run))] if is_text else run
 
 
@@ -205,5 +206,6 @@ def _share(task: RowTask, asked: Transcript, count: int) -> Transcript:
         row.begin_spending()  # which leaves the cost unknown
     row.set_model(whole.model)
     row.set_scripted(whole.scripted)
-    row.summary.asking_seconds = None if whole.asking_seconds is None else whole.asking_seconds / count
+    if whole.asking_seconds is not None:
+        row.summary = replace(row.summary, asking_seconds=whole.asking_seconds / count)
     return row
