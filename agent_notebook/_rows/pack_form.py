@@ -6,15 +6,15 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeGuard
 
-from ..._core.transcript import Json
-from ..._requests.request import Reply
-from ..._values.tables.kinds import ANY, Kind
-from ..._values.tables.normal_form import unused_name
-from ..._values.tables.row_context import Row
-from ..._values.tables.schema import Schema
-from ..._values.tables.wire import Wire
+from .._core.transcript import Json
+from .._requests.request import Reply
+from .._values.tables.kinds import ANY, Kind
+from .._values.tables.normal_form import unused_name
+from .._values.tables.row_context import Row
+from .._values.tables.schema import Schema
+from .._values.tables.wire import Wire
 
 _LIST, _ANSWER = "answers", "answer"
 _PLAIN_KEYWORDS = {"type", "properties", "required", "additionalProperties", "title", "description"}
@@ -87,7 +87,7 @@ def believed_numbers(numbers: list[int], count: int) -> set[int]:
     return {it for it in rows if seen[it] == 1 and it not in shifted}
 
 
-def _is_whole(number: Any) -> bool:
+def _is_whole(number: object) -> TypeGuard[float]:
     return type(number) is int or (type(number) is float and number.is_integer())
 
 

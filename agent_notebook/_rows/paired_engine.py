@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._requests.lifecycle import Lifecycle
-from ..._requests.request import Reply, Request
-from ..scheduler import RowEngine
+from .._requests.lifecycle import Lifecycle
+from .._requests.request import Reply, Request
+from .scheduler import RowEngine
 
 
 class PairedEngine:
