@@ -21,8 +21,8 @@ from .._requests.settings import check_count, read_settings
 from .._values.tables.schema import Schema
 from .engines import AutomaticEngine
 from .file_names import refuse_file_names
-from .paired_engine import PairedEngine
 from .pack_form import PackForm
+from .paired_engine import PairedEngine
 from .pool import Pool
 from .prompts import Prompts
 from .remote import ExecutorEngine, WorkerTask

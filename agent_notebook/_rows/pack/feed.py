@@ -39,6 +39,7 @@ class PackFeed:
                 filling[number] = []
                 self._groups.append(filling[number])
             filling[number].append(code)
+        self._settled: dict[Pack, Settled] = {}  # between a reply and its `finish`
         self.asked_again = 0  # rows that a pack's reply left without a sure and valid answer
 
     def count_left(self) -> int:
@@ -79,7 +80,7 @@ class PackFeed:
 
     def begin(self, task: Pack | RowTask, row: Transcript) -> Recorder | None:
         if isinstance(task, Pack):
-            return None
+            return _PackRecorder(task, row, self._settled)
         recorder = self._backlog.begin(task, row)
         return _WithShare(task, row) if recorder and task.carried_usd else recorder
 
@@ -88,8 +89,9 @@ class PackFeed:
             if row.transcript.summary.cost_usd is not None:
                 row.transcript.add_spent(task.carried_usd, {})  # the job has counted the row's own cost by now
             return [*await self._backlog.finish(task, row)]
-        settled = await settle(task, row)
-        self.asked_again += len(settled.again) if row.result else 0
+        if settled := self._settled.pop(task, None):
+            self.asked_again += len(settled.again)
+        settled = settled or await settle(task, row)
         following = settled.again
         for ended in settled.ended:
             following += await self._backlog.finish(*ended)
@@ -110,6 +112,24 @@ async def settle(pack: Pack, asked: Lifecycle[Outcome]) -> Settled:
         reply, asked.result = Failure("refusal", "Another model answered."), None
     assert reply
     return await shared_loop.in_thread(pack.settle, reply, asked.transcript)
+
+
+@dataclass(frozen=True)
+class _PackRecorder:
+    """Settles a reply as it comes. One with no valid answer is a failure, or a job that only fails would never end."""
+
+    pack: Pack
+    asked: Transcript
+    settled: dict[Pack, Settled]
+
+    async def replay(self) -> None:
+        """A pack has no record of its own."""
+
+    def save(self, reply: Reply) -> None:
+        if not self.asked.summary.substitute:
+            settled = self.settled[self.pack] = self.pack.settle(reply, self.asked)
+            if not settled.ended:
+                raise Failure("output", "No answer in a pack was valid. Try a few rows without --pack to see why.")
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,8 @@ class _Room:
 
     def __init__(self, variant: RowVariant) -> None:
         context = variant.asking.request.context
-        shared: Pieces = [variant.prompts.pack_opening, *([context.text, *context.images] if context else [])]
+        shared: Pieces = [variant.prompts.pack_opening]
+        shared += [context.text, *context.images] if context else []
         limits = _MOST_TEXT_BYTES, _MOST_IMAGES, _MOST_MEDIA_BYTES
         self._left = [limit - size for limit, size in zip(limits, _sizes(shared), strict=True)]
 
