@@ -86,7 +86,7 @@ class Asking:
         other, schema = copy.copy(self), self.pack_form.schema
         other.request = replace(self.request, settings=copy.copy(self.request.settings), schema=schema)
         system = self._options.get("system_prompt") or _PACK_SYSTEM_PROMPT
-        other.pack, other._schema, other._engine_options = 1, schema.request, self._options | {"system_prompt": system}
+        vars(other).update(pack=1, _schema=schema.request, _engine_options=self._options | {"system_prompt": system})
         return other
 
     def engine(self, *, streams: bool = False) -> RowEngine:

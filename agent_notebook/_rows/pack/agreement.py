@@ -33,7 +33,7 @@ class Agreement:
 
         low, high = share_interval(self.packed / self.rows, self.rows)
         return (
-            f"On {self.field}, packed and single answers agree in {self.packed} of {plural(self.rows, 'row')} "
+            f"For {self.field!r}, packed and single answers agree in {self.packed} of {plural(self.rows, 'row')} "
             f"({self.packed / self.rows:.0%}; 95% interval {low:.0%} to {high:.0%}), "
             f"and two single answers in {self.singles} ({self.singles / self.rows:.0%})."
         )

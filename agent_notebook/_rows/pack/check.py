@@ -77,14 +77,18 @@ class Check:
         if len(rows) < _FEWEST_ROWS and self._was_asked:
             return Notice(f"{subject} could not be checked: too few rows were answered both ways.", True), False
         if len(rows) < _FEWEST_ROWS:
-            why = "a check would cost most of what it saves here" if self.variant.answers.to_ask else "no row was asked"
+            why = (
+                "a check would cost most of what it saves here"
+                if self.variant.answers.to_ask
+                else "every row was replayed"
+            )
             return Notice(f"{subject} was not checked against single rows, since {why}."), False
         found = agreements(self._readers, rows)
         is_changed = found[0].is_changed
         words = [f"{subject} changes the answers." if is_changed else f"{subject} was checked on random rows."]
         words += map(str, found[:_FIELDS_SHOWN])
         if others := found[_FIELDS_SHOWN:]:
-            words.append(f"On {plural(len(others), 'other field')}, at least {min(it.packed for it in others)} agree.")
+            words.append(f"For {plural(len(others), 'other field')}, at least {min(it.packed for it in others)} agree.")
         if self._free_text:
             words.append(f"Free text is not compared: {listed(self._free_text)}.")
         return Notice(" ".join(words), is_changed), is_changed
