@@ -16,7 +16,7 @@ from ..statistics import ALPHA
 
 Counts = NDArray[Any]
 # 1/2 gives Jeffreys' interval, which for a rare value can cover 88%. 0 gives Clopper and Pearson's, which is wide.
-_PRIOR, _PRIOR_IF_RARE = 0.5, 0.2
+_PRIOR, _PRIOR_IF_RARE = 0.45, 0.2
 _COMMON = 12  # labels
 _Z = float(-special.ndtri(ALPHA / 2))
 
