@@ -6,7 +6,7 @@ import json
 import time
 import uuid
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._core.errors import Failure
@@ -23,10 +23,18 @@ class BatchFile:
     rows: set[str]  # the keys of those that are still to be taken
     after: list[str] | None  # the id and time of the account's newest batch before this one
     id: str | None = None  # None until the service has confirmed it
+    packs: dict[str, list[str]] = field(default_factory=dict)  # by request: its rows, in the order of their numbers
+
+    def requests(self) -> set[str]:
+        """The names of those that have rows still to be taken. A row that went alone gave its request its name."""
+        packs = {name for name, rows in self.packs.items() if not self.rows.isdisjoint(rows)}
+        return packs | self.rows.difference(*self.packs.values())
 
     def write(self) -> None:
         fields = {"format": 2, **vars(self), "rows": sorted(self.rows)}
         del fields["path"]
+        if not self.packs:
+            del fields["packs"]
         prepare(self.path.parent.parent, BATCHES)
         write_atomically(self.path, json.dumps(sealed(fields)).encode())
 
@@ -56,19 +64,21 @@ class BatchFiles:
         paths = sorted(usable(self._folder, self._key, self._source, any_source=False))
         return [file for path in paths if (file := read_batch_file(path))]
 
-    def new(self, rows: set[str], after: list[str] | None) -> BatchFile:
+    def new(self, requests: dict[str, list[str]], after: list[str] | None) -> BatchFile:
+        """`requests` has the rows of each, by its name."""
         tag = uuid.uuid4().hex[:12]
         path = self._folder / f"{self._key}.{self._source}.{time.time_ns()}-{tag}.json"
-        return BatchFile(path, tag, time.time(), len(rows), rows, after)
+        packs = {name: rows for name, rows in requests.items() if len(rows) > 1}
+        rows = {row for its in requests.values() for row in its}
+        return BatchFile(path, tag, time.time(), len(requests), rows, after, packs=packs)
 
 
 def read_batch_file(path: Path) -> BatchFile | None:
     """None if it has gone. A damaged one is an error, since to pass over it would be to pay for its rows again."""
     try:
         found = verified(path.read_bytes())
-        return BatchFile(
-            path, found["tag"], found["sent_at"], found["count"], set(found["rows"]), found["after"], found["id"]
-        )
+        rows, packs = set(found["rows"]), found.get("packs", {})
+        return BatchFile(path, found["tag"], found["sent_at"], found["count"], rows, found["after"], found["id"], packs)
     except FileNotFoundError:
         return None
     except (OSError, ValueError, LookupError, TypeError):

@@ -21,6 +21,7 @@ from .._records.row_log import Recorded, RecordedRow, RowFacts, RowLog
 from .._requests.execute import Recorder, validate
 from .._requests.request import Outcome, Reply, Request
 
+PACKED = "packed"  # keeps packed answers apart from single ones
 FAULTS_OF_THE_MODEL = ("output", "refusal", "limit")
 _SECRET = "Some rows are not recorded, since their answers may hold a credential. A re-run asks for them again."
 
@@ -40,7 +41,7 @@ class AnswerStore:
     """`apart` keeps these answers from those of a map that asks the same. `warn` is told of rows not recorded."""
 
     def __init__(self, request: Request, warn: Callable[[str], None], *apart: Any, keeps_invalid: bool = False) -> None:
-        self._request, self._settings, self._warn = request, request.settings, warn
+        self._request, self._settings, self._warn, self._apart = request, request.settings, warn, apart
         settings, schema = request.settings, request.schema.source if request.schema else None
         self.key, self._source = asking_key(settings, schema, *apart), source_of(settings.environ)
         self.mode = settings.cache
@@ -58,8 +59,13 @@ class AnswerStore:
         self.unwritten: set[str] = set()  # the keys of the answers that the disk did not take
         self.handed_over: Mapping[str, RecordedRow] = {}  # by a comparison that recorded nothing
 
-    def batch_files(self) -> BatchFiles:
-        return BatchFiles(self._settings.cache_dir, self.key, self._source)
+    def batch_files(self, apart: str = "") -> BatchFiles:
+        return BatchFiles(self._settings.cache_dir, digest_of(self.key, apart) if apart else self.key, self._source)
+
+    def other_way(self) -> AnswerStore:
+        """The store of the same map without packing, or with it."""
+        apart = self._apart[:-1] if self._apart[-1:] == (PACKED,) else (*self._apart, PACKED)
+        return AnswerStore(self._request, self._warn, *apart)
 
     def rows_to_lock(self, keys: Set[str]) -> set[str]:
         """Names for these rows that tell them from the same prompts asked in another way."""

@@ -19,6 +19,7 @@ from .._requests.functions import FunctionTool
 from .._requests.request import Request
 from .._requests.settings import check_count, read_settings
 from .._values.tables.schema import Schema
+from .answers import PACKED
 from .engines import AutomaticEngine
 from .file_names import refuse_file_names
 from .pack_form import PackForm
@@ -70,7 +71,7 @@ class Asking:
         self.has_tools = _has_tools(options)
         self._executor, self._host, self._schema = executor, host, schema.request if schema else None
         self.pack, self._options = int(pack), options
-        self.apart = ("packed",) if pack > 1 else ()  # added to the key of its records
+        self.apart = (PACKED,) if pack > 1 else ()  # added to the key of its records
         if pack > 1 and self.has_tools:
             raise BadInput(
                 "Rows that have tools cannot be packed, since each needs its own calls. Remove one of the two."

@@ -74,12 +74,12 @@ class RowJob:
         if self.batch is not None:
             (variant,) = self.variants
             parts = MapParts(self.lifecycle, self.progress, variant, backlog, self.rules)
-            batches = Batches(parts, wanted=self.batch)
+            batches = Batches(parts, self.warnings.add, wanted=self.batch)
         await shared_loop.in_steps(backlog.replay(await batches.rows_sent() if batches else frozenset()))
         self._report_replay(backlog)
         if is_packed := any(it.asking.pack > 1 for it in self.variants):
-            bulk = tuple if self.batch else lambda: PackFeed(backlog, self.variants).sample()
-            await Checking(self.lifecycle, self.progress, self.rules, self.warnings).run(self.variants, bulk)
+            checking = Checking(self.lifecycle, self.progress, self.rules, self.warnings, batches)
+            await checking.run(self.variants, lambda: PackFeed(backlog, self.variants).sample())
         async with AsyncExitStack() as stack:
             if is_packed and self.batch:  # no scheduler follows, to close what the check opened
                 stack.callback(Transports(self.variants).close)

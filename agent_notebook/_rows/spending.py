@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from .._claude.direct.models import ALIASES
 from .._core import shared_loop
@@ -35,6 +36,8 @@ _FIRST_ANSWER_TOKENS, _LEAST_ANSWER_TOKENS = 8000, 1000
 _SMALL_STEP, _NOT_WORTH_A_BATCH = 0.1, 0.05  # shares of the budget
 _STEP_GROWTH = 4
 _ROWS_TO_TRUST = 20
+
+T = TypeVar("T")
 
 
 class Spending:
@@ -221,12 +224,15 @@ class Account:
             self._job.transcript.add(Notice(f"{unknown}, so this batch's cost was not checked first.", warning=True))
 
     async def next_batch(
-        self, places: Sequence[int], requests: Callable[[Sequence[int]], Iterable[Request | Failure]]
-    ) -> Sequence[int]:
-        """Those of `places` that may go now. Under a budget, every earlier batch must have been charged."""
+        self, places: Sequence[T], rows: int, requests: Callable[[Sequence[T]], Iterable[Request | Failure]]
+    ) -> Sequence[T]:
+        """Those of `places` that may go now, with `rows` of the job unsent. Each is one request, and packs come first.
+
+        Under a budget, every earlier batch must have been charged.
+        """
         spending, budget = self._spending, self._spending.budget_usd
         self._release_batch()
-        self._unsent = len(places)
+        self._unsent = rows
         await self.confirm()
         if budget is None or not self._estimates:
             return places
@@ -234,11 +240,12 @@ class Account:
             while spending.holds:  # of another job
                 spending.changed.clear()
                 await spending.changed.wait()
-            chosen, usd = await shared_loop.in_thread(self._step, places, requests, budget)
+            usual = await shared_loop.in_thread(self._usual_estimate, places, requests)
+            chosen, usd = await shared_loop.in_thread(self._step, usual, places, requests, budget)
             if not chosen:
                 raise spending.used_up()
-            self.longest_answer = self._longest_answer(len(chosen), usd, budget - spending.spent_usd)
-            self._batch = Hold(self._estimates[0], 0.0, usd)
+            self.longest_answer = self._longest_answer(usual, len(chosen), usd, budget - spending.spent_usd)
+            self._batch = Hold(usual, 0.0, usd)
             spending.holds.add(self._batch)
             spending.held_usd += usd
         if len(chosen) < len(places):
@@ -248,9 +255,15 @@ class Account:
             self._job.transcript.add(Notice(f"{words} More are sent when it has been collected."))
         return chosen
 
-    def _longest_answer(self, count: int, held_usd: float, left_usd: float) -> int | None:
+    def _usual_estimate(
+        self, places: Sequence[T], requests: Callable[[Sequence[T]], Iterable[Request | Failure]]
+    ) -> Estimate:
+        """For packs or for single rows, whichever most of the requests are."""
+        (middle,) = requests([places[(len(places) - 1) // 2]])
+        return self._estimate_for(middle) if isinstance(middle, Request) else self._estimates[0]
+
+    def _longest_answer(self, estimate: Estimate, count: int, held_usd: float, left_usd: float) -> int | None:
         """Nothing can stop a batch. So until rows have shown their cost, no answer may pass its share."""
-        estimate = self._estimates[0]
         per_token = estimate.rest_usd(1) - estimate.rest_usd(0)
         if count == 1 or (estimate.seen >= _ROWS_TO_TRUST and not self.has_cut_answers) or not per_token:
             return None
@@ -261,19 +274,24 @@ class Account:
         self.settle(self._batch, 0.0)
         self._batch = None
 
-    def charge(self, cost_usd: float, *, is_earlier: bool) -> None:
-        """For one answer in a batch. If an earlier run sent it, its cost was agreed to then."""
+    def charge(self, cost_usd: float, like: Request | None, is_earlier: bool) -> None:
+        """For one answer in a batch, to a request `like` this. An earlier run's cost was agreed to then."""
         self._spending.spent_usd += cost_usd
         if is_earlier and self._spending.allowed_usd is not None:
             self._spending.allowed_usd += cost_usd
-        if cost_usd and self._estimates:
-            self._estimates[0].learn(self._estimates[0].mean_tokens, cost_usd)
+        for estimate in self._estimates:
+            if cost_usd and like and estimate.settings is like.settings:
+                estimate.learn(estimate.mean_tokens, cost_usd)
 
     def _step(
-        self, places: Sequence[int], requests: Callable[[Sequence[int]], Iterable[Request | Failure]], budget: float
-    ) -> tuple[Sequence[int], float]:
+        self,
+        estimate: Estimate,
+        places: Sequence[T],
+        requests: Callable[[Sequence[T]], Iterable[Request | Failure]],
+        budget: float,
+    ) -> tuple[Sequence[T], float]:
         """The rows of the next batch, and what to hold for them. They all go if they fit; if not, steps grow."""
-        estimate, spent = self._estimates[0], self._spending.spent_usd
+        spent = self._spending.spent_usd
         left, mean_input = budget - spent, estimate.input_usd(estimate.mean_tokens)
         rest = max(estimate.rest_usd(USUAL_ANSWER_TOKENS), estimate.mean_rest_usd)
         room, count = left, len(places)
@@ -288,11 +306,13 @@ class Account:
             fitting = int(room / (_SAFETY * (mean_input + rest)))
             count = min(count, max(min(fitting, max(first, _STEP_GROWTH * estimate.seen)), 1))
             # At random, since the first rows of a sorted frame say little about the cost of the last.
-            places = sorted(random.Random(0).sample(list(places), count))
+            places = [places[at] for at in sorted(random.Random(0).sample(range(len(places)), count))]
         usd = 0.0
         for number, request in enumerate(requests(places)):
             if isinstance(request, Request):
-                more = _SAFETY * (estimate.input_usd(estimate.own_tokens(request)) + rest)
+                own = self._estimate_for(request)
+                own_rest = rest if own is estimate else max(own.rest_usd(USUAL_ANSWER_TOKENS), own.mean_rest_usd)
+                more = _SAFETY * (own.input_usd(own.own_tokens(request)) + own_rest)
                 may_go_alone = not usd and (not spent or more <= left * _SAFETY)
                 if usd + more > room and not may_go_alone:
                     return places[:number], usd

@@ -1,1 +1,1 @@
-"""A map's rows through Message Batches. Only `choice` is quick to import."""
+"""A map's rows through Message Batches. `choice` is quick to import, and `job` is slow."""

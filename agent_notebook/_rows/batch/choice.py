@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
 from ..._core import shared_loop
 from ..._core.errors import BadInput, Failure
+from ..._core.limits import plural
+from ..._core.transcript import Notice
 from ..._records.batch_files import BatchFile
+from ..pack.check import Check
+from ..pack.checking import CheckFeed
+from .check_rows import CheckRows
 from .parts import MapParts
+from .rows import BatchRows, MapRows
 
 if TYPE_CHECKING:
     from .job import BatchJob
+
+_WAS_PACKED = (
+    "Some of these answers come from an earlier run's batch, which had --pack. "
+    "Run with --pack to replay them; without it, those rows would be asked again singly."
+)
 
 
 def check_batch(batch: object, *, has_tools: bool, has_executor: bool, unhashable: tuple[str, ...]) -> None:
@@ -28,30 +39,51 @@ def check_batch(batch: object, *, has_tools: bool, has_executor: bool, unhashabl
 
 
 class Batches:
-    def __init__(self, parts: MapParts, *, wanted: bool) -> None:
-        self._parts, self._wanted = parts, wanted
-        self._store = parts.variant.answers.batch_files()
-        self._files: list[BatchFile] = []
+    def __init__(self, parts: MapParts, warn: Callable[[str], None], *, wanted: bool) -> None:
+        self._parts, self._warn, self._wanted = parts, warn, wanted
+        self._rows = MapRows(parts)
+        self._is_offline = parts.request.settings.cache == "only"
+        self._jobs: list[BatchJob] = []
 
     async def rows_sent(self) -> set[str]:
         """The keys of the rows that earlier runs left in batches."""
-        if self._parts.request.settings.cache != "only":
-            self._files = await shared_loop.in_thread(self._store.read)
-        return {key for file in self._files for key in file.rows}
+        if not self._is_offline:
+            await shared_loop.in_thread(self._rows.read_files)
+        return {key for file in self._rows.own_files for key in file.rows}
+
+    def count_sent(self) -> int:
+        """Of the rows that the replay has left."""
+        return len({code for file in self._rows.earlier() for code in self._rows.codes_in(file).values()})
+
+    async def check(self, check: Check, feed: CheckFeed) -> None:
+        """The check on packing goes in a batch of its own, first. What is not asked here stays in the feed."""
+        store = check.variant.answers.batch_files("check")
+        files = [] if self._is_offline else await shared_loop.in_thread(store.read)
+        rows = CheckRows(check, feed, store, files)
+        await self._run(rows, [file for file in files if rows.codes_in(file)])
+        feed.requests = rows.requests_left()
 
     @asynccontextmanager
     async def collected(self) -> AsyncIterator[None]:
         """The body asks for whatever rows are left. Until it has, a re-run can collect the same answers."""
-        earlier = [file for file in self._files if not self._parts.prompts.places.keys().isdisjoint(file.rows)]
-        if not earlier and not (self._wanted and self._parts.progress.to_ask):
-            yield
-            return
-        job = await shared_loop.in_thread(self._make_job, earlier)
-        await job.run(earlier, may_send=self._wanted)
+        earlier = await shared_loop.in_thread(self._rows.earlier)
+        if self._rows.has_packed_answers_for_single_rows():
+            self._warn(_WAS_PACKED)
+        if (job := await self._run(self._rows, earlier)) and job.asked_again:
+            rows = plural(len(job.asked_again), "row")
+            self._parts.job.transcript.add(Notice(f"Asked again singly, for want of a sure and valid answer: {rows}."))
         yield
-        await job.finish()
+        for job in self._jobs:
+            await job.finish()
 
-    def _make_job(self, earlier: list[BatchFile]) -> BatchJob:
+    async def _run(self, rows: BatchRows, earlier: list[BatchFile]) -> BatchJob | None:
+        if not earlier and not (self._wanted and rows.left()):
+            return None
+        self._jobs.append(job := await shared_loop.in_thread(self._make_job, rows, earlier))
+        await job.run(earlier, may_send=self._wanted)
+        return job
+
+    def _make_job(self, rows: BatchRows, earlier: list[BatchFile]) -> BatchJob:
         """It reads files, and its imports take seconds."""
         from ..._claude.direct.choice import why_cli
 
@@ -64,4 +96,4 @@ class Batches:
             raise Failure("input", f"{problem} {fix}")
         from .job import BatchJob
 
-        return BatchJob(self._parts, setup, self._store)
+        return BatchJob(self._parts, setup, rows)

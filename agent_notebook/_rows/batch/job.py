@@ -1,7 +1,8 @@
 """A map's rows through Message Batches. It is slow to import; after that, it runs on the shared loop.
 
 It goes in rounds: send the rows that no batch has, then collect each batch, oldest first. An answer that is sent back
-goes in the next round. A row stays in its batch's file until it is recorded or the whole map is done, so a later run
+goes in the next round, as do the halves of a refused pack and, singly, the rows that a pack left out.
+A row stays in its batch's file until it is recorded or the whole map is done, so a later run
 that starts from the same files comes to the same point without paying again.
 """
 
@@ -13,16 +14,23 @@ from collections.abc import Set
 
 from ..._claude.contract import Setup
 from ..._claude.direct.params import Params
+from ..._claude.direct.replies import StrictRefused
 from ..._core import shared_loop
 from ..._core.errors import Failure
 from ..._core.limits import plural
 from ..._core.progress import BATCH_ENGINE
-from ..._core.transcript import Json, Notice
-from ..._records.batch_files import BatchFile, BatchFiles
+from ..._core.transcript import Json, Notice, Transcript
+from ..._records.batch_files import BatchFile
+from ..._requests.lifecycle import Lifecycle
+from ..._requests.request import Outcome, Reply
 from ..breaker import FAILS_EVERY_ROW
-from ..prompts import Prompt
+from ..direct import account_for, reply_in
+from ..pack.packs import Pack
+from ..spending import BATCH_RATE
+from ..tasks import RowTask
 from .parts import MapParts
-from .row import BatchRow
+from .row import BatchRow, message_in
+from .rows import BatchRows, Group, group_of, with_tasks
 from .sender import Sender, Sending
 from .service import BatchService
 from .watch import Watch, named
@@ -31,15 +39,19 @@ from .watch import Watch, named
 class BatchJob:
     """Make it off the shared loop."""
 
-    def __init__(self, parts: MapParts, setup: Setup, store: BatchFiles) -> None:
+    def __init__(self, parts: MapParts, setup: Setup, rows: BatchRows) -> None:
         self._parts, self._setup, self._params = parts, setup, Params(setup)
-        self._transcript, self._backlog, self._places = parts.job.transcript, parts.backlog, parts.prompts.places
+        self._transcript, self._rows = parts.job.transcript, rows
         self._service = BatchService(setup)
-        self._sender = Sender(parts, setup, store, self._service)
+        self._sender = Sender(parts, setup, rows, self._service)
         self._watch = Watch(parts.job, parts.progress, self._service)
         self._open: list[BatchFile] = []
         self._collected: list[BatchFile] = []
-        self._rows: dict[int, BatchRow] = {}  # by place: those that have begun and not ended
+        self._begun: dict[int, BatchRow] = {}  # by code: the single rows that have not ended
+        self._regrouped: dict[int, Group] = {}  # by code: how a row goes next, after a pack did not answer it
+        self._pack_setup = parts.variant.asking.for_packs.setup()
+        self._has_cut_packs = self._sent_strict_packs = False
+        self.asked_again: set[int] = set()  # the rows that a pack's reply left out
         self._settled: set[str] = set()
         self._was_cancelled = False
         self._fatal: Failure | None = None
@@ -52,8 +64,8 @@ class BatchJob:
             self._transcript.add(Notice(f"An earlier run sent rows in {named(earlier)}. They are not sent again."))
         try:
             if may_send:
-                await self._sender.account.open(self._backlog.sample)
-            while self._open or (may_send and self._backlog.left_to_ask()):
+                await self._sender.account.open(self._rows.sample)
+            while self._open or (may_send and self._rows.left()):
                 await self._round(may_send=may_send)
         except asyncio.CancelledError:
             if not self._open:
@@ -69,7 +81,8 @@ class BatchJob:
 
     async def finish(self) -> None:
         """The map is done, so the next one is a new question."""
-        await self._release(self._places.keys(), self._collected)
+        for file in self._collected:
+            await self._release(self._rows.codes_in(file).keys(), [file])
 
     async def _round(self, *, may_send: bool) -> None:
         earlier = set(self._open)
@@ -80,20 +93,33 @@ class BatchJob:
             await self._collect_first(is_earlier=self._open[0] in earlier)
         if self._fatal:
             raise self._fatal
-        if (self._was_cancelled or self._parts.job.wants_batch_cancelled.is_set()) and self._backlog.left_to_ask():
+        if (self._was_cancelled or self._parts.job.wants_batch_cancelled.is_set()) and self._rows.left():
             kept = plural(self._parts.progress.done, "row")
             words = f"The batch was cancelled, with {kept} done. Running this again sends only the others."
             self._transcript.add(Notice(words))
             raise Failure("stopped", words)
 
     async def _send_the_rest(self) -> None:
-        out = {self._places.get(key) for file in self._open for key in file.rows}
-        if not (places := [place for place in self._backlog.left_to_ask() if place not in out]):
+        out = {code for file in self._open for code in self._rows.codes_in(file).values()}
+        if not (codes := [code for code in self._rows.left() if code not in out]):
             return
-        sending = Sending(self._open, self._rows)
-        await self._sender.send(places, sending)
-        for prompt, failure in sending.unsendable:
-            await self._take(prompt, failure)
+        self._transcript.set_activity("Preparing the batch")
+        sending = Sending(self._open, self._begun, self._has_cut_packs)
+        self._has_cut_packs, self._sent_strict_packs = False, self._sender.packs_are_strict
+        await self._sender.send(await shared_loop.in_thread(self._grouped, codes), sending)
+        for tasks, failure in sending.unsendable:
+            if len(tasks) > 1:
+                await self._settle(Pack(tasks), failure, Transcript())
+            else:
+                await self._take(tasks[0], failure)
+
+    def _grouped(self, codes: list[int]) -> list[Group]:
+        """Packs come first, as the budget's steps expect."""
+        wanted = set(codes)
+        planned = self._regrouped | {code: (code,) for code in self._begun}
+        again = {tuple(it for it in group if it in wanted and planned[it] == group) for group in set(planned.values())}
+        groups = [*self._rows.grouped([code for code in codes if code not in planned]), *sorted(again - {()})]
+        return sorted(groups, key=lambda group: len(group) == 1)
 
     async def _collect_first(self, *, is_earlier: bool) -> None:
         file = self._open[0]
@@ -107,41 +133,86 @@ class BatchJob:
             return
         self._collected.append(self._open.pop(0))
         self._transcript.show_batch(self._parts.progress, None)
-        unpaid = await shared_loop.in_thread(_unpaid, results)
-        places = sorted(self._places[key] for key in results.keys() & self._places.keys() - self._settled)
-        chunks = self._parts.prompts.in_chunks(places)
-        while prompts := await shared_loop.in_thread(next, chunks, None):
-            for prompt in prompts:
-                result = json.loads(results.pop(prompt.key))
+        unpaid = await shared_loop.in_thread(_unpaid, results, file)
+        codes = {name: code for name, code in self._rows.codes_in(file).items() if name in file.rows}
+        for name in self._settled & codes.keys():
+            del codes[name]
+        groups = {name: tuple(codes[it] for it in file.packs.get(name, [name]) if it in codes) for name in results}
+        names = sorted(filter(groups.__getitem__, groups), key=groups.__getitem__)
+        chunks = with_tasks(map(groups.__getitem__, names), self._rows, self._parts.prompts.source.chunk_rows, file)
+        in_turn = iter(names)
+        while chunk := await shared_loop.in_thread(next, chunks, None):
+            for tasks in chunk:
+                result = json.loads(results.pop(name := next(in_turn)))
                 if result["type"] == "canceled":
                     self._was_cancelled = True
+                elif name in file.packs:
+                    await self._take_pack(tasks, file.packs[name], result, is_earlier=is_earlier)
                 else:
-                    await self._take(prompt, result, is_earlier=is_earlier)
+                    await self._take(tasks[0], result, is_earlier=is_earlier)
         await self._release(unpaid, [file])
         if self._parts.request.settings.cache in ("auto", "update"):
             await self._release(self._settled, self._collected)
 
-    async def _take(self, prompt: Prompt, result: Json | Failure, *, is_earlier: bool = False) -> None:
-        if prompt.place not in self._rows:
-            self._rows[prompt.place] = BatchRow(prompt, self._parts, self._setup, self._params)
-        row = self._rows[prompt.place]
+    async def _take(self, task: RowTask, result: Json | Failure, *, is_earlier: bool = False) -> None:
+        if (code := self._rows.code_of(task)) not in self._begun:
+            self._begun[code] = BatchRow(task, self._parts, self._rows, self._setup, self._params)
+        row = self._begun[code]
         paid = row.lifecycle.transcript.spent_usd
         await row.take(result)
-        self._sender.account.charge(row.lifecycle.transcript.spent_usd - paid, is_earlier=is_earlier)
-        if not row.lifecycle.has_ended:
+        self._sender.account.charge(row.lifecycle.transcript.spent_usd - paid, self._parts.request, is_earlier)
+        if row.lifecycle.has_ended:
+            del self._begun[code]
+            self._transcript.add_row(row.lifecycle.transcript.summary)
+            await self._end(row.task, row.lifecycle)
+
+    async def _take_pack(self, tasks: list[RowTask], sent: list[str], result: Json, *, is_earlier: bool) -> None:
+        """`tasks` are those of the `sent` rows that are still wanted. Each run counts their share of the cost."""
+        asked, share = Transcript(), len(tasks) / len(sent)
+        asked.set_engine(BATCH_ENGINE)
+        asked.set_scripted(self._transcript.summary.scripted)
+        reply: Reply | Failure
+        try:
+            message = message_in(result, self._pack_setup)
+            account_for(message, self._params.model.name, asked, rate=BATCH_RATE * share)
+            self._has_cut_packs |= message.get("stop_reason") == "max_tokens"
+            reply = reply_in(message, self._pack_setup, asked)
+        except Failure as failure:
+            reply = failure
+        asked.finish(reply if isinstance(reply, Failure) else None)
+        self._transcript.add_row(asked.summary)
+        like = self._parts.variant.asking.for_packs.request if share == 1 else None
+        self._sender.account.charge(asked.spent_usd, like, is_earlier)
+        if isinstance(reply, StrictRefused) and self._sent_strict_packs:
+            self._sender.packs_are_strict = False  # and the same rows go again
             return
-        del self._rows[prompt.place]
-        summary = row.lifecycle.transcript.summary
-        self._transcript.add_row(summary)
+        numbers = {name: number for number, name in enumerate(sent, 1)}
+        await self._settle(
+            Pack(tasks, numbers=[numbers[self._rows.name_of(it)] for it in tasks], sent=len(sent)), reply, asked
+        )
+
+    async def _settle(self, pack: Pack, reply: Reply | Failure, asked: Transcript) -> None:
+        settled = await shared_loop.in_thread(pack.settle, reply, asked)
+        for task, row in settled.ended:
+            await self._end(task, row)
+        for request in settled.again:
+            group = group_of(request, self._rows)
+            self._regrouped |= dict.fromkeys(group, group)
+            if isinstance(request, RowTask):
+                self.asked_again.update(group if isinstance(reply, Reply) else ())
+                await self._rows.left_out(request, asked)
+
+    async def _end(self, task: RowTask, row: Lifecycle[Outcome]) -> None:
+        summary = row.transcript.summary
         self._transcript.set_model(summary.model)
-        await self._backlog.finish_from_batch(row.task, row.lifecycle)
-        self._settled.add(prompt.key)
+        await self._rows.finish(task, row)
+        self._settled.add(self._rows.name_of(task))
         if summary.failure and summary.failure.cause in FAILS_EVERY_ROW:
             self._fatal = summary.failure
 
     async def _release(self, rows: Set[str], files: list[BatchFile]) -> None:
         """An answer that the disk did not take exists only at the service, so its batch's id is kept."""
-        rows = rows - self._parts.variant.answers.unwritten
+        rows = rows - self._rows.unwritten()
         for file in files:
             try:
                 await shared_loop.in_thread(file.release, rows)
@@ -156,15 +227,17 @@ class BatchJob:
         )
 
     def _wind_down(self) -> None:
-        for row in self._rows.values():
+        for row in self._begun.values():
             self._transcript.add_row(row.lifecycle.transcript.summary)
             row.lifecycle.stop()
-        out = {key for file in self._open for key in file.rows} & self._places.keys() - self._settled
-        copies = self._parts.prompts.copies
-        self._transcript.leave_batch(self._parts.progress, sum(copies[self._places[key]] for key in out))
+        out = {
+            code for file in self._open for name, code in self._rows.codes_in(file).items() if name not in self._settled
+        }
+        self._transcript.leave_batch(self._parts.progress, sum(map(self._rows.copies, out)))
         self._sender.account.close()
         self._service.close()
 
 
-def _unpaid(results: dict[str, str]) -> set[str]:
-    return {key for key, result in results.items() if json.loads(result)["type"] != "succeeded"}
+def _unpaid(results: dict[str, str], file: BatchFile) -> set[str]:
+    names = (name for name, result in results.items() if json.loads(result)["type"] != "succeeded")
+    return {row for name in names for row in file.packs.get(name, [name])}

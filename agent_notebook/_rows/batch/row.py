@@ -17,19 +17,19 @@ from ..._requests.execute import execute
 from ..._requests.lifecycle import Lifecycle
 from ..._requests.request import Correction, Outcome, Reply, Request
 from ..direct import Change, account_for, as_it_is, ask_twice_at_most
-from ..prompts import Prompt
 from ..request_body import params_for
 from ..spending import BATCH_RATE
 from ..tasks import RowTask
 from .parts import MapParts
+from .rows import BatchRows
 
 
 class BatchRow:
     """It is its own engine. Everything but `params_again` is for the shared loop."""
 
-    def __init__(self, prompt: Prompt, parts: MapParts, setup: Setup, params: Params) -> None:
-        self._setup, self._params = setup, params
-        self.lifecycle: Lifecycle[Outcome] = Lifecycle(Transcript(prompt.text), parts.job.host, may_ask=False)
+    def __init__(self, task: RowTask, parts: MapParts, rows: BatchRows, setup: Setup, params: Params) -> None:
+        self.task, self._setup, self._params = task, setup, params
+        self.lifecycle: Lifecycle[Outcome] = Lifecycle(Transcript(task.text), parts.job.host, may_ask=False)
         self.lifecycle.transcript.set_engine(BATCH_ENGINE)
         self._correction: Correction | None = None
         self._change: Change = as_it_is
@@ -37,9 +37,8 @@ class BatchRow:
         self._cut_at = math.inf if parts.rules.spending.budget_usd is None else 0
         self._results: asyncio.Queue[Json | Failure] = asyncio.Queue()
         self._is_idle = asyncio.Event()
-        request = replace(parts.variant.request_at(prompt.place), prompt=prompt.text)
-        self.task = RowTask(parts.variant, prompt, prompt.key)
-        recorder = parts.backlog.begin(self.task, self.lifecycle.transcript)
+        request = replace(task.variant.request_at(task.prompt.place), prompt=task.text)
+        recorder = rows.begin(task, self.lifecycle.transcript)
         self._task = asyncio.create_task(self.lifecycle.drive(lambda: execute(request, self.lifecycle, self, recorder)))
         self._task.add_done_callback(lambda _: self._is_idle.set())
 
@@ -59,7 +58,8 @@ class BatchRow:
 
     async def ask(self, request: Request, lifecycle: Lifecycle[Any]) -> Reply:
         self._correction = request.correction
-        return await ask_twice_at_most(self._send, self._setup, lifecycle.transcript)
+        self.task.last_reply = await ask_twice_at_most(self._send, self._setup, lifecycle.transcript)
+        return self.task.last_reply
 
     async def _send(self, change: Change) -> Json:
         self._change = change
@@ -77,11 +77,7 @@ class BatchRow:
         result = await self._results.get()
         if isinstance(result, Failure):
             raise result
-        if result["type"] == "expired":
-            raise Failure("service", "The batch expired before this row was answered. Run it again.")
-        if result["type"] != "succeeded":
-            raise failure_of_error(None, result.get("error"), self._setup)
-        message: Json = result["message"]
+        message = message_in(result, self._setup)
         account_for(message, self._params.model.name, row, rate=BATCH_RATE)
         written = (message.get("usage") or {}).get("output_tokens") or 0
         if (
@@ -91,3 +87,13 @@ class BatchRow:
             self._cut_at = written  # by the budget's limit, so it gets more room in the next batch
             return await self._next_message(row)
         return message
+
+
+def message_in(result: Json, setup: Setup) -> Json:
+    """Raises `Failure` if the request got none."""
+    if result["type"] == "expired":
+        raise Failure("service", "The batch expired before this row was answered. Run it again.")
+    if result["type"] != "succeeded":
+        raise failure_of_error(None, result.get("error"), setup)
+    message: Json = result["message"]
+    return message

@@ -133,15 +133,15 @@ class BatchService:
                 await self._batches.cancel(str(file.id))
 
     async def results(self, file: BatchFile) -> dict[str, str]:
-        """By row key, as JSON text, which takes far less memory than parsed results."""
-        found = {}
+        """By the request's name, as JSON text, which takes far less memory than parsed results."""
+        found, wanted = {}, file.requests()
         with self._failures(), suppress(ValueError, LookupError):  # a line that was cut short is missed below
             async with aclosing(self._result_lines(str(file.id))) as lines:
                 async for line in lines:
-                    if (key := line["custom_id"].removeprefix(f"{file.tag}-")) in file.rows:
+                    if (key := line["custom_id"].removeprefix(f"{file.tag}-")) in wanted:
                         found[key] = json.dumps(line["result"])
                     await asyncio.sleep(0)  # other runs share this loop
-        if len(found) < len(file.rows):
+        if len(found) < len(wanted):
             raise Failure("service", f"The results of batch {file.id} came incomplete.")
         return found
 

@@ -30,10 +30,11 @@ _FIELDS_SHOWN = 3
 class Check:
     """Its methods read records and the frame, so they are not for the shared loop."""
 
-    def __init__(self, variant: RowVariant, warn: Callable[[str], None]) -> None:
-        self.variant, self._size = variant, most_rows(variant)
+    def __init__(self, variant: RowVariant, warn: Callable[[str], None], in_batches: int = 0) -> None:
+        self.rows_left = variant.answers.to_ask - in_batches  # that the check can still keep from being sent
+        self.variant, self._size, self._warn = variant, most_rows(variant), warn
         self._readers, self._free_text = compared_fields(variant.asking.request.schema)
-        self.packed, *self._singles = (self._way(name, warn) for name in (f"packs of {self._size}", "first", "second"))
+        self.packed, *self._singles = self.packs_of(self._size), self._way("first"), self._way("second")
         # By place. None where the model gave no valid answer.
         self.answers: dict[RowVariant, dict[int, Json | None]] = {it: {} for it in (self.packed, *self._singles)}
         # A key is a hash, so the lowest are a random sample, and much the same one when rows are added.
@@ -77,11 +78,7 @@ class Check:
         if len(rows) < _FEWEST_ROWS and self._was_asked:
             return Notice(f"{subject} could not be checked: too few rows were answered both ways.", True), False
         if len(rows) < _FEWEST_ROWS:
-            why = (
-                "a check would cost most of what it saves here"
-                if self.variant.answers.to_ask
-                else "every row was replayed"
-            )
+            why = "a check would cost most of what it saves here" if self.rows_left else "no row was left to send"
             return Notice(f"{subject} was not checked against single rows, since {why}."), False
         found = agreements(self._readers, rows)
         is_changed = found[0].is_changed
@@ -93,9 +90,14 @@ class Check:
             words.append(f"Free text is not compared: {listed(self._free_text)}.")
         return Notice(" ".join(words), is_changed), is_changed
 
-    def _way(self, name: str, warn: Callable[[str], None]) -> RowVariant:
+    def packs_of(self, size: int) -> RowVariant:
+        return self._way(f"packs of {size}")
+
+    def _way(self, name: str) -> RowVariant:
         variant = self.variant
-        answers = AnswerStore(variant.asking.request, warn, "check", variant.answers.key, name, keeps_invalid=True)
+        answers = AnswerStore(
+            variant.asking.request, self._warn, "check", variant.answers.key, name, keeps_invalid=True
+        )
         way = RowVariant(variant.asking, variant.prompts, answers, values=variant.values)
         way.engine = variant.engine
         return way
@@ -108,7 +110,7 @@ class Check:
 
     def _affordable_rows(self) -> int:
         """Counted in tokens sent, so that the answer is the same for a model with no price."""
-        left, request = self.variant.answers.to_ask, self.variant.asking.request
+        left, request = self.rows_left, self.variant.asking.request
         if not (left and self._places and self._size > 1):
             return 0
         sample = [it for it, _ in sample_of(self.variant.prompts, sorted(self._places[:_FEWEST_ROWS]), request)]

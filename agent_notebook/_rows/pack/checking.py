@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from ..._core import shared_loop
 from ..._core.errors import Failure
@@ -26,37 +27,49 @@ from .packs import Pack, ended
 _FIX = "Use a smaller --pack, or none."
 
 
+class InBatches(Protocol):
+    def count_sent(self) -> int: ...
+
+    async def check(self, check: Check, feed: CheckFeed) -> None: ...
+
+
 @dataclass(frozen=True)
 class Checking:
     job: JobLifecycle
     progress: Progress
     rules: Rules
     warnings: JobWarnings
+    batches: InBatches | None = None  # only a map has them, so there is then one variant
 
     async def run(self, variants: Sequence[RowVariant], bulk: Callable[[], Sample]) -> None:
         """`bulk` samples the rest of the job, so that the question of cost comes before the check is paid for."""
         began, packed = time.monotonic(), [it for it in variants if it.asking.pack > 1 and not it.repeat]
-        checks = await shared_loop.in_thread(lambda: [Check(it, self.warnings.add) for it in packed])
+        sent = await shared_loop.in_thread(self.batches.count_sent) if self.batches else 0
+        checks = await shared_loop.in_thread(lambda: [Check(it, self.warnings.add, sent) for it in packed])
         try:
-            await self._ask(_CheckFeed(checks, bulk), Transports(packed))
+            await self._ask(checks[0], CheckFeed(checks, bulk), Transports(packed))
             for check in checks:
-                await self._report(check, has_rows_left=_has_rows_left(check.variant, variants))
+                await self._report(check, has_rows_left=_rows_left(check.variant, variants) > sent)
         except BaseException:
             (transports := Transports(packed)).withdraw()
             transports.close()
             raise
         self.job.transcript.discount_pause(self.progress, time.monotonic() - began)
 
-    async def _ask(self, feed: _CheckFeed, transports: Transports) -> None:
+    async def _ask(self, first: Check, feed: CheckFeed, transports: Transports) -> None:
         await shared_loop.in_thread(feed.prepare)
-        if not feed.count_left():
-            return
         transcript = self.job.transcript
-        transcript.add(notice := Notice("First, some random rows are asked both packed and singly, as a check."))
+        notice = Notice("First, some random rows are asked both packed and singly, as a check.")
+        if is_announced := bool(feed.count_left()):
+            transcript.add(notice)
         try:
-            await Scheduler(self.job, self.progress, feed, self.rules, _KeptOpen(transports.can_stop_rows)).run()
+            if self.batches:
+                await self.batches.check(first, feed)
+            if feed.count_left():
+                await Scheduler(self.job, self.progress, feed, self.rules, _KeptOpen(transports.can_stop_rows)).run()
         finally:
-            transcript.remove(notice)
+            if is_announced:
+                transcript.remove(notice)
             transcript.count_check(self.progress, transcript.spent_usd)
 
     async def _report(self, check: Check, *, has_rows_left: bool) -> None:
@@ -75,8 +88,8 @@ class Checking:
             self.job.transcript.add(notice)
 
 
-def _has_rows_left(variant: RowVariant, variants: Sequence[RowVariant]) -> bool:
-    return any(it.answers.to_ask for it in variants if it.number == variant.number)
+def _rows_left(variant: RowVariant, variants: Sequence[RowVariant]) -> int:
+    return sum(it.answers.to_ask for it in variants if it.number == variant.number)
 
 
 @dataclass
@@ -90,29 +103,29 @@ class _KeptOpen:
     def close(self) -> None: ...
 
 
-class _CheckFeed:
+class CheckFeed:
     def __init__(self, checks: list[Check], bulk: Callable[[], Sample]) -> None:
         self._checks, self._bulk = {way: check for check in checks for way in check.answers}, bulk
-        self._tasks: list[Pack | RowTask] = []
+        self.requests: list[Pack | RowTask] = []
 
     def prepare(self) -> None:
-        self._tasks = [task for check in dict.fromkeys(self._checks.values()) for task in check.tasks()]
+        self.requests = [task for check in dict.fromkeys(self._checks.values()) for task in check.tasks()]
 
     def count_left(self) -> int:
-        return len(self._tasks)
+        return len(self.requests)
 
     def sample(self) -> Sample:
         yield from self._bulk()
-        for task in self._tasks:
+        for task in self.requests:
             with suppress(Failure):  # a row that cannot be sent costs nothing
                 yield replace(task.request(), row_count=0), 1
 
     def take_next(self) -> list[Pack | RowTask]:
-        tasks, self._tasks = self._tasks, []
+        tasks, self.requests = self.requests, []
         return tasks
 
     def take_last(self) -> Pack | RowTask:
-        return self._tasks.pop()
+        return self.requests.pop()
 
     def request_for(self, task: Pack | RowTask) -> Request:
         return task.request()
@@ -127,11 +140,15 @@ class _CheckFeed:
         settled = await settle(task, row)
         for answered in settled.ended:
             await self._keep(*answered)
-        for alone in (it for it in settled.again if isinstance(it, RowTask)):  # the job too would ask it singly
-            unanswered = Transcript()
-            unanswered.set_scripted(row.transcript.summary.scripted)
-            await self._keep(alone, ended(alone, unanswered, Failure("output", "Its pack had no answer for it.")))
+        for alone in (it for it in settled.again if isinstance(it, RowTask)):
+            await self.left_out(alone, row.transcript)
         return [it for it in settled.again if isinstance(it, Pack)]
+
+    async def left_out(self, task: RowTask, pack: Transcript) -> None:
+        """The job would ask it singly, so it has no packed answer to compare."""
+        unanswered = Transcript()
+        unanswered.set_scripted(pack.summary.scripted)
+        await self._keep(task, ended(task, unanswered, Failure("output", "Its pack had no answer for it.")))
 
     def row_of(self, task: Pack | RowTask) -> int:
         return task.row

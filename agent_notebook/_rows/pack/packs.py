@@ -47,6 +47,9 @@ class Pack:
     tasks: list[RowTask]  # two or more, of one variant
     last_reply: Reply | None = None
     is_too_large: bool = False  # as `request` found, or it has a row that cannot be sent
+    # A batch's pack may be collected for only some of its rows: then their numbers, and how many were sent.
+    numbers: Sequence[int] = ()
+    sent: int = 0
 
     text = ""
     has_media = True  # so that its request is made off the shared loop
@@ -91,10 +94,11 @@ class Pack:
             if self.is_too_large:
                 return Settled([], cut(self.tasks))
             if reply.cause in _OF_THE_PACK:
-                return Settled([], [together(self.tasks[: count // 2]), together(self.tasks[count // 2 :])])
+                halves = self.tasks[: count // 2], self.tasks[count // 2 :]
+                return Settled([], [together(half) for half in halves if half])
             return Settled([(task, ended(task, _share(task, asked, count), reply)) for task in self.tasks], [])
-        settled, replies = Settled([], []), self.variant.asking.pack_form.replies(reply, count)
-        for number, task in enumerate(self.tasks, 1):
+        settled, replies = Settled([], []), self.variant.asking.pack_form.replies(reply, self.sent or count)
+        for number, task in zip(self.numbers or range(1, count + 1), self.tasks, strict=True):
             if outcome := _valid(task, replies.get(number)):
                 row = _share(task, asked, count)
                 if recorder := task.variant.answers.recorder(task.key, row):
