@@ -13,7 +13,7 @@ from .._core.transcript import RateLimits
 
 _SHARE_OF_RATE = 0.98  # so that room builds up for requests that arrive in a bunch
 _CATCH_UP_SECONDS = 0.02  # a timer wakes late, and the next request makes up for that much
-_RESERVE_SECONDS = 2  # of a limit, left for others who use the key
+_RESERVE_SECONDS = 1  # of a limit, left for others who use the key
 _REPLIES_AVERAGED = 50
 
 

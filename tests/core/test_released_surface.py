@@ -27,7 +27,7 @@ def new_agent(
 ): ...
 def run(self, prompt, *, inputs=None, schema=None, cells=None, display=True, **overrides): ...
 def map_rows(
-    self, frame, prompt, *, schema=None, concurrency=4, executor=None, inputs=None,
+    self, frame, prompt, *, schema=None, concurrency=None, executor=None, inputs=None,  # was 4: see CHANGELOG.md
     sample=None, seed=0, explode=False, batch=False, display=True, **overrides,
 ): ...  # fmt: skip
 def compare(
