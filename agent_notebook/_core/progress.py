@@ -11,6 +11,7 @@ from .transcript import Column, Image, JobPart, Json, Summary, Transcript
 
 BATCH_ENGINE = "batch, half price"
 FAILURES_SHOWN = 20
+SUGGESTED_PACK = 25
 ERROR_COLUMN = "agent_error"
 
 
@@ -87,6 +88,7 @@ class Progress(JobPart):
     asked: int = 0
     asking_since: float = 0.0
     check_usd: float = 0.0  # spent on checking packed answers, before the first row
+    packing_saves: float = 0.0  # after a sample: the share of the whole frame's cost that `SUGGESTED_PACK` would save
     inputs: ShownInputs = field(default_factory=ShownInputs)
     shown_row: ShownRow | None = None
     # Of the rows in `inputs`, by position. It only grows, and a later entry replaces an earlier one.
@@ -158,6 +160,9 @@ class JobTranscript(Transcript):
 
     def count_check(self, progress: Progress, cost_usd: float) -> None:
         self._set(progress, check_usd=cost_usd)
+
+    def suggest_packing(self, progress: Progress, share_saved: float) -> None:
+        self._set(progress, packing_saves=share_saved)
 
     def count_extra_rows(self, progress: Progress, rows: int) -> None:
         with self.lock:

@@ -21,7 +21,7 @@ from .prompts import Prompts
 USUAL_ANSWER_TOKENS = 300
 _BYTES_PER_TOKEN, _PDF_BYTES_PER_TOKEN = 3.5, 25
 _IMAGE_HEADER_CHARS = 2**17
-_SYSTEM_TOKENS, _TOOL_TOKENS = 70, 350  # our own system prompt; what the service adds to a request with a tool
+_SYSTEM_TOKENS, TOOL_TOKENS = 70, 350  # our own system prompt; what the service adds to a request with a tool
 _SAMPLED_ROWS, _SAMPLED_MEDIA_ROWS = 100, 12
 _ROWS_TO_LEARN = 3
 
@@ -79,7 +79,7 @@ class Estimate:
         shared: list[str | Image] = [str(setup.options["system_prompt"]), setup.append_system]
         shared += [request.prompt[: request.shared_chars], json.dumps(schema) if schema else ""]
         shared += [request.context.text, *request.context.images] if request.context else []
-        self._shared_tokens = _SYSTEM_TOKENS + (_TOOL_TOKENS if schema else 0) + sum(map(self._tokens, shared))
+        self._shared_tokens = _SYSTEM_TOKENS + (TOOL_TOKENS if schema else 0) + sum(map(self._tokens, shared))
         self._is_cached = rate == 1 and self._shared_tokens >= model.least_cached  # in a batch that is not certain
         # In a batch, any row may be the one to write the one-hour cache, which costs double.
         self._write_factor = 2 if rate < 1 and self._shared_tokens >= model.least_cached else 1

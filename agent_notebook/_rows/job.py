@@ -11,7 +11,7 @@ from typing import Any, Literal
 from .._claude.endpoint import is_scripted
 from .._core import shared_loop
 from .._core.errors import BadInput
-from .._core.progress import ERROR_COLUMN, JobTranscript, Progress
+from .._core.progress import ERROR_COLUMN, SUGGESTED_PACK, JobTranscript, Progress
 from .._core.transcript import Json, Notice
 from .._hosts.host import Host
 from .._requests.defaults import CONFIRM_USD
@@ -26,6 +26,7 @@ from .explode import ONE_ITEM, exploded, item_columns, schema_of_items
 from .job_lifecycle import JobLifecycle
 from .job_warnings import JobWarnings
 from .new_columns import check_names
+from .pack.saving import share_saved
 from .request_preview import RequestPreview
 from .results import Results, ResultTable, result_columns
 from .row_job import RowJob
@@ -182,8 +183,16 @@ class MapJob:
         try:
             await self._job.run()
             self._point_to_review()
+            await self._suggest_packing()
         finally:
             self._table = await shared_loop.in_thread(self._tabulate)
+
+    async def _suggest_packing(self) -> None:
+        asking, rows = self._asking, self._source.full_length
+        could_help = asking.pack == 1 and not (asking.has_tools or self._prompts.has_media) and rows > SUGGESTED_PACK
+        if could_help and rows > len(self._source) and (usage := self._results.mean_usage()):
+            share = await shared_loop.in_thread(share_saved, self._prompts, self._request, usage, rows)
+            self.transcript.suggest_packing(self._progress, share)
 
     def _point_to_review(self) -> None:
         """A mean of the model's labels is what comes next, and it is biased."""

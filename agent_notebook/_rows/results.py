@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -46,6 +47,8 @@ class Results:
         self._by_place: dict[int, Json] = {}
         self._shown_rows: dict[int, list[int]] = {}  # by place: the rows that the table on the page has room for
         self._prepared = False
+        self._usage: Counter[str] = Counter()  # of the rows that this run has had answered
+        self._answered = 0
 
     def prepare(self) -> Iterator[None]:
         inputs = shown_inputs(self._prompts.source, self._prompts.columns, self._prompts.text_columns)
@@ -80,12 +83,17 @@ class Results:
             self._transcript.set_model(row.transcript.summary.model)
         if row.result:
             self._keep(place, row.result)
+            self._usage.update({kind: it for kind, it in row.transcript.summary.usage.items() if type(it) is int})
+            self._answered += 1
             self._transcript.count_done(self._progress, copies, self._shown([place], self._by_place))
         else:
             self._by_place[place] = {ERROR_COLUMN: encodable(str(row.error))}
             shown, label = self._shown([place], self._by_place), self._prompts.source.label(task.row)
             self._transcript.count_failed(self._progress, copies, shown, label, row.transcript)
         return []
+
+    def mean_usage(self) -> dict[str, float]:
+        return {kind: tokens / self._answered for kind, tokens in self._usage.items()}
 
     def table(self, taken: list[str]) -> ResultTable:
         """`taken` are the input's own columns."""

@@ -3,13 +3,13 @@
 import pytest
 from live.map_checks import MOODS, REVIEWS, MapChecks
 
-from agent_notebook.testing import HttpError, structured
+from agent_notebook.testing import HttpError, row_by_row, structured
 
 
 @pytest.fixture(autouse=True)
 def labelling(model):
     model.count_tokens = True
-    model.respond = lambda request: structured({"mood": MOODS[request.prompt.endswith(REVIEWS[1])]})
+    model.respond = row_by_row(lambda request: structured({"mood": MOODS[request.prompt.endswith(REVIEWS[1])]}))
 
 
 class TestScriptedModel(MapChecks):

@@ -30,6 +30,12 @@ class MapChecks:
         label(tmp_path, f"Job {uuid.uuid4()}. " + "Weigh every word with care. " * 200 + "Label:", max_budget_usd=0.25)
         assert re.search(r"direct API.*prompt cache saved", capsys.readouterr().out)
 
+    @pytest.mark.parametrize("way", ENGINES)
+    def test_a_pack_answers_all_its_rows(self, tmp_path, capsys, way):
+        assert label(tmp_path, pack=2, env=ENGINES[way], max_budget_usd=0.25) > 0
+        shown = capsys.readouterr().out
+        assert (way in shown, "Asked again singly" in shown) == (True, False)
+
     def test_a_wrong_key_is_named(self, tmp_path):
         with pytest.raises(CredentialsError, match="rejected ANTHROPIC_API_KEY"):
             label(tmp_path, env={"ANTHROPIC_API_KEY": "not-a-real-key", "ANTHROPIC_AUTH_TOKEN": ""})

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from ..._core.limits import cut, one_line, plural
-from ..._core.progress import BATCH_ENGINE, JobTranscript, Progress
+from ..._core.progress import BATCH_ENGINE, SUGGESTED_PACK, JobTranscript, Progress
 from ..._core.transcript import STALLED, Context, Notice, Summary, Transcript, Update
 from .calls import icon_html
 from .compare_view import CompareView
@@ -33,6 +33,8 @@ from .questions import question_html
 from .request_fold import request_html
 from .run_view import RunView
 from .safe import escape
+
+_SHARE_WORTH_PACKING, _USD_WORTH_PACKING = 0.2, 0.1  # the least saving that a sample's footer mentions
 
 
 class MapView:
@@ -144,7 +146,10 @@ def _cost_facts(summary: Summary, progress: Progress, *, is_waiting: bool) -> li
     if answered > 0 and summary.duration is None and not is_waiting:
         facts = [f"est. {dollars(spent)} of about {dollars(progress.projected(spent))}"]
     elif answered > 0 and summary.duration is not None and progress.full_length > progress.total:
-        facts.append(f"about {dollars(spent / answered * progress.full_length)} for all rows")
+        whole = (spent - progress.check_usd) / answered * progress.full_length + progress.check_usd
+        facts.append(f"about {dollars(whole)} for all rows")
+        if progress.packing_saves >= _SHARE_WORTH_PACKING and whole * progress.packing_saves >= _USD_WORTH_PACKING:
+            facts.append(f"--pack {SUGGESTED_PACK} would save about {dollars(whole * progress.packing_saves)}")
     if summary.saved_usd > 0:
         facts.append(f"prompt cache saved {dollars(summary.saved_usd)}")
     return facts

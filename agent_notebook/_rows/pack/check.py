@@ -22,8 +22,8 @@ from ..tasks import RowTask, RowVariant
 from .agreement import agreements, compared_fields
 from .packs import Pack, cut, most_rows
 
-_ROWS, _FEWEST_ROWS = 50, 10
-_SHARE_OF_SAVING = 0.5  # that the check may cost
+CHECKED_ROWS, _FEWEST_ROWS = 50, 10
+SHARE_OF_SAVING = 0.5  # that the check may cost
 _FIELDS_SHOWN = 3
 
 
@@ -38,7 +38,9 @@ class Check:
         # By place. None where the model gave no valid answer.
         self.answers: dict[RowVariant, dict[int, Json | None]] = {it: {} for it in (self.packed, *self._singles)}
         # A key is a hash, so the lowest are a random sample, and much the same one when rows are added.
-        self._keys = heapq.nsmallest(self._in_whole_packs(_ROWS), variant.prompts.places) if self._readers else []
+        self._keys = (
+            heapq.nsmallest(self._in_whole_packs(CHECKED_ROWS), variant.prompts.places) if self._readers else []
+        )
         self._places = [variant.prompts.places[key] for key in self._keys]
         self._was_asked = False
 
@@ -71,7 +73,7 @@ class Check:
     def report(self) -> tuple[Notice, bool]:
         """With whether packing clearly changes the answers."""
         subject = f"Packing {self.variant.label}" if self.variant.label else "Packing"
-        trios = ([answers.get(place) for answers in self.answers.values()] for place in self._places[:_ROWS])
+        trios = ([answers.get(place) for answers in self.answers.values()] for place in self._places[:CHECKED_ROWS])
         rows = [answers for trio in trios if len(answers := [it for it in trio if it is not None]) == len(trio)]
         if not self._readers:
             return Notice(f"{subject} was not checked against single rows, since free text is not compared."), False
@@ -118,8 +120,8 @@ class Check:
             return 0
         estimate = Estimate(sample[0])
         shared, own = estimate.shared_tokens, sum(map(estimate.own_tokens, sample)) / len(sample)
-        allowed = _SHARE_OF_SAVING * shared * (left - math.ceil(left / self._size))
-        for rows in range(min(_ROWS, len(self._places)), _FEWEST_ROWS - 1, -1):
+        allowed = SHARE_OF_SAVING * shared * (left - math.ceil(left / self._size))
+        for rows in range(min(CHECKED_ROWS, len(self._places)), _FEWEST_ROWS - 1, -1):
             packed = min(self._in_whole_packs(rows), len(self._places))
             if 2 * rows * (shared + own) + packed * (own + shared / self._size) <= allowed:
                 return rows
