@@ -5,7 +5,7 @@ LAB := --notebook-dir=notebooks notebooks/1-quickstart.ipynb $(if $(filter 0,$(s
 # Tests wait for about half of their time, so two cores keep more than two workers busy.
 PYTEST := $(BIN)/python -m pytest --dist worksteal --durations=20
 
-.PHONY: demo lab test test-quick bytecode lint guides pictures test-live bench bench-estimates compare-local estimate-local
+.PHONY: demo lab test test-quick bytecode lint guides pictures test-live bench bench-estimates bench-packing compare-local estimate-local
 
 demo: $(VENV)/.demo  ## JupyterLab with a scripted model; needs no key
 	$(BIN)/python -m agent_notebook.testing $(LAB)
@@ -42,6 +42,9 @@ bench: $(VENV)/.dev $(VENV)/.bench
 
 bench-estimates: $(VENV)/.dev $(VENV)/.bench  ## how often estimates hold the truth, beside ppi-python
 	PYTHONPATH=tests $(BIN)/python -m benchmarks.estimates $(ARGS)
+
+bench-packing: $(VENV)/.dev $(VENV)/.bench  ## what --pack saves, beside single rows and chatlas; needs DATA
+	$(BIN)/python -m benchmarks.packing --data "$(DATA)"
 
 compare-local: $(VENV)/.dev  ## a comparison on a local server, checked against a separate count; needs URL and DATA
 	$(BIN)/python -m benchmarks.local_model --url "$(URL)" --data "$(DATA)" $(ARGS)
