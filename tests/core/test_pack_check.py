@@ -8,7 +8,7 @@ from agent_notebook import AgentError
 from agent_notebook._rows.job import MapJob
 from agent_notebook._rows.pack.agreement import agreements, compared_fields
 from agent_notebook._values.tables.schema import parse_schema
-from agent_notebook.testing import row_by_row, structured
+from agent_notebook.testing import row_by_row, structured, text
 
 ROWS = [f"The food at table {number} was fine." for number in range(400)]
 
@@ -89,7 +89,7 @@ def test_free_text_and_small_jobs_ask_no_singles(model, label):
     label(schema="label: str")
     assert "free text is not compared" in label.said and asked(model) == (16, 0)
     label(ROWS[:30])
-    assert "would cost most of what it saves" in label.said and asked(model) == (2, 0)
+    assert "would cost too much of the saving" in label.said and asked(model) == (2, 0)
 
 
 @pytest.mark.parametrize("rows", [50, 100])
@@ -139,3 +139,16 @@ def test_lists_are_compared_in_any_order_and_items_by_field():
     assert readers["tags"]({"tags": [2, 1]}) == readers["tags"]({"tags": [1, 2]}) != readers["tags"]({"tags": [1]})
     readers, free = compared_fields(parse_schema("name: str, age: int"))
     assert free == ["name"] and readers["age"]({"answer": [{"name": "a", "age": 3}]}) == [3]
+
+
+def test_the_check_leaves_most_of_a_budget_to_the_rows(model, label):
+    labelling(model)
+    with pytest.warns(UserWarning, match="too much of the saving or the budget"):
+        assert label(max_budget_usd=0.1).label.count() == len(ROWS)
+
+
+def test_packing_is_given_up_where_no_pack_is_answered(model, label):
+    model.respond = lambda request: text("No.").ending("refusal") if request.rows else structured({"label": "free"})
+    assert label(schema="label: str", concurrency=1).label.count() == len(ROWS)
+    packs, singles = asked(model)
+    assert (packs < 15, singles) == (True, len(ROWS))

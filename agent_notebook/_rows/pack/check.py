@@ -24,6 +24,7 @@ from .packs import Pack, cut, most_rows
 
 CHECKED_ROWS, _FEWEST_ROWS = 50, 10
 SHARE_OF_SAVING = 0.5  # that the check may cost
+_SHARE_OF_BUDGET, _ANSWER_TOKENS = 0.25, 50
 _FIELDS_SHOWN = 3
 
 
@@ -80,8 +81,16 @@ class Check:
         if len(rows) < _FEWEST_ROWS and self._was_asked:
             return Notice(f"{subject} could not be checked: too few rows were answered both ways.", True), False
         if len(rows) < _FEWEST_ROWS:
-            why = "a check would cost most of what it saves here" if self.rows_left else "no row was left to send"
-            return Notice(f"{subject} was not checked against single rows, since {why}."), False
+            why = (
+                "a check would cost too much of the saving or the budget"
+                if self.rows_left
+                else "no row was left to send"
+            )
+            source = self.variant.prompts.source
+            later = " A run on all the rows may pay for one, on top of this rate." * (len(source) < source.full_length)
+            return Notice(
+                f"{subject} was not checked against single rows, since {why}.{later}", bool(self.rows_left)
+            ), False
         found = agreements(self._readers, rows)
         is_changed = found[0].is_changed
         words = [f"{subject} changes the answers." if is_changed else f"{subject} was checked on random rows."]
@@ -121,6 +130,10 @@ class Check:
         estimate = Estimate(sample[0])
         shared, own = estimate.shared_tokens, sum(map(estimate.own_tokens, sample)) / len(sample)
         allowed = SHARE_OF_SAVING * shared * (left - math.ceil(left / self._size))
+        if (budget := self.variant.asking.budget_usd) is not None and (usd := estimate.input_usd(1)):
+            allowed = min(
+                allowed, _SHARE_OF_BUDGET * budget * (shared + own) / (estimate.rest_usd(_ANSWER_TOKENS) + own * usd)
+            )
         for rows in range(min(CHECKED_ROWS, len(self._places)), _FEWEST_ROWS - 1, -1):
             packed = min(self._in_whole_packs(rows), len(self._places))
             if 2 * rows * (shared + own) + packed * (own + shared / self._size) <= allowed:

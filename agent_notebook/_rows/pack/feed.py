@@ -20,6 +20,7 @@ from ..tasks import RowTask, RowVariant
 from .packs import Pack, Settled, cut, most_rows, together
 
 _ROWS_AT_A_TIME = 200
+_SMALL_PACK, _FAILURES_TO_GIVE_UP = 3, 4
 _SAMPLED_ROWS, _SAMPLED_MEDIA_ROWS = 200, 20
 
 
@@ -40,6 +41,7 @@ class PackFeed:
                 self._groups.append(filling[number])
             filling[number].append(code)
         self._settled: dict[Pack, Settled] = {}  # between a reply and its `finish`
+        self._has_worked, self._small_failures = False, 0
         self.asked_again = 0  # rows that a pack's reply left without a sure and valid answer
 
     def count_left(self) -> int:
@@ -76,6 +78,9 @@ class PackFeed:
         return together(self._backlog.tasks(self._groups.pop())) if self._groups else self._following.pop()
 
     def request_for(self, task: Pack | RowTask) -> Request:
+        if isinstance(task, Pack) and self._is_hopeless:
+            task.is_too_large = True
+            raise Failure("input", "No pack has been answered.")
         return task.request()
 
     def begin(self, task: Pack | RowTask, row: Transcript) -> Recorder | None:
@@ -92,7 +97,11 @@ class PackFeed:
         if settled := self._settled.pop(task, None):
             self.asked_again += len(settled.again)
         settled = settled or await settle(task, row)
+        self._has_worked = self._has_worked or any(row.result for _, row in settled.ended)
+        self._small_failures += len(task.tasks) <= _SMALL_PACK and not settled.ended
         following = settled.again
+        if self._is_hopeless:
+            following = [row for it in following for row in (it.tasks if isinstance(it, Pack) else [it])]
         for ended in settled.ended:
             following += await self._backlog.finish(*ended)
         return following
@@ -102,6 +111,11 @@ class PackFeed:
 
     def label_of(self, row: int) -> str:
         return self._backlog.label_of(row)
+
+    @property
+    def _is_hopeless(self) -> bool:
+        """Where even the smallest packs fail, halving all the others would only cost more than single rows."""
+        return not self._has_worked and self._small_failures >= _FAILURES_TO_GIVE_UP
 
 
 async def settle(pack: Pack, asked: Lifecycle[Outcome]) -> Settled:
