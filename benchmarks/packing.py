@@ -9,8 +9,10 @@ import random
 import sys
 import tempfile
 import time
+import warnings
 import zlib
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Literal
 
@@ -27,6 +29,7 @@ TASK = "Is this review positive or negative?\n\n"
 PACK, MANY, CHATLAS_ROWS = 25, 10_000, 500
 REQUESTS_A_MINUTE, FIRST_TOKEN_SECONDS, TOKENS_A_SECOND = 50, 1.0, 50
 CLOCK = 20  # times as fast as a real one
+_LOOP = asyncio.new_event_loop()  # chatlas closes a client only when it is collected, and needs its loop then
 
 
 class Label(BaseModel):
@@ -74,11 +77,12 @@ def _chatlas(reviews: list[str]) -> None:
     from chatlas import ChatAnthropic, parallel_chat_structured
 
     prompts = [TASK + review for review in reviews]
-    job = parallel_chat_structured(ChatAnthropic(model=MODEL), prompts, Label, rpm=REQUESTS_A_MINUTE * CLOCK)
-    assert [result.data.mood for result in _LOOP.run_until_complete(job)] == list(map(mood_of, prompts))
-
-
-_LOOP = asyncio.new_event_loop()  # chatlas closes a client only when it is collected, and needs its loop then
+    chat = ChatAnthropic(model=MODEL, kwargs={"max_retries": 30})  # `rpm` alone lets bursts through, and rows fail
+    with redirect_stdout(sys.stderr):  # its progress bar
+        results = _LOOP.run_until_complete(
+            parallel_chat_structured(chat, prompts, Label, rpm=REQUESTS_A_MINUTE * CLOCK)
+        )
+    assert [result.data.mood for result in results] == list(map(mood_of, prompts))
 
 
 def _spent(reviews: list[str], pack: int) -> tuple[int, int, float]:
@@ -105,7 +109,9 @@ def tokens(reviews: list[str], most: float, target: str) -> Row:
 def under_a_limit(reviews: list[str]) -> Row:
     def rate(label, rows: list[str]) -> tuple[float, int]:
         with ScriptedModel(_label_in_time, count_tokens=True, tokens_a_second=TOKENS_A_SECOND * CLOCK) as model:
-            label(rows[:2])  # for the imports
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # that two rows are too few to check
+                label(rows[:2])  # for the imports
             model.limits = Limits({"requests": REQUESTS_A_MINUTE * CLOCK}, seconds=60 / CLOCK)
             began = time.perf_counter()
             label(rows)

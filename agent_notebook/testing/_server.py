@@ -177,7 +177,7 @@ class ScriptedModel:
     def _answer(
         self, data: bytes, has_key: bool, headers: dict[str, str] | None = None
     ) -> tuple[Json, list[Block] | bytes, Json]:
-        """The request's body, its reply and the usage to report, or an `HttpError`. A batch has no `headers` to fill."""
+        """The request's body, its reply and the usage to report, or an `HttpError`. A batch has no `headers`."""
         try:
             body = read_request(data, has_key=has_key)
             check_request(body)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import anthropic
 import pytest
+from core.test_batch import MODEL, files, left_running, sent
 
 from agent_notebook import Agent, AgentError, LimitError
 from agent_notebook._claude.direct.prices import price_of
 from agent_notebook._rows.batch import service, watch
 from agent_notebook.testing import HttpError, row_by_row, structured, text
 
-from core.test_batch import MODEL, files, left_running, sent
-
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-2-packed-batch"
 HALF_PRICE = price_of(MODEL, {"input_tokens": 100, "output_tokens": 50}).cost_usd / 2
+pytestmark = pytest.mark.filterwarnings("ignore:Packing was not checked")
 NUMBERS = [str(number) for number in range(600)]
 shout = row_by_row(lambda request: request.prompt.upper())
 is_odd = row_by_row(lambda request: structured({"odd": int(request.prompt) % 2 == 1}))
@@ -104,6 +104,25 @@ def test_a_pack_is_split_until_one_row_fails_alone(model, fault):
     model.respond = lambda request: bad if "c" in asked(model)[-1] else shout(request)
     assert answers(mapped("abcdefgh")) == "AB-DEFGH"
     assert (asked(model), sent(model), files()) == (["abcd", "efgh", "ab", "cd", "c", "d"], [2, 2, 2], [])
+
+
+def test_where_every_pack_fails_the_rows_soon_go_singly(model):
+    model.respond = lambda request: text("No").ending("refusal") if request.rows else "Yes"
+    assert set(mapped(NUMBERS[:160], pack=16).answer) == {"Yes"}
+    assert sum(bool(request.rows) for request in model.requests) == 10 + 20 + 6
+
+
+def test_packs_go_again_without_strict_where_that_is_refused(model):
+    refusal = HttpError(400, "tools.0.strict: Extra inputs are not permitted")
+    model.respond = lambda request: refusal if '"strict": true' in request.text else shout(request)
+    assert answers(mapped("abcdefgh")) == "ABCDEFGH"
+    assert asked(model) == ["abcd", "efgh"] * 2
+
+
+def test_a_pack_that_is_too_large_for_a_batch_is_halved(model):
+    model.batches.max_bytes, rows = 4000, [letter * 1000 for letter in "abcd"]
+    assert answers(mapped(rows)) == "".join(rows).upper()
+    assert [len(request.rows) for request in model.requests] == [2, 2]
 
 
 def test_an_expired_pack_fails_its_rows_and_a_bad_row_fails_alone(model):

@@ -18,6 +18,7 @@ def test_a_packs_rows_are_what_each_would_ask_alone(model, prompt, schema):
     assert [len(request.rows) for request in model.requests] == [0, 0, 0, 3]
 
 
+@pytest.mark.filterwarnings("ignore:Packing was not checked")
 def test_the_demo_labels_a_pack(model):
     model.respond, schema = _demo.respond, "mood: happy|neutral|angry, product: str?"
     reviews = ["I love this lamp.", "It broke."]

@@ -35,6 +35,8 @@ from .sender import Sender, Sending
 from .service import BatchService
 from .watch import Watch, named
 
+_FAILED_HALVES_TO_GIVE_UP = 4
+
 
 class BatchJob:
     """Make it off the shared loop."""
@@ -51,6 +53,7 @@ class BatchJob:
         self._regrouped: dict[int, Group] = {}  # by code: how a row goes next, after a pack did not answer it
         self._pack_setup = parts.variant.asking.for_packs.setup()
         self._has_cut_packs = self._sent_strict_packs = False
+        self._has_answered_pack, self._failed_halves = False, 0
         self.asked_again: set[int] = set()  # the rows that a pack's reply left out
         self._settled: set[str] = set()
         self._was_cancelled = False
@@ -195,7 +198,13 @@ class BatchJob:
         settled = await shared_loop.in_thread(pack.settle, reply, asked)
         for task, row in settled.ended:
             await self._end(task, row)
-        for request in settled.again:
+        self._has_answered_pack |= any(row.result for _, row in settled.ended)
+        self._failed_halves += isinstance(reply, Failure) and self._rows.code_of(pack.tasks[0]) in self._regrouped
+        again = settled.again
+        # Where halves fail too, halving them all the way down would cost more than single rows, and take many batches.
+        if not self._has_answered_pack and self._failed_halves >= _FAILED_HALVES_TO_GIVE_UP:
+            again = [task for it in again for task in (it.tasks if isinstance(it, Pack) else [it])]
+        for request in again:
             group = group_of(request, self._rows)
             self._regrouped |= dict.fromkeys(group, group)
             if isinstance(request, RowTask):
