@@ -20,7 +20,7 @@ from .labellers import LABELLERS
 from .model import ModelProcess, Row
 
 _WIDTH = 64
-_ROUNDS = 3
+_ROUNDS = 5
 _LIMIT = 50  # requests a second
 _STATED_LIMITS = [  # each allows 50 requests a second, of 100 tokens in and 50 out; and the seconds that it holds
     ({"requests": 3000}, 1),

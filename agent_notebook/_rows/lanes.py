@@ -54,8 +54,9 @@ class Lanes:
 
     @property
     def width(self) -> int:
+        """Of the job. It has room for rows that are being recorded, so that they keep no request waiting."""
         direct = {route.lane for route in self._routes if route.is_direct}
-        return self._concurrency or sum(lane.width.now for lane in direct) or START
+        return self._concurrency or sum(lane.width.now * 5 // 4 for lane in direct) or START
 
     @property
     def in_flight(self) -> int:

@@ -14,6 +14,7 @@ from statistics import fmean
 START, CEILING = 4, 128
 _FLOOR = 2  # so that a server with one slot has its next request at hand
 _IN_STEP = 0.7  # the slope of log time on log load past which twice the width buys under a quarter more
+_NO_SLOWER = 0.15  # in log time; the first climb then takes two steps at once
 _STANDARD_ERRORS = 2
 # One long row delays all that queue behind it, which blurs the slope. So less is asked of it when requests are slow.
 _SLOW, _IN_STEP_WHEN_SLOW = math.log(3), 0.35
@@ -53,7 +54,7 @@ class _Timing:
 class Width:
     def __init__(self) -> None:
         self.now = START
-        self._step = 0  # that led to this width: 1 up, -1 down, or 0 after a rest
+        self._step = 0  # that led to this width, in doublings; 0 after a rest
         self._before: _Timing | None = None
         self._quickest = math.inf  # log time
         self._trial: list[Flight] = []
@@ -89,7 +90,8 @@ class Width:
         if before is None or not self._step:
             self._move(-1 if is_slow and self.now > _FLOOR else 1)
         elif self._step > 0 and not timing.only_queues_beyond(before, is_slow=is_slow):
-            self._move(1)
+            is_no_slower = self._least_trial == START and abs(timing.time - before.time) < _NO_SLOWER
+            self._move(2 if is_no_slower and self.now * 4 <= CEILING else 1)
         elif self._step > 0 or before.only_queues_beyond(timing, is_slow=is_slow):
             self._least_trial = _CAREFUL_TRIAL
             self._move(-1)

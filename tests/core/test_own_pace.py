@@ -209,11 +209,11 @@ def test_the_footer_gives_the_stated_limit_and_the_rows_in_flight(model, capsys)
 def test_rows_in_flight_do_not_carry_a_job_past_the_question(model):
     """Answers grow long late, when the job would otherwise be wide."""
     model.count_tokens = True
-    crowd(model, 0.25, reply=lambda request: "word" * (1000 if int(request.prompt) >= 60 else 1))
+    crowd(model, 0.25, reply=lambda request: "word" * (1000 if int(request.prompt) >= 28 else 1))
     with pytest.raises(LimitError, match="projected") as refusal:
-        mapped(180, model="claude-sonnet-4-6", confirm_usd=1)
+        mapped(90, model="claude-sonnet-4-6", confirm_usd=0.5)
     assert float(re.search(r"spent \$([\d.]+\d)", str(refusal.value))[1]) > 0.1
-    assert (len(model.requests) - 60) * 0.015 <= 1
+    assert (len(model.requests) - 28) * 0.015 <= 0.5
 
 
 def test_a_wide_job_whose_rows_begin_to_fail_sends_few_more(model):
