@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
     from ._agent import Agent
     from ._measure.comparison import Comparison
+    from ._measure.improve.improvement import Improvement
     from ._measure.review.estimates import estimate
     from ._turns.run import Run
     from ._turns.tool_call import ToolCall
@@ -25,6 +26,7 @@ __all__ = [
     "ApprovalError",
     "Comparison",
     "CredentialsError",
+    "Improvement",
     "LimitError",
     "ReplayError",
     "Review",
@@ -50,6 +52,10 @@ def __getattr__(name: str) -> Any:
         from ._measure.comparison import Comparison
 
         return Comparison
+    if name == "Improvement":
+        from ._measure.improve.improvement import Improvement
+
+        return Improvement
     if name == "Review":
         from ._ui.review.review import Review
 

@@ -16,6 +16,7 @@ from ._turns.tool_call import ToolCall
 
 if TYPE_CHECKING:
     from ._measure.comparison import Comparison
+    from ._measure.improve.improvement import Improvement
     from ._rows.trial import Trial
 
 
@@ -218,6 +219,39 @@ class Agent:
 
         contest = Contest(prompts, models, truth, score, judge, repeats, concurrency, metric, options_of)
         return self._runner.compare(contest, arguments)
+
+    def improve(
+        self,
+        frame: Any,
+        prompt: str,
+        *,
+        teacher: str | None = None,
+        holdout: float = 0.4,
+        rounds: int = 8,
+        confirm_usd: float | EllipsisType | None = ...,
+        **as_for_compare: Any,
+    ) -> Improvement:
+        """Have `prompt` rewritten from its mistakes, and compare the result with it on rows that were held out.
+
+        It needs a `truth`, a `score` or a `judge`. If it ends early, the error holds the `improvement` so far.
+
+        Args:
+            teacher: The model that rewrites the prompt; by default the agent's own. It sees only training rows.
+            holdout: The share of the rows that is kept for the final comparison. `seed` decides which.
+            rounds: The most prompts to try.
+        """
+        from ._measure.improve.job import Tuition
+        from ._measure.plan import Contest
+        from ._rows.job import MapArguments
+
+        def taken(*names: str) -> dict[str, Any]:
+            return {name: as_for_compare.pop(name) for name in names if name in as_for_compare}
+
+        contest = Contest(prompt, **taken("models", "truth", "score", "judge", "repeats", "concurrency", "metric"))
+        rows = taken("schema", "executor", "display", "inputs", "sample", "seed", "pack", "limit")
+        confirm_usd = self._runner.defaults().confirm_usd if confirm_usd is ... else confirm_usd
+        arguments = MapArguments(frame, "", overrides=as_for_compare, confirm_usd=confirm_usd, **rows)
+        return self._runner.improve(Tuition(teacher, holdout, rounds), contest, arguments)
 
     def undo(self, turns: int = 1) -> None:
         """Take back the last turns: their variables, files and place in the conversation. It shows what it restored.

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ._core import shared_loop
 from ._core.errors import BadInput, did_you_mean
@@ -37,12 +37,14 @@ from ._values.variables.extents import split_extent, with_extents
 
 if TYPE_CHECKING:
     from ._measure.comparison import Comparison
+    from ._measure.improve.improvement import Improvement
+    from ._measure.improve.job import ImproveJob, Tuition
     from ._measure.job import CompareJob
     from ._measure.plan import Contest
     from ._rows.job import MapArguments, MapJob
     from ._values.tables.schema import Schema
 
-Job = TypeVar("Job", "MapJob", "CompareJob")
+Job = TypeVar("Job", "MapJob", "CompareJob", "ImproveJob")
 Inputs = Mapping[str, Any] | Iterable[str] | None
 _MOST_NAMED = 3
 _REPLAYS_FIRST_SECONDS = 2  # importing the SDK would slow down a Run All that only replays
@@ -85,7 +87,9 @@ class Runner:
         self.undo_watchers: list[Callable[[], None]] = []
         self._buttons = AgentButtons(self.undo)
         self._maps: list[Summary] = []
-        self._jobs: dict[MapJob | CompareJob, Cell | None] = {}  # those running; with its cell, if in the background
+        self._jobs: dict[
+            MapJob | CompareJob | ImproveJob, Cell | None
+        ] = {}  # running; with its cell, if in the background
         self._attempts: list[_Attempt] = []  # those that a retry may come back to
         weakref.finalize(self, _release, self.memory.process).atexit = False
 
@@ -148,24 +152,17 @@ class Runner:
         self.runs[run].journal.bind(namespace, name, value, for_now=for_now)
 
     def map(self, arguments: MapArguments) -> Any:
-        job = self._enrolled_job(arguments)
-        engine = job.engine()
-        self._jobs[job] = None
-        try:
-            return job.run(engine)
-        finally:
-            del self._jobs[job]
+        return self._run(self._enrolled_job(arguments))
 
     def compare(self, contest: Contest, arguments: MapArguments) -> Comparison:
         from ._measure.job import CompareJob  # SciPy is slow to import
 
-        job = self._enrolled(arguments, partial(CompareJob, contest))
-        engine = job.engine()
-        self._jobs[job] = None
-        try:
-            return job.run(engine)
-        finally:
-            del self._jobs[job]
+        return cast("Comparison", self._run(self._enrolled(arguments, partial(CompareJob, contest))))
+
+    def improve(self, tuition: Tuition, contest: Contest, arguments: MapArguments) -> Improvement:
+        from ._measure.improve.job import ImproveJob
+
+        return cast("Improvement", self._run(self._enrolled(arguments, partial(ImproveJob, tuition, contest))))
 
     def options_for_variant(self, given: Json) -> Json:
         """This agent's, in another's comparison. What is `given` there fills the gaps, and decides the cache mode."""
@@ -212,6 +209,14 @@ class Runner:
             job.stop()
         self._stop_all()
         shared_loop.submit(self.memory.process.close()).result()
+
+    def _run(self, job: Job) -> Any:
+        engine = job.engine()
+        self._jobs[job] = None
+        try:
+            return job.run(engine)
+        finally:
+            del self._jobs[job]
 
     def _enrolled_job(self, arguments: MapArguments) -> MapJob:
         from ._rows.job import MapJob

@@ -3,6 +3,7 @@
 import gc
 import os
 import threading
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
@@ -23,6 +24,10 @@ INHERITED = (
 )
 for name in [name for name in os.environ if name.upper().startswith(INHERITED)]:
     del os.environ[name]
+
+
+# gepa does not install on every Python, and CI runs these on one where it does.
+collect_ignore = [] if find_spec("gepa") else ["improve"]
 
 
 def pytest_collection_finish():

@@ -37,12 +37,13 @@ class BadInput(ValueError):
 class AgentError(Exception):
     """A run did not finish. `run` holds the partial run, and `frame` a map's rows so far or a table's valid rows.
 
-    A comparison that ended early is in `comparison`.
+    A comparison that ended early is in `comparison`, and an improvement in `improvement`.
     """
 
     run: Any = None
     frame: Any = None
     comparison: Any = None
+    improvement: Any = None
 
     def _render_traceback_(self) -> list[str]:
         return [f"{type(self).__name__}: {self}"]

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .search_state import SearchState
 from .standings import Standings
 from .transcript import Column, Image, JobPart, Json, Summary, Transcript
 
@@ -109,6 +110,7 @@ class Board(JobPart):
     slots: list[tuple[int, str]]
     answers: dict[int, Transcript] = field(default_factory=dict)  # by slot
     standings: Standings | None = None
+    search: SearchState | None = None  # where a prompt is being improved; the standings are then the held-out rows'
 
 
 class JobTranscript(Transcript):
@@ -145,7 +147,11 @@ class JobTranscript(Transcript):
         self._set(progress, batch=None, left_in_batch=rows)
 
     def count_replayed(self, progress: Progress, rows: int, to_ask: int, shown: dict[int, Json]) -> None:
-        self._count(progress, shown, done=rows, replayed=rows, to_ask=to_ask, asking_since=time.monotonic())
+        """It adds to the counts, since several jobs may share them."""
+        with self.lock:
+            counts = {"done": progress.done + rows, "replayed": progress.replayed + rows}
+            since = progress.asking_since if progress.asked else time.monotonic()
+            self._count(progress, shown, to_ask=progress.to_ask + to_ask, asking_since=since, **counts)
 
     def count_done(self, progress: Progress, copies: int, shown: dict[int, Json]) -> None:
         with self.lock:
@@ -189,6 +195,12 @@ class JobTranscript(Transcript):
 
     def show_standings(self, board: Board, standings: Standings) -> None:
         self._set(board, standings=standings)
+
+    def expect_answers(self, total: int) -> None:
+        self._set(self.progress, total=total, full_length=total)
+
+    def show_search(self, board: Board, search: SearchState) -> None:
+        self._set(board, search=search)
 
     def show_answer(self, board: Board, slot: int, answer: Transcript) -> None:
         with self.lock:

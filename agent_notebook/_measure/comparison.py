@@ -15,11 +15,9 @@ from .._core.transcript import Json
 from .._rows.answer_columns import note_answers
 from .cheapest import cheapest_within
 from .design import Design
-from .ranking import cell_scores, compared_rows, differing_rows
+from .ranking import differing_rows, metric_scores
 from .sheet import NOT_RUN, Sheet
 from .side_by_side import answer_columns
-from .statistics import Scores
-from .tallies import Tallies
 
 _SUMMARY = (
     *("prompt", "model", "n", "score", "low", "high", "failed", "cost_usd", "seconds", "consistency"),
@@ -63,7 +61,7 @@ class Comparison:
         }
         if design.truth:
             columns["truth"] = pd.Series(map(design.truth_at, range(len(design.source))), dtype=object).array[rows]
-        columns["score"] = self._cell_scores()[at]
+        columns["score"] = metric_scores(design, sheet)[at]
         if sheet.judge_model:
             columns["judge_reason"] = pd.array(sheet.reason[at], dtype="string")
             columns["judge_cost_usd"] = sheet.judge_cost_usd[at]
@@ -106,14 +104,6 @@ class Comparison:
                 raise ValueError("There is no leader, since no row has a score from every variant. Run it again.")
             raise ValueError("There is no leader, since nothing was scored. Compare with a truth, a score or a judge.")
         return leader
-
-    def _cell_scores(self) -> Scores:
-        design, sheet = self._design, self._sheet
-        scores = cell_scores(design, sheet)
-        if design.metric.name == "accuracy":
-            return scores
-        by_metric = Tallies(design, sheet, compared_rows(design, sheet)).cell_scores()
-        return np.where(np.isnan(scores) | np.isnan(by_metric), scores, by_metric)
 
     @cached_property
     def _inputs(self) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import time
 import warnings
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,10 @@ from .._core.limits import one_line
 from .._core.progress import Board, JobTranscript, Progress
 from .._core.standings import Standings
 from .._core.transcript import Json, Notice
+from .._hosts.cells import Cell
 from .._hosts.host import Host
 from .._output.render.footer import SCRIPTED
+from .._requests.request import Request
 from .._rows.answers import AnswerStore
 from .._rows.job import MapArguments
 from .._rows.job_lifecycle import JobLifecycle
@@ -26,11 +29,13 @@ from .._rows.request_preview import RequestPreview
 from .._rows.row_job import RowJob
 from .._rows.row_values import RowValues
 from .._rows.scheduler import RowEngine
+from .._rows.spending import Spending
 from .._rows.tasks import RowVariant
 from .._rows.thumbnails import Thumbnails
 from .._rows.trial import Trial
 from .comparison import Comparison
 from .contenders import Contender, agent_options_for, twins_of
+from .design import Design
 from .judge import Judge
 from .marking import Marker
 from .plan import Contest, Plan
@@ -44,23 +49,30 @@ _TICKS_PER_RANKING = 25  # so that ranking takes little from the requests
 _NOT_FOR_A_MAP = ("limit", "confirm_usd", "max_budget_usd", "batch", "explode")
 
 
+class Within(NamedTuple):
+    """A larger job, whose output, counts, Stop and spending policy a comparison shares."""
+
+    lifecycle: JobLifecycle
+    spending: Spending
+    warnings: JobWarnings
+    board: Board | None = None  # if the comparison's standings are to be shown
+
+
 class CompareJob:
     """Making one checks everything that can be checked before anything is spent."""
 
-    def __init__(self, contest: Contest, arguments: MapArguments, agent_options: Json, host: Host) -> None:
+    def __init__(
+        self, contest: Contest, arguments: MapArguments, agent_options: Json, host: Host, within: Within | None = None
+    ) -> None:
         self._plan = plan = Plan(contest, arguments, agent_options, host)
         self._arguments, self._agent_options, self._design = arguments, agent_options, plan.design
-        design, asking = plan.design, plan.contenders[0].asking
+        design = plan.design
         self._sheet = Sheet(len(design.variants), design.repeats, len(design.source))
-        cells = self._sheet.state.size
-        self._progress = Progress(cells, cells, {}, any(it.asking.has_tools for it in plan.contenders), unit="answer")
-        self._board = Board([] if design.has_frame else design.slots())
-        self.transcript = transcript = JobTranscript(design.variants[0].prompt, self._progress, self._board)
-        for block in asking.shared_blocks:
-            transcript.add(block)
-        for notice in plan.notices():
-            self._tell(notice)
-        self._warnings = JobWarnings(transcript, displayed=arguments.display)
+        self.answers, self._within = self._sheet.state.size, within
+        within = within or self._by_itself(host)
+        self._lifecycle, self._warnings, self._board = within.lifecycle, within.warnings, within.board or Board([])
+        self.transcript = transcript = within.lifecycle.transcript
+        self._progress, self._is_shown = transcript.progress, arguments.display and within.board is not None
         self._values = RowValues(design.source, plan.held_out) if design.has_frame else None
         self._variants = [self._variant(it, repeat) for it in plan.contenders for repeat in range(design.repeats)]
         judge = None
@@ -68,7 +80,6 @@ class CompareJob:
             judge = Judge(contest.judge, design, plan.options, arguments.executor, host, self._warnings.add)
         self._marker = Marker(design, self._sheet, plan.schemas, plan.function, judge)
         is_mixed = self._say_what_is_scripted(judge)
-        self._lifecycle = JobLifecycle(transcript, host)
         self._final: tuple[Sheet, Standings] | None = None
         self._scoring = Scoring(design, self._sheet, self._marker, transcript, self._progress, self._board)
         self._thumbnails = Thumbnails()
@@ -76,13 +87,13 @@ class CompareJob:
         self._job = RowJob(
             self._lifecycle,
             self._progress,
-            replace(plan.rules, marks_scripted=not is_mixed),
+            replace(plan.rules, spending=within.spending, marks_scripted=not is_mixed),
             self._warnings,
             arguments.display,
             self._variants,
             self._scoring,
             followers=[judge.variant] if judge else [],
-            preview=RequestPreview(transcript, by_label) if design.has_frame else None,
+            preview=RequestPreview(transcript, by_label) if design.has_frame and not self._progress.shown_row else None,
             turns=design.turns,
         )
 
@@ -93,20 +104,54 @@ class CompareJob:
 
     def run(self, engines: list[RowEngine]) -> Comparison:
         """Block. If the job ends early, its error holds the comparison so far."""
-        host, display = self._lifecycle.host, self._arguments.display
-        shown_in = host.current_cell() if display else None
+        display = self._arguments.display
+        shown_in = self._lifecycle.host.current_cell() if display else None
         error = self._lifecycle.run_to_end(lambda: self._work(engines), display=display)
-        for_map = [self._for_map(variant) for variant in self._variants[:: self._design.repeats]]
-        show = partial(host.show_again, self._lifecycle, shown_in)
-        comparison = Comparison(self._design, *self._final or self._rank(is_running=False), for_map, show)
+        comparison = self.result(shown_in)
         self._warnings.tell_caller()
         if error:
             vars(error).update(comparison=comparison, frame=comparison.rows)
             raise error
         return comparison
 
+    async def run_within(self) -> None:
+        """On the shared loop, as a step of the larger job."""
+        await self._work(await shared_loop.in_thread(self.engine))
+
+    def result(self, shown_in: Cell | None = None) -> Comparison:
+        show = partial(self._lifecycle.host.show_again, self._lifecycle, shown_in)
+        return Comparison(self._design, *self.outcome(), self.for_map(), show)
+
+    def outcome(self) -> tuple[Sheet, Standings]:
+        return self._final or self._rank(is_running=False)
+
+    def for_map(self) -> list[Json]:
+        return [self._for_map(variant) for variant in self._variants[:: self._design.repeats]]
+
+    @property
+    def design(self) -> Design:
+        return self._design
+
+    @property
+    def requests(self) -> list[Request]:
+        """What each variant's requests have in common."""
+        return [it.asking.request for it in self._plan.contenders]
+
     def stop(self) -> None:
         self._lifecycle.stop_and_wait()
+
+    def _by_itself(self, host: Host) -> Within:
+        plan, design = self._plan, self._design
+        has_tools = any(it.asking.has_tools for it in plan.contenders)
+        board = Board([] if design.has_frame else design.slots())
+        progress = Progress(self.answers, self.answers, {}, has_tools, unit="answer")
+        self.transcript = transcript = JobTranscript(design.variants[0].prompt, progress, board)
+        for block in plan.contenders[0].asking.shared_blocks:
+            transcript.add(block)
+        for notice in plan.notices():
+            self._tell(notice)
+        warned = JobWarnings(transcript, displayed=self._arguments.display)
+        return Within(JobLifecycle(transcript, host), plan.rules.spending, warned, board)
 
     def _say_what_is_scripted(self, judge: Judge | None) -> bool:
         """It returns whether only some are. Those are then named, since the footer speaks for all."""
@@ -140,7 +185,7 @@ class CompareJob:
             variant.engine = engines[variant.number]
         for judge in self._job.followers:
             judge.engine = engines[-1]
-        ticker = asyncio.create_task(self._keep_standings()) if self._arguments.display else None
+        ticker = asyncio.create_task(self._keep_standings()) if self._is_shown else None
         try:
             await self._job.run()
         finally:
@@ -166,7 +211,7 @@ class CompareJob:
         finally:
             self._final = sheet, standings = await ranking
             self.transcript.show_standings(self._board, standings)
-        if all(it.score == 0 for it in standings.variants):
+        if all(it.score == 0 for it in standings.variants) and not (self._within or standings.lower_is_better):
             self._explain_zeros(sheet)
 
     def _explain_zeros(self, sheet: Sheet) -> None:

@@ -32,7 +32,7 @@ _SCHEMA = {
     "properties": {"reason": {"type": "string"}, "score": {"type": "number", "minimum": 0, "maximum": 1}},
     "required": ["reason", "score"],
 }
-_OF_THE_VARIANTS = ("system_prompt", "append_system", "tools", "functions", "mcp_servers", "effort", "max_turns")
+OF_THE_VARIANTS = ("system_prompt", "append_system", "tools", "functions", "mcp_servers", "effort", "max_turns")
 
 
 @dataclass(eq=False)
@@ -58,7 +58,7 @@ class Judge:
     ) -> None:
         if not isinstance(rubric, str) or not rubric.strip():
             raise BadInput('judge takes a rubric as text, such as "1 if the summary is faithful, or else 0".')
-        options = {name: value for name, value in options.items() if name not in _OF_THE_VARIANTS}
+        options = {name: value for name, value in options.items() if name not in OF_THE_VARIANTS}
         schema = parse_schema(_SCHEMA, one_row=True)
         asking = Asking(options, schema, {}, executor, host, _SYSTEM_PROMPT)
         self._design = design

@@ -99,8 +99,8 @@ def _items(key: Hashable, *, null_counts: bool) -> Counter[Hashable]:
 
 def metric_for(typed: Any, truth: Truth | None, fields: Mapping[str, Kind]) -> Metric:
     """From `NAME`, or `NAME:CLASS` for F1, precision and recall."""
-    if typed is None:
-        return Metric()
+    if typed is None or isinstance(typed, Metric):
+        return typed or Metric()
     name, _, named_class = (part.strip() for part in str(typed).partition(":"))
     name = "-".join(name.lower().replace("_", " ").split())
     if (name := _OTHER_NAMES.get(name, name)) not in _TITLES:

@@ -68,7 +68,7 @@ class Plan:
         truths = {} if contest.truth is None else fields.truth_columns(contest.truth, columns)
         self.held_out = held_out = tuple(dict.fromkeys(truths.values()))
         labelled = labelled_rows(whole, held_out)
-        source = Source(whole.frame, limit, "pandas", arguments.sample, arguments.seed, labelled)
+        source = Source(whole.frame, limit, "pandas", arguments.sample, arguments.seed, arguments.among or labelled)
         self._review_notices = [*review_notices(source, len(whole) - len(labelled))] if labelled else []
         hidden = {*held_out, *(review_columns(whole) if labelled else ())}
         open_columns = [column for column in columns if column in source.data_columns and column not in hidden]

@@ -32,6 +32,15 @@ def cell_scores(design: Design, sheet: Sheet) -> Scores:
     return np.where(invalid, np.nanmin(sheet.score, initial=0.0), sheet.score)
 
 
+def metric_scores(design: Design, sheet: Sheet) -> Scores:
+    """Like `cell_scores`, with an answer's partial credit, or its error, where the metric has that."""
+    scores = cell_scores(design, sheet)
+    if design.metric.name == "accuracy":
+        return scores
+    by_metric = Tallies(design, sheet, compared_rows(design, sheet)).cell_scores()
+    return np.where(np.isnan(scores) | np.isnan(by_metric), scores, by_metric)
+
+
 def compared_rows(design: Design, sheet: Sheet) -> Mask:
     """Those that every figure is on: a fair part of the rows, for each of which every variant has a result."""
     counts = ~np.isnan(cell_scores(design, sheet)) if design.score_name else np.isin(sheet.state, (ANSWERED, INVALID))

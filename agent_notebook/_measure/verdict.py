@@ -21,7 +21,7 @@ def scored_verdict(standings: Standings, baseline_p: float, part: str, *, is_run
     lead, cheaper = _lead(standings, is_running=is_running), "" if is_running else _cheaper(standings)
     if baseline is None:
         return f"{part}{lead}{cheaper}"
-    fixed = f"the baseline of always answering {baseline.answer} ({_score(baseline.score, standings)})"
+    fixed = f"the baseline of always answering {baseline.answer} ({score_text(baseline.score, standings)})"
     if leader.score >= baseline.score if standings.lower_is_better else leader.score <= baseline.score:
         who = "No variant beats" if len(standings.variants) > 1 else f"{leader.label} does not beat"
         return f"{who} {fixed}{' so far' if is_running else ''}. {part}{lead}{cheaper}"
@@ -50,7 +50,7 @@ def _lead(standings: Standings, *, is_running: bool) -> str:
     rows, so_far = plural(leader.n, "row"), " so far" if is_running else ""
     if not others:
         verb = "is off by a mean of" if standings.lower_is_better else "scores"
-        return f"{leader.label} {verb} {_score(leader.score, standings)} on {rows}{so_far}."
+        return f"{leader.label} {verb} {score_text(leader.score, standings)} on {rows}{so_far}."
     if tied := [variant.label for variant in others if variant.diff == 0]:
         return f"{_listed([leader.label, *tied])} are level on {rows}{so_far}."
     if is_running:  # a test that is read again and again finds a winner by chance
@@ -88,7 +88,7 @@ def unscored_verdict(variants: int, repeats: int, agreeing: int, rows: int) -> s
     return f"{who} agree on {agreeing:,} of {plural(rows, 'row')} ({agreeing / rows:.0%}). Nothing was scored."
 
 
-def _score(score: float, standings: Standings) -> str:
+def score_text(score: float, standings: Standings) -> str:
     return f"{score:.0%}" if standings.as_percent else f"{score:.3g}"
 
 

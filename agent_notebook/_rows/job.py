@@ -63,6 +63,7 @@ class MapArguments:
     display: bool = True
     overrides: Json = field(default_factory=dict)
     name: str | None = None  # of the variable that holds the frame
+    among: Sequence[int] | None = None  # for a comparison: the positions of the only rows that count
     out: str | None = None  # the name that the result will be bound to
     backend: str = "pandas"  # of the result, for a list
     sample: int | None = None

@@ -48,6 +48,7 @@ class Spending:
         self.allowed_usd = confirm_usd if budget_usd is None else None  # to set a budget is to agree to it
         self.spent_usd = 0.0
         self.accounts: list[Account] = []
+        self.later_usd: Callable[[], float] = float  # for jobs that will follow, and have no account yet
         self.holds: set[Hold] = set()
         self.held_usd = 0.0
         self.turn, self.changed = asyncio.Lock(), asyncio.Event()
@@ -57,7 +58,8 @@ class Spending:
         return self.budget_usd is not None or self.allowed_usd is not None
 
     def projected_usd(self) -> float:
-        return self.spent_usd + sum(account.to_come_usd(Estimate.likely_usd) for account in self.accounts)
+        to_come = sum(account.to_come_usd(Estimate.likely_usd) for account in self.accounts)
+        return self.spent_usd + to_come + self.later_usd()
 
     def used_up(self) -> Failure:
         state = "is spent"

@@ -47,6 +47,7 @@ class Template:
         self._pieces, self._slots = split_prompt(prompt, columns, subject, variables)
         self._subject = subject
         self.sends_whole_row = not self._slots and bool(columns)
+        self.placeholders = self._slots
         if self.sends_whole_row:
             self._slots = [Slot(it, it in text_columns) for it in (columns if row_columns is None else row_columns)]
         self._slots_once = list(dict.fromkeys(self._slots))

@@ -27,7 +27,7 @@ from ..from_review import KINDS, NOTE, REVIEWED, TRUTH, review_marks
 from .columns import Columns
 from .fields import Field, fields_of
 from .identity import Identities
-from .marks import RowLabels, Marks
+from .marks import Marks, RowLabels
 
 _ROWS_NAMED = 10
 

@@ -24,7 +24,7 @@ def question_html(question: Question) -> str:
     return (
         f'<div class=anb-question role=group tabindex=-1 aria-label="{attribute(question.title)}" '
         f'data-id="{question.id}">'
-        f'<p role=alert><b>{message_html(question.title)}</b></p>{body}'
+        f"<p role=alert><b>{message_html(question.title)}</b></p>{body}"
         f'<div class="{layout}">{"".join(controls)}</div></div>'
     )
 

@@ -1,0 +1,52 @@
+"""Dividing the rows into those to learn from and those to test on, before any is asked."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from numbers import Real
+from typing import NamedTuple
+
+from ..._core.errors import BadInput
+from ..._values.sampling import tickets_for
+from ..design import Design
+from ..review.identity import row_hashes
+
+_LEAST = 8  # distinct rows on each side; with fewer than 6, no gain could ever be shown
+
+
+class Split(NamedTuple):
+    """Rows go by their positions in the frame that was given."""
+
+    training: list[int]
+    held_out: list[int]
+    held_out_hashes: set[int]
+
+
+def split(design: Design, share: float, seed: int) -> Split:
+    """By content, so that neither the frame's order nor its index matters. Copies go together."""
+    if isinstance(share, bool) or not isinstance(share, Real) or not 0 < share < 1:
+        raise BadInput(f"holdout cannot be {share!r}. Give a share between 0 and 1, such as 0.4.")
+    hashes, truth = row_hashes(design.source, design.shown_columns), design.truth
+    copies: dict[int, list[int]] = defaultdict(list)
+    for row in tickets_for(hashes, seed).argsort(kind="stable").tolist():
+        if truth is None or truth.is_known[row]:
+            copies[int(hashes[row])].append(row)
+    if len(copies) < (needed := math.ceil(_LEAST / min(share, 1 - share) - 1e-9)):
+        which = " with a truth" if truth else ""
+        raise BadInput(
+            f"Improving a prompt takes at least {needed:,} distinct rows{which}, so that {_LEAST} can be learnt from "
+            f"and {_LEAST} held out. There are {len(copies):,}. Give it more; 100 or more can show a modest gain."
+        )
+    class_of: dict[int, Hashable] = {key: truth.keys[rows[0]] if truth else () for key, rows in copies.items()}
+    sizes = Counter(class_of.values())
+    # Class after class, each in random order, taking rows evenly all the way. Values that occur once are one class.
+    in_order = sorted(copies, key=lambda key: repr(class_of[key]) if sizes[class_of[key]] > 1 else "")
+    held = {key for place, key in enumerate(in_order) if round((place + 1) * share) > round(place * share)}
+    positions = design.source.positions
+    sides = (
+        [positions[row] for key in copies if (key in held) == side for row in copies[key]] for side in (False, True)
+    )
+    training, held_out = map(list, sides)
+    return Split(training, held_out, held)
