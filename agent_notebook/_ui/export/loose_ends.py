@@ -20,7 +20,7 @@ from .literals import Unwritable
 from .statements import Statement, Transform, statements_in
 
 _OUR_MAGIC = re.compile(
-    r"agent(_undo|_status|_prune|_export|_compare|_review)? "
+    r"agent(_undo|_status|_prune|_export|_compare|_improve|_review)? "
     r"|(\w*load_ext|pip|uv) .*agent[_-]notebook|config +AgentMagics"
 )
 _OUR_INSTALL = re.compile(r"(?m)^\s*!.*\binstall\b.*agent[_-]notebook")

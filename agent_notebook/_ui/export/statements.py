@@ -99,7 +99,7 @@ def _note(node: ast.AST, statement: Statement, transform: Transform) -> None:
         statement.binds |= statement.imports.keys()
     elif magic := _magic(node):
         statement.magics.append(magic)
-        if magic.name in ("agent_compare", "agent_review"):
+        if magic.name in ("agent_compare", "agent_improve", "agent_review"):
             statement.binds.update(_OUT.findall(magic.line))
         for inner in _inside(magic, transform):
             _merge(statement, inner, hidden=set(statement.binds))

@@ -61,6 +61,13 @@ def _dollars(value: str) -> float:
     return float(amount)
 
 
+def _share(value: str) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(%?)", value.strip())
+    if not (found and 0 < (share := float(found[1]) / (100 if found[2] else 1)) < 1):
+        raise ValueError("a share of the rows, such as 0.4 or 40%")
+    return share
+
+
 @dataclass(frozen=True)
 class Flag:
     key: str
@@ -118,6 +125,16 @@ COMPARE_FLAGS = {
     },
     "--model": Flag("models", "a model to compare; repeat it for more", "MODEL", _one),
 }
+IMPROVE_FLAGS = {
+    "--teacher": Flag("teacher", "the model that rewrites the prompt; by default the agent's own", "MODEL"),
+    "--holdout": Flag("holdout", "the share of the rows that is kept for the final test", "SHARE", _share),
+    "--rounds": Flag("rounds", "the most prompts to try", "N", _count),
+    **{name: flag for name, flag in COMPARE_FLAGS.items() if name != "--pack"},
+    "--model": replace(COMPARE_FLAGS["--model"], help="the model that the prompt is for"),
+    "--seed": replace(FLAGS["--seed"], help="which rows are held out, and which --sample takes"),
+}
+# Of the magics whose line names a frame.
+FLAGS_OF = {"%%agent_compare": COMPARE_FLAGS, "%%agent_improve": IMPROVE_FLAGS}
 VARIANT_FLAGS = {name: FLAGS[name] for name in ("--model", "--effort", "--system", "--schema", "--using", "--pack")}
 REVIEW_FLAGS = {
     "--out": Flag("out", "bind the Review to this variable, as well as to _review", "NAME", _name, "-o"),
@@ -162,28 +179,29 @@ def _no_such_flag(typed: str, table: dict[str, Flag]) -> str:
         return f"There is no flag {typed} here.{did_you_mean(typed, table)} A variant can have {', '.join(table)}."
     if table is REVIEW_FLAGS:
         return f"There is no flag {typed} here.{did_you_mean(typed, table)} %agent_review takes {', '.join(table)}."
-    is_comparing = table is COMPARE_FLAGS
-    if is_comparing and flag_named(typed, FLAGS):
+    magic = next((name for name, its in FLAGS_OF.items() if its is table), "%agent")
+    if flag_named(typed, FLAGS):
         fix = "Write the frame's name after it." if typed == "--map" else "Remove it."
-        return f"{typed} does not go with %%agent_compare. {fix}"
-    if flag_named(typed, COMPARE_FLAGS):
-        return f"There is no flag {typed} here. It goes with %%agent_compare."
+        return f"{typed} does not go with {magic}. {fix}"
+    if other := next((name for name, its in FLAGS_OF.items() if flag_named(typed, its)), None):
+        return f"There is no flag {typed} here. It goes with {other}."
     whole = [name for name in table if name.startswith(typed) and len(typed) > 2]
     hint = f" Did you mean {whole[0]!r}?" if whole else did_you_mean(typed, table)
-    return f"There is no flag {typed}.{hint or (' See %%agent_compare?' if is_comparing else ' See %agent?')}"
+    return f"There is no flag {typed}.{hint or f' See {magic}?'}"
 
 
-def parse_compare_line(line: str) -> tuple[dict[str, Any], str | None]:
+def parse_compare_line(line: str, table: dict[str, Flag] = COMPARE_FLAGS) -> tuple[dict[str, Any], str | None]:
     """The flags, and the frame's name, which may stand before, among or after them."""
-    rest, name = parse_line(line, COMPARE_FLAGS)[1], None
+    rest, name = parse_line(line, table)[1], None
     if rest:
         name, *after = rest.split(maxsplit=1)
         line = f"{line.rstrip()[: -len(rest)]} {''.join(after)}"
-    flags, rest = parse_line(line, COMPARE_FLAGS)
+    flags, rest = parse_line(line, table)
     if name and not name.strip("\"'").isidentifier():
         raise BadInput(f"{name!r} is not the name of a variable. Put the frame in one, and quote any flag's value.")
     if rest:
-        raise BadInput(f"{rest!r} is not a flag. Put the prompts below the first line, and quote any value.")
+        prompts = "prompts" if table is COMPARE_FLAGS else "prompt"
+        raise BadInput(f"{rest!r} is not a flag. Put the {prompts} below the first line, and quote any value.")
     return flags, name and name.strip("\"'")
 
 

@@ -1,4 +1,4 @@
-"""`%%agent`, `%agent`, `%%agent_compare`, `%agent_review`, `%agent_undo`, `%agent_status` and `%agent_prune`."""
+"""`%%agent` and `%agent`, and the magics that compare, improve, review, undo, prune and give the status."""
 
 from __future__ import annotations
 
@@ -28,6 +28,7 @@ from ..._turns.run import Run, lifecycle_of
 from .flags import (
     COMPARE_FLAGS,
     FLAGS,
+    IMPROVE_FLAGS,
     REVIEW_FLAGS,
     VARIANT_FLAGS,
     flag_help,
@@ -114,7 +115,6 @@ class AgentMagics(Magics):
     def agent_compare(self, line: str, cell: str) -> Any:
         from .compare import comparison_for
 
-        result = None
         with _usage_errors():
             flags, frame_name = parse_compare_line(line)
             if refuses_flags := line.split()[-1:] != ["--"]:
@@ -138,23 +138,41 @@ class AgentMagics(Magics):
                 options_of,
                 refuses_flags=refuses_flags,
             )
-            try:
-                with _tolerated("no_raise_error" in flags):
-                    try:
-                        result = runner.compare(contest, replace(arguments, confirm_usd=self.confirm_usd))
-                    except (AgentError, KeyboardInterrupt) as error:
-                        result = getattr(error, "comparison", None)
-                        raise
-            finally:
-                if "out" in flags and result is not None:
-                    is_empty = self._namespace.get(flags["out"]) is None
-                    if is_empty or result.rows["answer"].notna().any() or result.rows["error"].isna().any():
-                        self._namespace[flags["out"]], self._bound_by[flags["out"]] = result, None
-        return None if "out" in flags else result
+            return self._measure(
+                lambda: runner.compare(contest, replace(arguments, confirm_usd=self.confirm_usd)),
+                flags,
+                "comparison",
+                lambda it: it.rows["answer"].notna().any() or it.rows["error"].isna().any(),
+            )
 
     agent_compare.__doc__ = (
         "Compare prompts and models, over the rows of a frame if one is named. A line `--- name` opens each prompt,"
         f" and can give it its own {', '.join(VARIANT_FLAGS)}.\n\n{flag_help(COMPARE_FLAGS)}"
+    )
+
+    @no_var_expand
+    @cell_magic
+    def agent_improve(self, line: str, cell: str) -> Any:
+        from .compare import improvement_for
+
+        with _usage_errors():
+            flags, frame_name = parse_compare_line(line, IMPROVE_FLAGS)
+            if is_checked := line.split()[-1:] != ["--"]:
+                refuse_flags_in(cell, IMPROVE_FLAGS, "Flags go on the first line, after %%agent_improve")
+            runner, overrides = runner_of(self._agent(flags)), self._overrides(flags)
+            tuition, contest, arguments = improvement_for(
+                flags, frame_name, cell, overrides, self._namespace, self.backend, refuses_names=is_checked
+            )
+            return self._measure(
+                lambda: runner.improve(tuition, contest, replace(arguments, confirm_usd=self.confirm_usd)),
+                flags,
+                "improvement",
+                lambda it: len(it.history) > 0,
+            )
+
+    agent_improve.__doc__ = (
+        "Have the cell's prompt rewritten from its mistakes, and test the result on rows that were held out:"
+        f" `%%agent_improve FRAME`, with --truth, --score or --judge.\n\n{flag_help(IMPROVE_FLAGS)}"
     )
 
     @no_var_expand
@@ -338,6 +356,21 @@ class AgentMagics(Magics):
                 self._namespace[name], self._bound_by[name] = result, None
             if result is not None:
                 self._note_use(agent, flags, prompt, None, lambda: ended[0])
+        return None if name else result
+
+    def _measure(self, job: Callable[[], Any], flags: Json, so_far: str, has_answers: Callable[[Any], bool]) -> Any:
+        """If `job` ends early, its error's attribute `so_far` is bound. With no answers it replaces no earlier result."""
+        result, name = None, flags.get("out")
+        try:
+            with _tolerated("no_raise_error" in flags):
+                try:
+                    result = job()
+                except (AgentError, KeyboardInterrupt) as error:
+                    result = getattr(error, so_far, None)
+                    raise
+        finally:
+            if name and result is not None and (self._namespace.get(name) is None or has_answers(result)):
+                self._namespace[name], self._bound_by[name] = result, None
         return None if name else result
 
     def _unless_shown(self, frame: Any, *, is_cell_magic: bool) -> Any:

@@ -46,6 +46,17 @@ def split_prompts(cell: str, *, refuses_flags: bool = True) -> dict[str, str | J
     return prompts
 
 
+def only_prompt(cell: str, *, refuses_names: bool) -> str:
+    """The cell of `%%agent_improve`. A name line would go to the model, and the prompts below it as one."""
+    cell = cell.replace("\r\n", "\n")
+    if refuses_names and (named := next((line for line in _rules(cell) if line.name), None)):
+        raise BadInput(
+            f"One prompt is improved at a time, so remove the line --- {named.name}. "
+            "If it is part of the prompt, end the first line with --."
+        )
+    return cell.strip()
+
+
 def _rules(cell: str) -> Iterator[_NameLine]:
     for line in _DASHED.finditer(cell):
         head, flags = line[0].rstrip(), ""

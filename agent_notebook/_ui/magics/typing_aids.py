@@ -12,12 +12,12 @@ from ..._core.tools.catalog import TOOLS
 from ..._hosts.current import current_host
 from ..._values.optional_types import is_a
 from ..._values.variables.outline import user_variables
-from .flags import COMPARE_FLAGS, FLAGS, REVIEW_FLAGS, flag_named
+from .flags import FLAGS, FLAGS_OF, REVIEW_FLAGS, flag_named
 
-_CELL = re.compile(r"\s*%%(agent(?:_compare)?)(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)
+_CELL = re.compile(r"\s*%%(agent(?:_compare|_improve)?)(?:[^\S\r\n]+([^\r\n]*))?(?:\r\n?|\n|\Z)(.*)", re.DOTALL)
 _LINE = re.compile(r"(\s*(?:[\w.]+\s*=\s*)?)%agent[^\S\r\n]+(.*\?)\s*")
 _TYPING = re.compile(
-    r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare|_prune|_review)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w:-]*,)*(?:\w+:)?)([\w-]*)"
+    r"\s*(?:\w+\s*=\s*)?%%?agent(?:_compare|_improve|_prune|_review)?(?:\s.*?)??\s(?:(-[\w-]+)[\s=]+)?((?:[\w:-]*,)*(?:\w+:)?)([\w-]*)"
 )
 _REVIEWING = re.compile(r"\s*(?:\w+\s*=\s*)?%agent_review\s+(?:-\S+\s+\S+\s+)*(?:(\w+)\s)?")
 
@@ -81,7 +81,7 @@ def _columns_of(frame: Any) -> list[str]:
 def _words_for(typing: re.Match[str]) -> tuple[list[str], str]:
     """The words that could finish the last one, and what kind they are."""
     reviewing = _REVIEWING.match(typing[0])
-    table = COMPARE_FLAGS if typing[0].lstrip().startswith("%%agent_compare") else FLAGS
+    table = FLAGS_OF.get(typing[0].split()[0], FLAGS)
     table = REVIEW_FLAGS if reviewing else table
     flag, fragment = flag_named(typing[1] or "", table), typing[3]
     if typing[0].lstrip().startswith("%agent_prune") and typing[1] != "--using":
