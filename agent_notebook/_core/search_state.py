@@ -29,7 +29,9 @@ class SearchState:
     metric: str = "Score"
     as_percent: bool = True
     lower_is_better: bool = False
+    is_testing: bool = False  # the search is over, and the held-out rows are being asked
     # These are set at the end.
     verdict: str = ""
     cost: str = ""  # of the two prompts, for 1,000 rows
     chosen: str = ""  # the prompt to use
+    cells: tuple[str, ...] = ()  # that map it over the frame; only a magic knows the names that they need

@@ -140,6 +140,14 @@ class Plan:
         is_taken = not {*result_columns(self.schemas[variant]), ERROR_COLUMN}.isdisjoint(self.held_out)
         return bool(self.held_out) and (is_taken or self._templates[variant].sends_whole_row)
 
+    def left_out_of_a_map(self, variant: int) -> list[str]:
+        """The columns that a plain map would send and this variant does not, or whose names it would find taken."""
+        template, source = self._templates[variant], self.design.source
+        in_the_way = set(result_columns(self.schemas[variant])).intersection(source.taken_names)
+        in_the_way |= {ERROR_COLUMN} if in_the_way else set()  # of the earlier map that filled them
+        in_the_way |= set(source.data_columns) if template.sends_whole_row else set()
+        return [name for name in self.design.columns if name in in_the_way and name not in template.columns]
+
     def notices(self) -> Iterator[Notice]:
         design = self.design
         yield from self._review_notices

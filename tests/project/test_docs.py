@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from support.guides import GUIDES
 
 import agent_notebook
-from agent_notebook._ui.magics.flags import COMPARE_FLAGS, FLAGS
+from agent_notebook._ui.magics.flags import COMPARE_FLAGS, FLAGS, IMPROVE_FLAGS
 from agent_notebook._ui.magics.magics import AgentMagics
 from agent_notebook.testing import structured
 
@@ -57,7 +57,8 @@ def test_the_examples_run(start_kernel, model, name):
 
 
 def test_every_public_name_is_documented():
-    assert set(re.findall(r"(?m)^\| (?:`-\w`, )?`(--[\w-]+)", read("magic.md"))) == set(FLAGS)
+    listed = set(re.findall(r"(?m)^\| (?:`-\w`, )?`(--[\w-]+)", read("magic.md")))
+    assert listed == set(FLAGS) | (IMPROVE_FLAGS.keys() - COMPARE_FLAGS)
     assert [name for name in COMPARE_FLAGS.keys() - FLAGS if f"`{name}" not in read("compare.md")] == []
     assert [name for name in AgentMagics.class_own_traits(config=True) if f"`{name}`" not in read("magic.md")] == []
     assert [name for name in AgentMagics.magics["line"] if f"%{name}" not in read("magic.md")] == []

@@ -6,6 +6,7 @@ that is stored: gepa is seeded, so a re-run takes the same steps, and finds each
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,9 +18,11 @@ from ..._core.limits import ROUNDS, plural
 from ..._core.progress import Board, JobTranscript, Progress
 from ..._core.search_state import SearchState
 from ..._core.transcript import Json
+from ..._hosts.cells import Cell
 from ..._hosts.host import Host
 from ..._records.dependencies import asking_key
 from ..._records.folder import digest_of
+from ..._requests.insert_button import InsertButton
 from ..._requests.settings import check_count, check_prompt
 from ..._rows.job import MapArguments
 from ..._rows.job_lifecycle import JobLifecycle
@@ -45,6 +48,8 @@ class Tuition:
     teacher: Any = None
     holdout: Any = 0.4
     rounds: Any = 8
+    # From a magic: the cells that map a prompt over the frame, less some of its columns.
+    cells_for: Callable[[str, list[str]], tuple[str, ...]] = lambda prompt, left_out: ()
 
 
 class ImproveJob:
@@ -79,6 +84,13 @@ class ImproveJob:
         state = SearchState(prompt, prompt, tuition.rounds, len(parts.training), len(parts.held_out))
         self._training = Training(self._steps, state, parts, partial(transcript.show_search, self._board))
         self._comparison: Comparison | None = None
+        self._shown_in: Cell | None = None
+        self._left_out = plan.left_out_of_a_map(0)
+        board = self._board  # the button outlives the job, and must not hold its frame
+        self._lifecycle.buttons = button = InsertButton(
+            self._lifecycle, "Insert --map cell", lambda: board.search.cells if board.search else ()
+        )
+        self._lifecycle.at_end(button.changed)
 
     def engine(self) -> tuple[()]:
         """Each step has its own."""
@@ -87,7 +99,7 @@ class ImproveJob:
     def run(self, _: tuple[()]) -> Improvement:
         """Block. If the job ends early, its error holds the improvement so far."""
         host, display = self._lifecycle.host, self._arguments.display
-        shown_in = host.current_cell() if display else None
+        self._shown_in = shown_in = host.current_cell() if display else None
         error = self._lifecycle.run_to_end(self._work, display=display)
         state = self._board.search or self._training.state
         state = state if state.verdict else replace(state, verdict=verdict_of(state, None), chosen=state.best)
@@ -113,21 +125,25 @@ class ImproveJob:
             self._point_out_quotes(state)
             chosen = state.best if standings is None or is_ahead(standings) else state.original
             verdict, cost = verdict_of(state, standings), cost_of(standings) if standings else ""
-            self.transcript.show_search(self._board, replace(state, verdict=verdict, cost=cost, chosen=chosen))
+            cells = self._tuition.cells_for(chosen, self._left_out) if state.rounds else ()
+            state = replace(state, verdict=verdict, cost=cost, chosen=chosen, cells=cells)
+            self.transcript.show_search(self._board, state)
 
     async def _compare(self) -> None:
         state, parts = self._training.state, self._split
+        self.transcript.show_search(self._board, replace(state, is_testing=True))
         prompts = {ORIGINAL: state.original} | ({IMPROVED: state.best} if state.best != state.original else {})
         self._test = await shared_loop.in_thread(self._steps.comparing, prompts, parts.held_out, self._board)
         if IMPROVED in prompts:
             asked = [asking_key(it.settings, it.schema.source if it.schema else None) for it in self._test.requests]
-            settings = digest_of(prompts, vars(self._tuition), self._design.score_name, asked)
+            tuition = {name: getattr(self._tuition, name) for name in ("teacher", "holdout", "rounds")}
+            settings = digest_of(prompts, tuition, self._design.score_name, asked)
             if words := await shared_loop.in_thread(note_look, self._cache_dir, parts.held_out_hashes, settings):
                 self._warnings.add(words)
         try:
             await self._steps.run(self._test, answers_later=0)
         finally:
-            self._comparison = self._test.result()
+            self._comparison = self._test.result(self._shown_in)
 
     def _point_out_quotes(self, state: SearchState) -> None:
         if rows := teacher.quoted_rows(state.best, state.original, design := self._training.design):

@@ -55,11 +55,11 @@ class Steps:
         arguments = MapArguments([lesson], "", executor=self.arguments.executor, display=self.arguments.display)
         return CompareJob(contest, arguments, options, self.host, self.within)
 
-    async def run(self, job: CompareJob, answers_later: int, *, like_this: bool = True) -> None:
+    async def run(self, job: CompareJob, answers_later: int, *, lessons_later: int = 0, like_this: bool = True) -> None:
         """The estimate counts the `answers_later` too, if they will cost about what this job's do."""
         transcript = self.within.lifecycle.transcript
         progress = transcript.progress
-        transcript.expect_answers(progress.done + progress.failed + job.answers + answers_later)
+        transcript.expect_answers(progress.done + progress.failed + job.answers + answers_later + lessons_later)
         later = answers_later * (1 + job.design.is_judged) if like_this else 0
         transcript.correct_counts(progress, to_ask=later)
         try:
@@ -157,7 +157,7 @@ class Training:
         spending.later_usd = lambda: rounds_left * self._lesson_usd
         rows = (rounds_left + evaluations_later) * self.rows + 2 * len(self._parts.held_out)
         try:
-            await self._steps.run(job, rows * repeats, like_this=like_this)
+            await self._steps.run(job, rows * repeats, lessons_later=rounds_left, like_this=like_this)
         finally:
             spending.later_usd = float
 

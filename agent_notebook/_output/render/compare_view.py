@@ -7,8 +7,10 @@ from typing import Any
 
 from ..._core.limits import plural
 from ..._core.progress import Board, Progress
+from ..._core.search_state import SearchState
 from ..._core.standings import Standings
 from ..._core.transcript import Column, Transcript, Update
+from . import search_view
 from .compare_charts import breakdowns_html, confusion_html, leaderboard_html
 from .compare_marks import colour, name_html
 from .cost_plot import cost_plot_html
@@ -29,10 +31,12 @@ class CompareView:
     def __init__(self, board: Board, page: Page, key: str, parent: str, changed: Callable[[Update], None]) -> None:
         self._board, self._page, self._key, self._changed = board, page, key, changed
         self._drawn: Standings | None = None
+        self._search_drawn: SearchState | None = None
         self._grid: Grid | None = None
         self._rows: list[tuple[list[Any], set[int]]] = []
         self._answers: dict[int, tuple[Transcript, RunView]] = {}
         page.put(key, parent, "<div data-slot></div>")
+        self._show_search()
         for part in ("answers", "verdict", "board", "charts", "title", "grid"):
             page.put(f"{key}{part}", key, "<div data-slot></div>")
         width = 1 / min(len(board.slots) or 1, 3) - 0.011
@@ -40,10 +44,19 @@ class CompareView:
             page.put(f"{key}a{slot}_", f"{key}answers", _ANSWER.format(width, name_html(label, number)))
 
     def show(self, progress: Progress) -> None:
+        self._show_search()
         self._show_answers()
         if (standings := self._board.standings) and standings is not self._drawn:
             self._drawn = standings
             self._show_standings(standings, has_replays=bool(progress.replayed))
+
+    def _show_search(self) -> None:
+        if (search := self._board.search) is self._search_drawn or search is None:
+            return
+        self._search_drawn = search
+        parts = search_view.verdict_html, search_view.rounds_html, search_view.prompt_html, search_view.offer_html
+        for number, html_of in enumerate(parts):
+            self._page.put(f"{self._key}search{number}", self._key, html_of(search))
 
     def _show_answers(self) -> None:
         for slot, transcript in self._board.answers.items():
@@ -58,7 +71,10 @@ class CompareView:
     def _show_standings(self, standings: Standings, *, has_replays: bool) -> None:
         key, page = self._key, self._page
         facts = [] if self._board.slots and not standings.score_name else facts_of(standings)
-        if facts:  # otherwise the answers above say it all
+        if search := self._board.search:  # which has the verdict
+            title = search_view.title_html(search_view.held_out_title(search))
+            page.put(f"{key}verdict", key, f"<div class=anb-held-out>{title}</div>")
+        elif facts:  # otherwise the answers above say it all
             page.put(f"{key}verdict", key, f"<p class=anb-verdict><b>{escape(standings.verdict)}</b></p>")
         if has_replays:
             facts.append("costs include replayed answers")

@@ -8,17 +8,11 @@ from datetime import datetime
 from ..._core.limits import plural
 from ..._core.tools.catalog import tool_named
 from ..._core.transcript import Summary, Transcript, walk_calls
-from .parts import button_html, clock, dollars, footer_html, seconds
+from .parts import button_html, clock, copy_button_html, dollars, footer_html, seconds
 from .safe import escape
 
 SCRIPTED = "scripted model, not Claude"
 _INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-# Inline, so that it still works in saved output. Where handlers are stripped, so is the rule that shows the button.
-_COPY = (
-    '<button type=button class="anb-button anb-copy" style="display:none" onclick="'
-    "navigator.clipboard.writeText(this.nextSibling.textContent).then(()=>this.textContent='Copied')"
-    '">Copy code</button><code style="display:none">{}</code>'
-)
 
 
 def run_footer_html(transcript: Transcript, stop_hint: str) -> str:
@@ -36,7 +30,7 @@ def run_footer_html(transcript: Transcript, stop_hint: str) -> str:
         elif calls and calls[-1].status == "waiting":
             label = "Waiting for the kernel" if tool_named(calls[-1].name).needs_namespace else "Waiting"
     elif transcript.code:
-        actions = _COPY.format(escape(transcript.code))
+        actions = copy_button_html("Copy code", transcript.code)
     look = "stale" if summary.stale and summary.status == "done" else summary.status
     return footer_html("aside" if summary.set_aside and summary.status != "running" else look, label, facts, actions)
 

@@ -44,14 +44,15 @@ class MapView:
         self._transcript, self._progress, self._page = transcript, progress, page
         self._failures_shown = 0
         self._request_drawn: tuple[object, ...] = ()
-        page.put("m", "", ROOT.format("Agent comparison" if transcript.board else "Agent map"))
+        board = transcript.board
+        kind = "map" if not board else "improvement" if board.search else "comparison"
+        page.put("m", "", ROOT.format(f"Agent {kind}"))
         for block in transcript.blocks:
             if isinstance(block, Context):
                 page.put("context", "m", context_html(block))
         page.put("request", "m", "<div></div>")
         page.put("bar", "m", "<div></div>")
         page.put("batch", "m", "<div></div>")
-        board = transcript.board
         self._body = CompareView(board, page, "c", "m", changed) if board else MapTable(page, "results", "m")
         transcript.watch(changed)
 

@@ -77,6 +77,15 @@ def button_html(label: str, action: str, *, kind: str = "", **data: str) -> str:
     return f'<button type=button class="anb-button {kind}"{attributes}>{label}</button>'
 
 
+def copy_button_html(label: str, text: str) -> str:
+    """Inline, so that it still works in saved output. Where handlers are stripped, so is the rule that shows it."""
+    return (
+        '<button type=button class="anb-button anb-copy" style="display:none" onclick="'
+        "navigator.clipboard.writeText(this.nextSibling.textContent).then(()=>this.textContent='Copied')"
+        f'">{label}</button><code style="display:none">{escape(text)}</code>'
+    )
+
+
 def footer_html(status: str, label: str, facts: list[str], actions: str = "") -> str:
     spans = "".join(f"<span>· {escape(fact)}</span> " for fact in facts if fact)
     return (

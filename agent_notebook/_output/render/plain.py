@@ -8,8 +8,11 @@ from itertools import zip_longest
 
 from ..._core.limits import TABLE_COLUMNS, one_line, plural
 from ..._core.progress import Board, JobTranscript, Progress
+from ..._core.search_state import SearchState
 from ..._core.tools.catalog import tool_named
+from ..._core.tools.diffs import diff_lines
 from ..._core.transcript import OPEN_STATUSES, Block, Call, Context, Json, Notice, Text, Transcript, Update
+from . import search_view
 from .calls import bindings, described_changes, gist
 from .compare_charts import breakdowns, leaderboard_rows
 from .compare_view import facts_of
@@ -141,11 +144,24 @@ def _board_lines(board: Board) -> Iterator[str]:
         yield f"--- {board.slots[slot][1]}"
         yield from _lines(answer.blocks.copy())
         yield from list(_ending(answer))[:-1]  # without its status line
+    if search := board.search:
+        yield from _search_lines(search)
     if standings := board.standings:
-        yield from (standings.verdict, *_aligned(leaderboard_rows(standings)))
+        yield f"{search_view.held_out_title(search)}:" if search else standings.verdict
+        yield from _aligned(leaderboard_rows(standings))
         yield from (f"- {fact}" for fact in facts_of(standings))
         for rows in breakdowns(standings).values():
             yield from _aligned(rows)
+
+
+def _search_lines(search: SearchState) -> Iterator[str]:
+    yield from filter(None, (search.verdict, search.cost))
+    if search.rounds:
+        yield f"{search_view.rounds_title(search)}:"
+        yield from _aligned(search_view.round_rows(search))
+    if title := search_view.prompt_title(search):
+        yield f"{title}:"
+        yield from (f"{line[0]} {line[1:]}" for line in diff_lines(search.original, search.best, whole=True))
 
 
 def _aligned(grid: list[list[str]]) -> list[str]:

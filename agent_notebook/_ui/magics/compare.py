@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from ..._core.errors import BadInput
 from ..._core.transcript import Json
@@ -11,6 +12,7 @@ from ..._measure.improve.job import Tuition
 from ..._measure.plan import Contest
 from ..._rows.job import MapArguments
 from ..._runner import variable
+from .map_cells import map_cells
 from .name_lines import only_prompt, split_prompts
 from .schema_names import schema_named
 
@@ -45,7 +47,9 @@ def improvement_for(
 ) -> tuple[Tuition, Contest, MapArguments]:
     prompt = only_prompt(cell, refuses_names=refuses_names)
     contest, arguments = _rows_and_scores(flags, name, overrides, namespace, backend, "improvement")
-    return Tuition(**_picked(flags, ("teacher", "holdout", "rounds"))), replace(contest, prompts=prompt), arguments
+    cells_for = partial(map_cells, flags, name or "", arguments.frame, {*namespace, flags.get("out", "")})
+    tuition = Tuition(**_picked(flags, ("teacher", "holdout", "rounds")), cells_for=cells_for)
+    return tuition, replace(contest, prompts=prompt), arguments
 
 
 def _rows_and_scores(

@@ -359,7 +359,7 @@ class AgentMagics(Magics):
         return None if name else result
 
     def _measure(self, job: Callable[[], Any], flags: Json, so_far: str, has_answers: Callable[[Any], bool]) -> Any:
-        """If `job` ends early, its error's attribute `so_far` is bound. With no answers it replaces no earlier result."""
+        """If `job` ends early, its error's attribute `so_far` is bound. With no answers, it replaces nothing."""
         result, name = None, flags.get("out")
         try:
             with _tolerated("no_raise_error" in flags):

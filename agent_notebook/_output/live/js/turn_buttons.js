@@ -3,7 +3,8 @@
 
 // `offered` holds each button's action, its label, and whether it is busy.
 function drawTurnButtons(root, offered) {
-  const home = root.querySelector(":scope > .anb > .anb-foot > .anb-actions");
+  // An improved prompt has its button beside it, since the footer is far below.
+  const home = root.querySelector(".anb-offer") ?? root.querySelector(":scope > .anb > .anb-foot > .anb-actions");
   if (!home) return;
   const drawn = new Map([...home.querySelectorAll(".anb-turn-button")].map((button) => [button.dataset.action, button]));
   for (const [action, label, isBusy] of offered) {
