@@ -2,6 +2,7 @@
 
 import anthropic
 import pytest
+from live.improve_checks import ImproveChecks
 from live.map_checks import MapChecks
 from live.service_rules import ServiceRules
 
@@ -25,6 +26,10 @@ class TestService(ServiceRules):
 
 
 class TestMaps(MapChecks):
+    pass
+
+
+class TestImproving(ImproveChecks):
     pass
 
 
