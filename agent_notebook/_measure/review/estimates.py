@@ -122,7 +122,7 @@ def live_figures(labelling: Labelling, field: str) -> LiveFigures | None:
         figures = answers.figures(None, labels, skipped)
     accuracy = float(figures.agreements.mean()) if len(figures.agreements) else None
     to_halve = _to_halve(figures, rows - len(labels) - len(skipped))
-    notes = [*_notes(answers, labels, skipped), *notes]
+    notes = [*_notes(answers, labels, skipped, expects_answers=found.answers is not None), *notes]
     return LiveFigures(_lines(figures), is_mean, len(labels), accuracy, to_halve, notes)
 
 
@@ -246,13 +246,12 @@ def _lines(figures: Figures) -> list[Line]:
     ]
 
 
-def _notes(answers: Answers, labels: Mapping[int, Any], skipped: list[int]) -> list[str]:
+def _notes(answers: Answers, labels: Mapping[int, Any], skipped: list[int], expects_answers: bool = True) -> list[str]:
     notes = []
     is_mean = isinstance(answers, NumberAnswers)
     if answers.failed == len(answers.is_failed):
-        notes.append(
-            f"This is from the labels alone: {answers.name} has no answers, or they were made to fit the labels."
-        )
+        why = f"{answers.name} has no answers, or they were made to fit the labels"
+        notes += [f"This is from the labels alone: {why}."] * expects_answers
     elif answers.failed:
         labelled = int(answers.is_failed[list(labels)].sum())
         notes.append(

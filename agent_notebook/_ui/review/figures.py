@@ -46,7 +46,8 @@ def figures_of(labelling: Labelling) -> tuple[str, list[str]]:
             html += f'<div class=anb-estimate style="margin:6px 0">{table}{notices}</div>'
             for line in lines:
                 value, estimate, interval, alone = _cells(line, figures.is_mean)
-                text.append(f"{name}, {value}: {estimate} (95% interval: {interval}); the model alone: {alone}")
+                beside = f"; the model alone: {alone}" if math.isfinite(line.model_only) else ""
+                text.append(f"{name}, {value}: {estimate} (95% interval: {interval}){beside}")
             text += [*[facts] * bool(lines), *notes]
     return html, text
 
