@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Callable
 
+from ._demo_complaints import complaint, teach, unhappy_about
 from ._packs import numbered
 from ._replies import Block, structured, text, tool
 from ._server import Request
@@ -37,7 +38,6 @@ _LABEL_CELL = """\
 %%agent --map reviews --sample 5 --schema "mood: happy|neutral|angry, product: str?"
 Label this review: {text}"""
 _PRODUCTS = r"kettle|lamp|toaster|blender"
-_TRAPS = {"sarcasm": "oh great", "negation": "never", "delivery": "late"}
 _MOODS = {"angry": ("broke", "never", "refund", "leaks"), "happy": ("love", "great", "perfect", "best")}
 
 
@@ -164,14 +164,6 @@ def _invoice(request: Request) -> list[Block]:
     return [structured({"sender": sender, "total": float(total)})]
 
 
-def _complaint(request: Request) -> list[Block]:
-    """It goes by single words, and gets past each trap only if the prompt names it."""
-    instructions, _, review = request.prompt.lower().rpartition("review:")
-    is_flagged = any(sign in review for sign in ("broke", "refund", "stopped", "late"))
-    is_set_right = any(sign in review and trap in instructions for trap, sign in _TRAPS.items())
-    return [structured({"complaint": is_flagged != is_set_right})]
-
-
 def _says(answer: str) -> Callable[[Request], list[Block]]:
     return lambda _request: [text(answer)]
 
@@ -186,7 +178,9 @@ _SCENES: dict[str, Callable[[Request], list[Block]]] = {
     "what are the themes": _themes,
     "label this review": _label,
     "is this a photograph or a drawing": _photo_or_drawing,
-    "is this a complaint": _complaint,
+    "what are people unhappy about": unhappy_about,
+    "is this a complaint": complaint,
+    "this is round": teach,
     "read this invoice": _invoice,
     "is this customer happy or angry": _happy_or_angry,
     "mind sarcasm and negation": _happy_or_angry,

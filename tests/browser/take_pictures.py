@@ -2,12 +2,13 @@
 
 import io
 import re
+from importlib.util import find_spec
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 from support.browser import Notebook, Server
-from support.guides import GUIDES, Guide
+from support.guides import GUIDES, IMPROVING_GUIDE, Guide
 
 # A cell's toolbar and the blue bar of the active cell would only distract.
 _PLAIN = ".jp-cell-toolbar, .jp-Collapser { visibility: hidden !important }"
@@ -51,6 +52,8 @@ def follow(step, notebook):
 
 @pytest.mark.parametrize("path", GUIDES, ids=lambda path: path.stem)
 def test_take_pictures(path, model, page):
+    if path == IMPROVING_GUIDE and not find_spec("gepa"):
+        pytest.skip("This guide needs gepa")
     guide = Guide(path)
     guide.set_up(model)
     page.set_viewport_size({"width": 960, "height": 1700})

@@ -1,49 +1,12 @@
 """Each guide shows what its cells really put out. `make guides` writes the outputs anew."""
 
-import os
-import re
-
 import pytest
-from support.guides import GUIDES, Guide, steady
-from support.mirror import words
+from support.guides import GUIDES, IMPROVING_GUIDE, check, steady
 
 
-def press(kernel, cell, label, note):
-    def values():
-        buttons = re.findall(r'<button[^>]* data-value="([^"]*)"[^>]*>(.*?)</button>', kernel.live_html(cell))
-        return [value for value, face in buttons if words(face).startswith(label)]
-
-    kernel.until(lambda: values() or cell.idle)
-    assert values(), f"No card offered {label}"
-    kernel.answer(cell, values()[0], text=note)
-
-
-def output_of(cell):
-    parts = [cell.stdout, cell.stderr, *(bundle.get("text/plain", "") for bundle in cell.outputs), cell.error]
-    return "\n".join(line.rstrip() for part in parts for line in part.splitlines())
-
-
-def follow(guide, start_kernel):
-    kernel = start_kernel(load=False, page=True)
-    for step in guide.steps:
-        if step.restarts:
-            kernel.close()
-            kernel = start_kernel(load=False, page=True)
-        cell = kernel.submit(step.source, f"cell-{guide.sources.index(step.source)}")
-        for label, note in step.presses:
-            press(kernel, cell, label, note)
-        yield output_of(kernel.finish(cell))
-
-
-@pytest.mark.parametrize("path", GUIDES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [path for path in GUIDES if path != IMPROVING_GUIDE], ids=lambda path: path.stem)
 def test_a_guide_shows_its_real_output(path, model, start_kernel):
-    guide = Guide(path)
-    guide.set_up(model)
-    outputs = list(follow(guide, start_kernel))
-    if os.environ.get("WRITE_GUIDES"):
-        guide.write_outputs(outputs)
-    for step, output in zip(Guide(path).steps, outputs, strict=True):
-        assert steady(step.shown) == steady(output), step.source
+    check(path, model, start_kernel)
 
 
 @pytest.mark.parametrize(

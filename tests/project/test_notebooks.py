@@ -8,6 +8,7 @@ import nbconvert
 import nbformat
 import papermill
 import pytest
+from support.guides import IMPROVING_NOTEBOOK
 from support.kernel import WIDGET
 from support.mirror import words
 
@@ -53,7 +54,7 @@ def execute(name):
     return nbclient.execute(nbformat.read(f"{name}.ipynb", 4), timeout=120)
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb") if path != IMPROVING_NOTEBOOK))
 def test_each_notebook_runs_under_papermill_and_exports_whole(name):
     page = exported(papermill.execute_notebook(f"{name}.ipynb", "out.ipynb", progress_bar=False))
     for expected in [*EXPECTED[name], "scripted model, not Claude"]:

@@ -12,14 +12,20 @@ and one whose name starts with `context-` has Context sent open.
 The demo's script answers, unless the guide names another, as in `<!-- model: support.some_module:respond -->`.
 """
 
+import os
 import pkgutil
 import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from .mirror import words
+
 ROOT = Path(__file__).parents[2]
 GUIDES = sorted((ROOT / "docs/guides").glob("*.md"))
+# They need gepa, which does not install on every Python, so tests/improve runs them.
+IMPROVING_GUIDE = ROOT / "docs/guides/improve-a-prompt.md"
+IMPROVING_NOTEBOOK = ROOT / "notebooks/8-start-to-finish.ipynb"
 _CELL = re.compile(
     r"(?P<comments>(?:^<!-- [^\n]* -->\n+)*)^```python\n(?P<source>.*?)\n```\n(?:\n```text\n(?P<shown>.*?)^```\n)?",
     re.MULTILINE | re.DOTALL,
@@ -79,3 +85,40 @@ class Guide:
 def steady(output):
     """The output without its times. The scripted model's tokens and costs are the same in every run."""
     return _FOOTER.sub(lambda footer: _TIMES.sub("…", footer[0]), _MEAN_TIME.sub(r"\1…", output.strip("\n")))
+
+
+def press(kernel, cell, label, note):
+    def values():
+        buttons = re.findall(r'<button[^>]* data-value="([^"]*)"[^>]*>(.*?)</button>', kernel.live_html(cell))
+        return [value for value, face in buttons if words(face).startswith(label)]
+
+    kernel.until(lambda: values() or cell.idle)
+    assert values(), f"No card offered {label}"
+    kernel.answer(cell, values()[0], text=note)
+
+
+def output_of(cell):
+    parts = [cell.stdout, cell.stderr, *(bundle.get("text/plain", "") for bundle in cell.outputs), cell.error]
+    return "\n".join(line.rstrip() for part in parts for line in part.splitlines())
+
+
+def follow(guide, start_kernel):
+    kernel = start_kernel(load=False, page=True)
+    for step in guide.steps:
+        if step.restarts:
+            kernel.close()
+            kernel = start_kernel(load=False, page=True)
+        cell = kernel.submit(step.source, f"cell-{guide.sources.index(step.source)}")
+        for label, note in step.presses:
+            press(kernel, cell, label, note)
+        yield output_of(kernel.finish(cell))
+
+
+def check(path, model, start_kernel):
+    guide = Guide(path)
+    guide.set_up(model)
+    outputs = list(follow(guide, start_kernel))
+    if os.environ.get("WRITE_GUIDES"):
+        guide.write_outputs(outputs)
+    for step, output in zip(Guide(path).steps, outputs, strict=True):
+        assert steady(step.shown) == steady(output), f"{step.source}\n\ngave\n\n{output}"
