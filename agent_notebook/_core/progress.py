@@ -86,6 +86,7 @@ class Progress(JobPart):
     failed: int = 0
     replayed: int = 0
     to_ask: int = 0
+    to_ask_later: int = 0  # beyond `to_ask`: rows that wait while a teacher, at another price, is asked
     asked: int = 0
     asking_since: float = 0.0
     check_usd: float = 0.0  # spent on checking packed answers, before the first row
@@ -100,7 +101,7 @@ class Progress(JobPart):
     left_in_batch: int = 0  # rows that the service still had when the map stopped waiting
 
     def projected(self, spent: float) -> float:
-        return self.check_usd + (spent - self.check_usd) / self.asked * self.to_ask
+        return self.check_usd + (spent - self.check_usd) / self.asked * (self.to_ask + self.to_ask_later)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,8 +197,8 @@ class JobTranscript(Transcript):
     def show_standings(self, board: Board, standings: Standings) -> None:
         self._set(board, standings=standings)
 
-    def expect_answers(self, total: int) -> None:
-        self._set(self.progress, total=total, full_length=total)
+    def expect_answers(self, total: int, to_ask_later: int) -> None:
+        self._set(self.progress, total=total, full_length=total, to_ask_later=to_ask_later)
 
     def show_search(self, board: Board, search: SearchState) -> None:
         self._set(board, search=search)

@@ -59,8 +59,10 @@ class Steps:
         """The estimate counts the `answers_later` too, if they will cost about what this job's do."""
         transcript = self.within.lifecycle.transcript
         progress = transcript.progress
-        transcript.expect_answers(progress.done + progress.failed + job.answers + answers_later + lessons_later)
-        later = answers_later * (1 + job.design.is_judged) if like_this else 0
+        requests_later = answers_later * (1 + (self.contest.judge is not None))
+        later = requests_later if like_this else 0
+        total = progress.done + progress.failed + job.answers + answers_later + lessons_later
+        transcript.expect_answers(total, to_ask_later=requests_later - later)
         transcript.correct_counts(progress, to_ask=later)
         try:
             await job.run_within()

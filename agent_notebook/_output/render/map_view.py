@@ -121,7 +121,7 @@ def map_facts(summary: Summary, progress: Progress, *, is_waiting: bool = False)
         rate = progress.asked / max(now - progress.asking_since, 1e-3)
         facts.append(_rate(rate, "rows" if progress.unit == "row" else "requests", digits=1))
         if summary.duration is None and not summary.activity.startswith(STALLED):
-            facts.append(f"{clock((progress.to_ask - progress.asked) / rate)} left")
+            facts.append(f"{clock((progress.to_ask + progress.to_ask_later - progress.asked) / rate)} left")
     if summary.in_flight and summary.duration is None and not is_waiting:
         facts.append(f"{summary.in_flight} in flight")
     if summary.allowed_rate:

@@ -32,7 +32,7 @@ def prompt_diff_html(old: str, new: str) -> str:
 
 def _merged_html(old: str, new: str) -> str:
     """Empty where the two are too long, or too unlike."""
-    before, after = (re.findall(r"\s*(?:\w+|\S)|\s+", text) for text in (old, new))
+    before, after = (re.findall(r" ?(?:\w+|\S)|\s", text) for text in (old, new))
     if max(len(before), len(after)) > _MOST_WORDS:
         return ""
     matcher, parts = difflib.SequenceMatcher(None, before, after), []

@@ -101,7 +101,7 @@ def _next_step(search: SearchState) -> str:
     step = "Scoring the original prompt"
     if search.rounds:
         step = f"Round {min(search.rounds[-1].number + 1, search.most_rounds)} of at most {search.most_rounds}"
-    return f"{step}. {plural(search.held_out_rows, 'row')} are held out for the test."
+    return f"{step} · {plural(search.held_out_rows, 'row')} held out for the test"
 
 
 def _outcome(tried: Round, search: SearchState) -> str:
