@@ -127,3 +127,12 @@ def test_without_anywidget_the_box_has_the_question_and_the_hint_the_cause(open_
     assert all(part in shown for part in ("Run this Python", "a = 1", "b = 2", "Deny"))
     expect(output.locator(".anb-saved").get_by_text("jupyter.widgetScriptSources")).to_be_visible()
     expect(output.locator(".anb-saved").get_by_text("pip install anywidget")).to_be_hidden()
+
+
+def test_widgets_work_after_the_window_is_reloaded_on_the_same_kernel(open_vscode, page):
+    editor, review = open_vscode(), "%agent_review rows y"
+    editor.run(1, review)
+    expect(editor.output(1).locator(".anb-live")).to_contain_text("0 of 4")
+    page.evaluate("vscode.manager.models.clear(); delete globalThis.agentNotebookAssets")
+    editor.run(2, review)
+    expect(editor.output(2).locator(".anb-live").get_by_role("button", name="Skip")).to_be_visible()

@@ -2,11 +2,24 @@
 
 let adapt = (LiveWidget) => LiveWidget; // code that follows this file may give a subclass
 
-async function load(manager, id) {
-  const assets = await manager.get_model(id);
+// After VS Code's window is reloaded, its page knows no widget that the kernel made earlier, so the kernel is asked.
+async function assetsFor(model, id) {
+  try {
+    const assets = await model.widget_manager.get_model(id);
+    return { code: assets.get("code"), css: assets.get("css") };
+  } catch {
+    return new Promise((resolve) => {
+      model.on("msg:custom", (message) => message.assets && resolve(message.assets));
+      model.send({ action: "assets" });
+    });
+  }
+}
+
+async function load(model, id) {
+  const { code, css } = await assetsFor(model, id);
   const style = document.getElementById("anb-style") ?? document.head.appendChild(document.createElement("style"));
-  Object.assign(style, { id: "anb-style", textContent: assets.get("css") });
-  const url = URL.createObjectURL(new Blob([assets.get("code")], { type: "text/javascript" }));
+  Object.assign(style, { id: "anb-style", textContent: css });
+  const url = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
   const { LiveWidget } = await import(url);
   URL.revokeObjectURL(url);
   return LiveWidget;
@@ -19,7 +32,7 @@ export default () => {
     initialize({ model }) {
       const id = model.get("_assets").replace("IPY_MODEL_", "");
       const loaded = (globalThis.agentNotebookAssets ??= {});
-      widget = (loaded[id] ??= load(model.widget_manager, id)).then((LiveWidget) => new (adapt(LiveWidget))(model));
+      widget = (loaded[id] ??= load(model, id)).then((LiveWidget) => new (adapt(LiveWidget))(model));
       widget.catch(() => delete loaded[id]);
       return () => widget.then((made) => made.close());
     },

@@ -49,6 +49,9 @@ class LiveWidget(anywidget.AnyWidget):
             super().close()
 
     def _receive(self, message: Json) -> None:
+        if message.get("action") == "assets":
+            self.send({"assets": {"code": self._assets.code, "css": self._assets.css}})
+            return
         self._link.front_end.hear(message)
         if not self._place.receive(message):
             self._mirror.receive(message)
