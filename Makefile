@@ -4,6 +4,7 @@ BIN := $(abspath $(VENV))/bin
 LAB := --notebook-dir=notebooks notebooks/1-quickstart.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(ARGS)
 # Tests wait for about half of their time, so two cores keep more than two workers busy.
 PYTEST := $(BIN)/python -m pytest --dist worksteal --durations=20
+IMPROVING_GUIDE = $(shell $(BIN)/python -c "import gepa" 2>/dev/null && echo tests/improve/test_demo.py)
 
 .PHONY: demo lab test test-quick bytecode lint guides pictures test-live bench bench-estimates bench-packing compare-local estimate-local
 
@@ -29,7 +30,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 guides: bytecode  ## writes each cell's real output into docs/guides; read the diff
-	WRITE_GUIDES=1 $(BIN)/python -m pytest tests/project/test_guides.py $(ARGS)
+	WRITE_GUIDES=1 $(BIN)/python -m pytest tests/project/test_guides.py $(IMPROVING_GUIDE) $(ARGS)
 
 pictures: bytecode  ## retakes the guides' pictures in JupyterLab; ARGS="-k work-safely" picks a guide
 	$(BIN)/python -m pytest tests/browser/take_pictures.py $(ARGS)

@@ -97,6 +97,7 @@ class Scoring:
         self._sheet.put(cells, FAILED, facts, error=reason)
         self._count(task, len(cells[2]), row, has_failed=True)
         cause = row.summary.failure.cause if row.summary.failure else "model"
+        self._sheet.last_cause = cause
         self._failures[number] += cause != "input"
         # The others' successes would keep the job going, though no row could ever be compared.
         if self._failures[number] >= _MOST_FAILURES and number not in self._have_replied:

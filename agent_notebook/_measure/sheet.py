@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.errors import Cause
 from .._records.row_log import RowFacts
 
 NOT_RUN, ANSWERED, INVALID, FAILED = range(4)  # INVALID is the model's fault, and FAILED is not
@@ -31,6 +32,7 @@ class Sheet:
         self.asked_now = np.zeros(rows, bool)  # by row: this run has had the end of a request for it
         self.codes: dict[Hashable, int] = {}
         self.models: dict[int, str] = {}  # that answered, by variant
+        self.last_cause: Cause = "service"  # of a request that failed
         self.version = 0
         self._lock = threading.Lock()
 

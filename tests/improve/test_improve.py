@@ -140,6 +140,55 @@ def test_another_try_at_the_same_held_out_rows_is_said(improve):
         improve(rounds=2)
 
 
+def test_another_seed_or_rows_that_were_learnt_from_are_no_fresh_test(improve):
+    held_out = improve(rounds=1).comparison.rows["row"]
+    with pytest.warns(UserWarning, match="These held-out rows were already used by 1 run"):
+        improve(tickets().drop(held_out), rounds=1)
+    with pytest.warns(UserWarning, match="already used by 2 runs"):
+        improve(rounds=1, seed=1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        improve(tickets(200)[100:], rounds=1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_in_other_case_or_spacing_is_never_a_second_row(improve, model, seed, capsys):
+    frame = tickets(30)
+    spellings = [frame.text, frame.text + " ", frame.text.str.replace("a ticket", "A\N{NO-BREAK SPACE} Ticket")]
+    frame = pd.concat([frame.assign(text=it) for it in spellings], ignore_index=True)
+    found = improve(frame.sample(frac=1, random_state=seed), rounds=1, seed=seed, display=True)
+    held_out = set(found.comparison.rows["row"] % 30)
+    assert found.comparison.summary["n"].tolist() == [len(held_out)] * 2 == [12, 12]
+    assert all(numbers_in(it).isdisjoint(held_out) for it in model.requests[:-24])
+    assert "60 rows left out, for repeating another" in capsys.readouterr().out
+
+
+def test_a_reply_with_two_blocks_is_sent_back_and_an_example_inside_one_is_kept(improve, model):
+    prompt = 'smoke is urgent. As in:\n```\n{"urgent": true}\n```\nTicket: {text}'
+    replies = iter([f"It was:\n```\n{PROMPT}\n```\nNow:\n```\nsmoke is urgent. {PROMPT}\n```", f"````\n{prompt}\n````"])
+    model.respond = world(lambda request: next(replies))
+    assert improve(rounds=1).prompt == prompt and "one fenced block" in lessons(model)[1].prompt
+
+
+@pytest.mark.parametrize("rows", [20, 100])
+def test_a_rewrite_that_the_service_rejects_is_dropped_and_the_search_goes_on(improve, model, rows):
+    model.respond = world(
+        lambda it: f"Endless. {PROMPT}" if "round 1" in it.prompt else teacher(it),
+        lambda it: HttpError(400, "prompt is too long") if "Endless" in it.prompt else student(it),
+    )
+    found = improve(tickets(rows), rounds=2)
+    assert found.history["outcome"].tolist() == ["original", "dropped", "kept"]
+    assert "too long" in found.history["reason"][1] and found.comparison.summary["failed"].sum() == 0
+
+
+def test_words_that_all_rows_share_are_put_down_to_one(improve, model):
+    frame = tickets(40).assign(text=lambda it: "Sent from the help desk form on the main site, " + it.text)
+    model.respond = world(lambda it: f"smoke is urgent. Not: {lesson_in(it)[1][0]['input']['text']}. {PROMPT}")
+    with pytest.warns(UserWarning, match="quotes 1 training row ") as caught:
+        found = improve(frame, rounds=1)
+    assert re.search(r"number (\d+)", found.prompt)[1] in str(caught[0].message).partition("(")[2]
+
+
 def test_earlier_looks_are_read_from_their_stored_form(improve):
     from agent_notebook._records.folder import digest_of, on_this_machine
 
@@ -191,7 +240,7 @@ def test_an_error_is_made_smaller_and_f1_larger(improve, model):
 
 def test_a_teacher_that_cannot_be_reached_ends_the_run(improve, model):
     model.respond = world(lambda request: HttpError(404))
-    with pytest.raises(AgentError) as caught:
+    with pytest.raises(AgentError, match="Choose another with --teacher") as caught:
         improve(tickets(20), teacher="claude-gone")
     assert (len(caught.value.improvement.history), len(model.requests) - len(lessons(model))) == (1, 12)
 
@@ -228,3 +277,14 @@ def test_where_no_prompt_is_better_a_gain_is_seldom_declared(improve, model):
     ]
     assert sum(it.prompt != it.history["prompt"][0] for it in runs) > 20
     assert sum("is better" in repr(it) for it in runs) <= 2
+
+
+def test_the_cost_of_1000_rows_is_what_a_map_then_pays(improve, model, agent, capsys):
+    model.count_tokens = True
+    model.respond = world(lambda request: f"smoke is urgent. {'Think well. ' * 100}{PROMPT}")
+    found = improve(rounds=1, display=True)
+    said = re.search(r"new prompt costs \$([\d.]+), and the original \$([\d.]*\d)", capsys.readouterr().out)
+    for prompt, usd in zip((found.prompt, PROMPT), said.groups(), strict=True):
+        before = agent.cost_usd
+        agent.map(tickets(150)[100:], **found.best | {"prompt": prompt}, display=False)
+        assert float(usd) == pytest.approx((agent.cost_usd - before) * 20, rel=0.03)

@@ -17,7 +17,7 @@ from ..._core.errors import BadInput
 from ..._core.limits import ROUNDS, plural
 from ..._core.progress import Board, JobTranscript, Progress
 from ..._core.search_state import SearchState
-from ..._core.transcript import Json
+from ..._core.transcript import Json, Notice
 from ..._hosts.cells import Cell
 from ..._hosts.host import Host
 from ..._records.dependencies import asking_key
@@ -73,12 +73,14 @@ class ImproveJob:
         transcript.set_scripted(is_scripted(asking.request.settings.environ))
         for block in [*asking.shared_blocks, *plan.notices()]:
             transcript.add(block)
+        if parts.respelt:
+            rows = plural(parts.respelt, "row")
+            transcript.add(Notice(f"{rows} left out, for repeating another in all but case or spacing."))
         self._lifecycle = JobLifecycle(transcript, host)
         self._warnings = JobWarnings(transcript, displayed=arguments.display)
         within = Within(self._lifecycle, plan.rules.spending, self._warnings)
-        contest = replace(
-            contest, metric=design.metric if design.truth else None
-        )  # it counts the same class throughout
+        # Each step would otherwise choose the class that F1 counts from its own rows.
+        contest = replace(contest, metric=design.metric if design.truth else None)
         self._steps = Steps(contest, arguments, agent_options, host, within, tuition.teacher)
         self._test = self._steps.comparing({ORIGINAL: prompt}, parts.held_out)  # not run; it checks those rows
         state = SearchState(prompt, prompt, tuition.rounds, len(parts.training), len(parts.held_out))
@@ -138,7 +140,7 @@ class ImproveJob:
             asked = [asking_key(it.settings, it.schema.source if it.schema else None) for it in self._test.requests]
             tuition = {name: getattr(self._tuition, name) for name in ("teacher", "holdout", "rounds")}
             settings = digest_of(prompts, tuition, self._design.score_name, asked)
-            if words := await shared_loop.in_thread(note_look, self._cache_dir, parts.held_out_hashes, settings):
+            if words := await shared_loop.in_thread(note_look, self._cache_dir, parts, settings):
                 self._warnings.add(words)
         try:
             await self._steps.run(self._test, answers_later=0)
@@ -147,9 +149,7 @@ class ImproveJob:
 
     def _point_out_quotes(self, state: SearchState) -> None:
         if rows := teacher.quoted_rows(state.best, state.original, design := self._training.design):
-            labels = ", ".join(design.source.label(row) for row in rows[:_ROWS_NAMED]) + ", …" * (
-                len(rows) > _ROWS_NAMED
-            )
+            labels = ", ".join([*map(design.source.label, rows[:_ROWS_NAMED]), *["…"] * (len(rows) > _ROWS_NAMED)])
             quotes = f"The new prompt quotes {plural(len(rows), 'training row')} ({labels})"
             self._warnings.add(f"{quotes}, and it will be sent with every row. Take out what must not be.")
 

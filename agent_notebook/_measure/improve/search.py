@@ -43,7 +43,7 @@ class _Adapter:
         self._trainer, self._call = trainer, call
 
     def evaluate(self, batch: list[int], candidate: dict[str, str], capture_traces: bool = False) -> Any:
-        from gepa import EvaluationBatch
+        from gepa.core.adapter import EvaluationBatch
 
         scores = self._call(lambda: self._trainer.scores(candidate[_PROMPT]))
         return EvaluationBatch(batch, [scores[row] for row in batch], batch if capture_traces else None)
@@ -74,12 +74,12 @@ async def search(prompt: str, trainer: Trainer, seed: int) -> None:
         return result.result()
 
     def optimize() -> None:
-        import gepa
+        import gepa.api
 
         adapter: Any = _Adapter(trainer, call)
         with suppress(_Ended):
             # Every prompt is scored on all the training rows: a few rows would mostly hold no mistake to learn from.
-            gepa.optimize(
+            gepa.api.optimize(
                 {_PROMPT: prompt},
                 list(range(trainer.rows)),
                 adapter=adapter,

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from numbers import Real
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._core.errors import BadInput
 from ..._values.sampling import tickets_for
 from ..design import Design
-from ..review.identity import row_hashes
+from ..review.identity import BETWEEN_VALUES, row_hashes
 
 _LEAST = 8  # distinct rows on each side; with fewer than 6, no gain could ever be shown
 
@@ -21,18 +24,28 @@ class Split(NamedTuple):
 
     training: list[int]
     held_out: list[int]
+    respelt: int  # rows left out, which differ from another only in case or spacing
+    training_hashes: set[int]
     held_out_hashes: set[int]
 
 
 def split(design: Design, share: float, seed: int) -> Split:
-    """By content, so that neither the frame's order nor its index matters. Copies go together."""
+    """By content, so that neither the frame's order nor its index matters. Copies go together.
+
+    Of a row's spellings only one is used, since a test would take the others for fresh evidence.
+    """
     if isinstance(share, bool) or not isinstance(share, Real) or not 0 < share < 1:
         raise BadInput(f"holdout cannot be {share!r}. Give a share between 0 and 1, such as 0.4.")
-    hashes, truth = row_hashes(design.source, design.shown_columns), design.truth
+    hashes, spellings = (row_hashes(design.source, design.shown_columns, fold) for fold in (_plain, str))
     copies: dict[int, list[int]] = defaultdict(list)
-    for row in tickets_for(hashes, seed).argsort(kind="stable").tolist():
+    respelt, truth = 0, design.truth
+    for row in np.lexsort((spellings, tickets_for(hashes, seed))).tolist():
         if truth is None or truth.is_known[row]:
-            copies[int(hashes[row])].append(row)
+            rows = copies[int(hashes[row])]
+            if rows and spellings[rows[0]] != spellings[row]:
+                respelt += 1
+            else:
+                rows.append(row)
     if len(copies) < (needed := math.ceil(_LEAST / min(share, 1 - share) - 1e-9)):
         which = " with a truth" if truth else ""
         raise BadInput(
@@ -49,4 +62,9 @@ def split(design: Design, share: float, seed: int) -> Split:
         [positions[row] for key in copies if (key in held) == side for row in copies[key]] for side in (False, True)
     )
     training, held_out = map(list, sides)
-    return Split(training, held_out, held)
+    return Split(training, held_out, respelt, set(copies) - held, held)
+
+
+def _plain(row: str) -> str:
+    values = unicodedata.normalize("NFKC", row).casefold().split(BETWEEN_VALUES)
+    return BETWEEN_VALUES.join(" ".join(value.split()) for value in values)

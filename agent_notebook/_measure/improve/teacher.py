@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import random
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -65,6 +66,8 @@ def sent_back(row: Json, reply: str, fault: str) -> Json:
 def proposal_in(reply: str, original: str, design: Design) -> str:
     """Raises `BadInput` with what is wrong with it."""
     fenced = _FENCED.search(reply)
+    if fenced and re.search(f"(?m)^ *{fenced[1]}", fenced[2]):  # two blocks, or one in another
+        raise BadInput("The reply must have one fenced block, with a longer fence than any inside it.")
     proposed = (fenced[2] if fenced else reply).strip()
     if not proposed or len(proposed) > PROMPT_CHARS:
         raise BadInput("The new prompt is empty, or too long.")
@@ -80,13 +83,21 @@ def proposal_in(reply: str, original: str, design: Design) -> str:
 
 
 def quoted_rows(prompt: str, original: str, design: Design) -> list[int]:
-    """Those with a value, or eight words of one, that the prompt has and the original did not."""
+    """Those with a value, or eight words of one, that the prompt has and the original did not.
+
+    Words that many rows share, such as a signature, are put down to one of them.
+    """
     new, old = (f" {' '.join(_words(it))} " for it in (prompt, original))
-    found = set()
+    quotes: dict[int, set[str]] = defaultdict(set)
     for column in design.shown_columns:
         for row, value in enumerate(design.source.values(column, 0, len(design.source))):
-            if isinstance(value, str) and any(f" {it} " in new and f" {it} " not in old for it in _phrases(value)):
-                found.add(row)
+            if isinstance(value, str):
+                quotes[row] |= {it for it in _phrases(value) if f" {it} " in new and f" {it} " not in old}
+    found, explained = [], set[str]()
+    for row in sorted(quotes, key=lambda row: -len(quotes[row])):
+        if quotes[row] - explained:
+            found.append(row)
+            explained |= quotes[row]
     return sorted(found)
 
 

@@ -96,8 +96,15 @@ class Training:
 
     async def scores(self, prompt: str) -> list[float]:
         """gepa takes their mean, so they are moved to have the metric's value as that, also for F1."""
-        if prompt not in self._scored:
-            await self._score(prompt)
+        try:
+            if prompt not in self._scored:
+                await self._score(prompt)
+        except Failure as failure:
+            # The service took these rows with the original, so what it rejects is the rewrite.
+            if not self._scored or failure.cause not in ("api", "forbidden"):
+                raise
+            self._add(Round(self._round, prompt, "dropped", reason=failure.message))
+            return [-np.inf] * self.rows
         _, by_row, score = self._scored[prompt]
         return list((np.nan_to_num(by_row - np.nanmean(by_row)) + score).round(9).tolist())
 
@@ -108,23 +115,29 @@ class Training:
         reply = fault = ""
         for _ in range(_TRIES):
             asked = teacher.sent_back(lesson, reply, fault) if fault else lesson
-            job = await shared_loop.in_thread(self._steps.teaching, asked)
-            await self._run(job, evaluations_later=1, like_this=False)
-            answers, _ = job.outcome()
+            answers = await self._ask_teacher(asked)
             if answers.answer.item() is None:
-                self._raise_if_failed(answers, "The teacher")
-                reply, fault = "", f"The teacher gave no prompt. {answers.error.item()}"
+                reply, fault = "", f"The teacher gave no prompt. {_of_the_teacher(answers.error.item())}"
                 break
             try:
                 reply = answers.answer.item()["answer"]
                 proposed = teacher.proposal_in(reply, self.state.original, self.design)
-                if proposed in self._scored:
+                if any(it.prompt == proposed for it in self.state.rounds):
                     raise BadInput("That prompt has been tried already.")
                 return proposed
             except BadInput as error:
                 fault = str(error)
         self._add(Round(self._round, reply, "dropped", reason=fault))
         return None
+
+    async def _ask_teacher(self, lesson: Json) -> Sheet:
+        job = await shared_loop.in_thread(self._steps.teaching, lesson)
+        try:
+            await self._run(job, evaluations_later=1, like_this=False)
+            _raise_if_failed(answers := job.outcome()[0], "The teacher")
+        except Failure as failure:
+            raise replace(failure, message=_of_the_teacher(failure.message)) from None
+        return answers
 
     async def _score(self, prompt: str) -> None:
         job = self._first
@@ -135,7 +148,7 @@ class Training:
         await self._run(job, evaluations_later=0)
         sheet, standings = job.outcome()
         if not (variant := standings.variants[0]).n > self.rows / 2 * (variant.failed > 0):
-            self._raise_if_failed(sheet, "Most training rows")
+            _raise_if_failed(sheet, "Most training rows")
             raise Failure("input", "No training row got a score, so there is nothing to learn from.")
         sign = -1 if standings.lower_is_better else 1
         cells = await shared_loop.in_thread(metric_scores, self.design, sheet)
@@ -168,11 +181,16 @@ class Training:
         estimate = Estimate(self._teachers)
         return estimate.input_usd(_LESSON_TOKENS) + estimate.rest_usd(_REPLY_TOKENS) if estimate.has_price else 0.0
 
-    def _raise_if_failed(self, sheet: Sheet, who: str) -> None:
-        """Going on would pay for rounds that mean nothing, and a re-run could not take the same steps."""
-        if len(errors := sheet.error[sheet.state == FAILED]):
-            raise Failure("service", f"{who} failed. {errors[0]}")
-
     def _add(self, tried: Round) -> None:
         self.state = replace(self.state, rounds=(*self.state.rounds, tried))
         self._show(self.state)
+
+
+def _raise_if_failed(sheet: Sheet, who: str) -> None:
+    """Going on would pay for rounds that mean nothing, and a re-run could not take the same steps."""
+    if len(errors := sheet.error[sheet.state == FAILED]):
+        raise Failure(sheet.last_cause, f"{who} failed. {errors[0]}")
+
+
+def _of_the_teacher(advice: str) -> str:
+    return advice.replace("--model", "--teacher")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +19,18 @@ from ..._values.sampling import tickets_for
 from ..._values.sent.content import Content, has_content
 
 Hashes = NDArray[np.uint64]
+BETWEEN_VALUES = "\x1f"
 _AT_ONCE = 50 * CHUNK_ROWS
 
 
-def row_hashes(source: Source, columns: Sequence[str]) -> Hashes:
+def row_hashes(source: Source, columns: Sequence[str], fold: Callable[[str], str] = str) -> Hashes:
+    """Rows that `fold` makes equal have one hash."""
     size = _AT_ONCE if source.chunk_rows == CHUNK_ROWS else source.chunk_rows
     digests = bytearray()
     for start in range(0, len(source), size):
         texts = [map(_text, spelled(source.values(name, start, size))) for name in columns]
-        for row in map("\x1f".join, zip(*texts, strict=True)):
-            digests += hashlib.blake2b(row.encode(errors="replace"), digest_size=8).digest()
+        for row in map(BETWEEN_VALUES.join, zip(*texts, strict=True)):
+            digests += hashlib.blake2b(fold(row).encode(errors="replace"), digest_size=8).digest()
     return np.frombuffer(digests, ">u8").astype(np.uint64)
 
 
