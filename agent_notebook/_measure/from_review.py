@@ -14,6 +14,7 @@ from .matching import is_blank
 
 REVIEWED, NOTE, TRUTH = "reviewed", "review_note", "_truth"
 KINDS = ("random", "picked")
+SKIPPED = "skipped"  # a random row that has no label, where its blank would read as the answer null
 
 
 def review_marks(source: Source) -> list[str | None] | None:
@@ -21,7 +22,7 @@ def review_marks(source: Source) -> list[str | None] | None:
     if source.columns.count(REVIEWED) != 1:
         return None
     marks = [None if is_blank(mark, ANY) else str(mark) for mark in source.values(REVIEWED, 0, len(source))]
-    return marks if set(marks) <= {*KINDS, None} else None
+    return marks if set(marks) <= {*KINDS, SKIPPED, None} else None
 
 
 def labelled_rows(source: Source, truth: Collection[str]) -> list[int] | None:
@@ -35,9 +36,9 @@ def labelled_rows(source: Source, truth: Collection[str]) -> list[int] | None:
         values = source.values(column, 0, len(source))
         if not all(mark or is_blank(value, ANY) for mark, value in zip(marks, values, strict=True)):
             return None
-    if not any(marks):
+    if not (labelled := [row for row, mark in enumerate(marks) if mark in KINDS]):
         raise BadInput("No row has been labelled yet. Label some in the review, and call to_frame() again.")
-    return [row for row, mark in enumerate(marks) if mark]
+    return labelled
 
 
 def review_columns(source: Source) -> set[str]:

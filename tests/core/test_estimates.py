@@ -254,6 +254,32 @@ def test_live_figures_say_why_a_stale_sample_gives_none(rows, tmp_path):
     assert "no longer stands for the frame" in live.notes[0]
 
 
+def test_the_frame_of_a_stale_sample_does_not_pass_old_rows_off_as_all(tmp_path):
+    """The model never finds spam, and only the new rows have any."""
+    rows = pd.DataFrame({"text": [f"row {at}" for at in range(1000)], "spam": False})
+    earlier = Labelling(rows[:800], ["spam"], tmp_path / "labels.jsonl", None, 200, 0)
+    for at in earlier.todo:
+        earlier.set(at, {"spam": False})
+    with pytest.warns(UserWarning, match="no longer stands.*will count as picked"):
+        frame = Labelling(rows, ["spam"], earlier.path, None, 200, 0).to_frame()
+    assert frame.spam_truth.notna().sum() == 200
+    assert estimate(frame, "spam", truth="spam_truth").query("value").high.item() > 0.2
+
+
+def test_a_skip_counts_in_the_frame_of_a_field_that_can_be_null(tmp_path):
+    moods = pd.Categorical(["good", "bad", None, "good"] * 50, categories=["good", "bad"])
+    rows = pd.DataFrame({"text": [f"row {at}" for at in range(200)], "mood": moods, "agent_error": None})
+    labelling = Labelling(rows, "mood: good|bad?", tmp_path / "labels.jsonl", None, 60, 0)
+    for place, at in enumerate(labelling.todo):
+        if place % 6:
+            labelling.set(at, {"mood": None if pd.isna(moods[at]) else moods[at]})
+        else:
+            labelling.skip(at)
+    found = estimate(labelling.to_frame(), "mood", truth="mood_truth")
+    pd.testing.assert_frame_equal(found, estimate_of(labelling, "mood"))
+    assert "10 skipped rows" in found.attrs["notes"][0]
+
+
 def test_a_review_with_no_answers_has_live_figures_but_not_for_free_text_or_a_list(rows, tmp_path):
     schema = "mood: good|bad, cost: float, gist: str, tags: list[str]"
     labelling = Labelling(rows[["text"]], schema, tmp_path / "labels.jsonl", None, 20, 0)

@@ -16,7 +16,7 @@ import pandas as pd
 from ..._core.errors import BadInput, did_you_mean
 from ..._core.limits import plural
 from ..._rows.source import Source
-from ..from_review import REVIEWED, TRUTH, review_marks
+from ..from_review import REVIEWED, SKIPPED, TRUTH, review_marks
 from ..matching import UNKNOWN
 from ..statistics import Groups
 from ..truth import Truth, truth_columns
@@ -167,14 +167,15 @@ def _labels_in(source: Source, answers: Answers, column: str) -> tuple[dict[int,
             f"{name} has no random labels, and only those give an estimate. "
             f"Label a sample, as in %agent_review frame {name} --sample 100."
         )
+    skipped = [at for at, mark in enumerate(marks or ()) if mark == SKIPPED]
     if answers.has_nulls and blanks:
         if marks is None:
             raise BadInput(
                 f"{name} can be null, so a blank in {column!r} may be that answer, or a row that nobody labelled. "
                 f'Add a column {REVIEWED!r} that says "random" on the labelled rows.'
             )
-        return labels | dict.fromkeys(blanks), [], marks
-    return labels, [] if marks is None else blanks, marks
+        return labels | dict.fromkeys(blanks), skipped, marks
+    return labels, [] if marks is None else blanks + skipped, marks
 
 
 def _groups(source: Source, by: Any) -> tuple[list[str], list[tuple[Any, ...]], Groups]:

@@ -23,7 +23,7 @@ from ..._rows.source import Source
 from ..._values.sampling import check_seed
 from ..._values.tables.added_columns import overwritten, with_columns
 from ..._values.tables.kinds import Kind
-from ..from_review import KINDS, NOTE, REVIEWED, TRUTH, review_marks
+from ..from_review import KINDS, NOTE, REVIEWED, SKIPPED, TRUTH, review_marks
 from .columns import Columns
 from .fields import Field, fields_of
 from .identity import Identities
@@ -149,18 +149,17 @@ class Labelling:
         with self._lock:
             sample, marks = self._random_sample(self.fields), self._marks
             if sample.gaps:
-                warnings.warn(self._gap_words(sample), stacklevel=3)
-            in_sample = marks.random.keys() if sample.gaps else set(sample.rows)
-            # A skipped row is a random one with no truth, unless that would read as the answer null.
-            marks_skips = not any(field.kind.nullable for field in self.fields.values())
+                meanwhile = f"Until then, {plural(sample.beyond, 'label')} of it will count as picked."
+                warnings.warn(f"{self._gap_words(sample)} {meanwhile}", stacklevel=3)
+            in_sample = set(sample.rows)
+            skip_mark = SKIPPED if any(field.kind.nullable for field in self.fields.values()) else "random"
             results: dict[int, Json] = {}
             for position in {*marks.random, *marks.picked}:
-                is_random = position in in_sample and (marks_skips or bool(marks.random[position].values))
-                latest = self._latest(position)
+                is_random, latest = position in in_sample, self._latest(position)
                 values = marks.random[position].values if is_random else latest.values
                 results[position] = {name + TRUTH: self.fields[name].typed(it) for name, it in values.items()}
                 results[position] |= {
-                    REVIEWED: KINDS[not is_random] if values or is_random else None,
+                    REVIEWED: KINDS[not is_random] if values else skip_mark if is_random else None,
                     NOTE: latest.note or None,
                 }
         kinds = {name + TRUTH: it.kind for name, it in self.fields.items()} | {REVIEWED: Kind("str")}
