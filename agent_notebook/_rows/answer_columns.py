@@ -13,3 +13,8 @@ def note_answers(given: Iterable[str], added: Iterable[str]) -> None:
 
 def known_answers(columns: Collection[str]) -> set[str]:
     return {name for given, added in [*_added.items()] if given.issubset(columns) for name in added if name in columns}
+
+
+def was_mapped(column: str, columns: Collection[str]) -> bool:
+    """Whether a known map was given `column`. If not, some other map may have written it."""
+    return any(column in given and given.issubset(columns) for given in [*_added])

@@ -86,6 +86,8 @@ def test_labels_outlast_a_map_with_another_prompt(agent, model, from_a_file):
         for prompt in ("Spam? {text}", "Is it spam? {text}")
     )
     if from_a_file:
+        model.script(structured({"spam": True}))
+        agent.map(reviews(1)[["text"]], "Spam? {text}", schema="spam: bool", display=False)  # says nothing of `remark`
         first, second = (it.rename(columns={"id": "number"}) for it in (first, second))
         with pytest.raises(ValueError, match="whether a model wrote remark"):
             review(first)

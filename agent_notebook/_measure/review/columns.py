@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._core.errors import BadInput
 from ..._core.progress import ERROR_COLUMN
-from ..._rows.answer_columns import known_answers
+from ..._rows.answer_columns import known_answers, was_mapped
 from ..._rows.placeholders import listed
 from ..._rows.source import Source
 from ..._values.sent.content import has_content
@@ -51,7 +51,8 @@ class Columns:
         if set(before) & set(self._prose) or (before and not set(inputs) & set(self._prose)):
             inputs = before
         self._inputs = inputs
-        if first_field < len(names) and not known:
+        is_known_map = known and all(was_mapped(name, source.columns) for name in before[-1:])
+        if first_field < len(names) and not is_known_map:
             self._inputs = inputs = [name for name in inputs if not _EXPLAINS.search(name)] or inputs
             if ERROR_COLUMN in names and not self._chosen:
                 inputs = self._sure_inputs(named_by)
