@@ -14,7 +14,7 @@ from .._core.errors import Failure
 from .._core.transcript import Json, Summary, Transcript
 from .._requests.request import Request
 from .._requests.settings import Settings
-from .quota import Quota, Use
+from .quota import Consumption, Quota
 from .width import START, Flight, Width
 
 _CHARS_PER_TOKEN = 4
@@ -142,8 +142,8 @@ class Lanes:
         return route
 
 
-def _use_in(row: Summary, before: Json, is_answered: bool) -> Use:
+def _use_in(row: Summary, before: Json, is_answered: bool) -> Consumption:
     """What is read from the prompt cache does not count towards a limit."""
     kinds = ("input_tokens", "cache_creation_input_tokens", "output_tokens")
     fresh, cached, written = ((row.usage.get(kind) or 0) - (before.get(kind) or 0) for kind in kinds)
-    return Use(is_answered or bool(written), fresh + cached, written)
+    return Consumption(is_answered or bool(written), fresh + cached, written)

@@ -17,7 +17,7 @@ _RESERVE_SECONDS = 1  # of a limit, left for others who use the key
 _REPLIES_AVERAGED = 50
 
 
-class Use(NamedTuple):
+class Consumption(NamedTuple):
     requests: float = 0.0
     sent: float = 0.0  # tokens
     written: float = 0.0
@@ -33,7 +33,7 @@ class Charge:
 
     at: float
     size: float
-    use: Use
+    use: Consumption
     count: int
     total_size: float
 
@@ -81,8 +81,8 @@ class Quota:
         self._take(use := self._likely(1, size), now)
         return Charge(now, size, use, self._count, self._total_size)
 
-    def settle(self, charge: Charge, used: Use, limits: RateLimits, now: float) -> None:
-        self._take(Use(*(real - likely for real, likely in zip(used, charge.use, strict=True))), now)
+    def settle(self, charge: Charge, used: Consumption, limits: RateLimits, now: float) -> None:
+        self._take(Consumption(*(real - likely for real, likely in zip(used, charge.use, strict=True))), now)
         if used.sent or used.written:
             self._replies = min(self._replies + 1, _REPLIES_AVERAGED)
             self._unsized += (used.sent - charge.size - self._unsized) / self._replies
@@ -91,7 +91,7 @@ class Quota:
             self._newest_heard = charge.count
             self._hear(charge, used, limits, now)
 
-    def _hear(self, charge: Charge, used: Use, limits: RateLimits, now: float) -> None:
+    def _hear(self, charge: Charge, used: Consumption, limits: RateLimits, now: float) -> None:
         """The figures are taken to be from when the request arrived, so what has gone since is not in them."""
         since = self._likely(self._count - charge.count, self._total_size - charge.total_size).by_limit()
         own = used.by_limit()
@@ -105,10 +105,10 @@ class Quota:
             shown = remaining + refilled - for_others - since[name]
             bucket.level, bucket.at = min(bucket.level_at(now), shown), now
 
-    def _likely(self, requests: int, size: float) -> Use:
-        return Use(requests, max(size + requests * self._unsized, 0.0), requests * self._written)
+    def _likely(self, requests: int, size: float) -> Consumption:
+        return Consumption(requests, max(size + requests * self._unsized, 0.0), requests * self._written)
 
-    def _take(self, use: Use, now: float) -> None:
+    def _take(self, use: Consumption, now: float) -> None:
         amounts = use.by_limit()
         for name, bucket in self._buckets.items():
             bucket.take(amounts[name], now)

@@ -20,7 +20,7 @@ from agent_notebook._claude.direct.client import rate_limits_in
 from agent_notebook._core.progress import Progress
 from agent_notebook._core.transcript import Summary
 from agent_notebook._output.render.map_view import map_facts
-from agent_notebook._rows.quota import Quota, Use
+from agent_notebook._rows.quota import Consumption, Quota
 from agent_notebook._rows.width import CEILING, START, Flight, Width
 from agent_notebook.testing import HttpError, Limits
 
@@ -63,13 +63,13 @@ def simulate(rows, seconds=lambda row: 1.0, slots=10**3, limits=None, tokens=lam
                 left, refused, resume_at = left + 1, refused + 1, now + 1
         else:
             width.sent(flight := Flight(now, len(flying) + 1))
-            charge, headers, used = quota.charge(sent * 0.8, now), {}, Use(1, sent, written)
+            charge, headers, used = quota.charge(sent * 0.8, now), {}, Consumption(1, sent, written)
             try:
                 if gate:
                     gate.admit("m", {"input_tokens": sent}, headers)
                 heapq.heappush(free_at, ends := max(heapq.heappop(free_at), now) + seconds(rows - left))
             except HttpError:
-                ends, used = now + 0.02, Use()
+                ends, used = now + 0.02, Consumption()
             heapq.heappush(flying, (ends, next(order), flight, charge, used, headers))
             widths.append(width.now)
             now, left, (sent, written) = now + 0.002, left - 1, tokens()

@@ -56,7 +56,7 @@ def test_what_was_replayed_stays_with_its_side_files_and_so_do_the_users_files(m
 def test_a_batch_that_is_out_is_listed_and_keeps_the_rows_of_its_map(capsys):
     assert status()["Records"] == "none"
     copy("format-2-row-facts")
-    batch = BatchFiles(FOLDER, "956027b3fcc4fa6f08a575957066b050", "scripted").new({"a", "b"}, None)
+    batch = BatchFiles(FOLDER, "956027b3fcc4fa6f08a575957066b050", "scripted").new({"a": ["a"], "b": ["b"]}, None)
     batch.id = "msgbatch_1"
     batch.write()
     before = files()

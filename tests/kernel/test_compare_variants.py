@@ -15,7 +15,7 @@ class Mood(pydantic.BaseModel):
     mood: str
 %config AgentMagics.model = 'sonnet'
 %config AgentMagics.system = 'From the config.'"""
-CELL = """%%agent_compare reviews --schema "mood: happy|angry" --truth label -o trial
+CELL = """%%agent_compare reviews --schema "mood: happy|angry" --truth label --concurrency 4 -o trial
 --- low --effort low
 Label: {text}
 --- mine --using local --schema Mood"""
