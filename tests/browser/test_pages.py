@@ -95,6 +95,9 @@ def test_approvals_stop_and_reload(open_notebook, page, model, gate, app):
     button(notebook.output(1), "Copy code").click()
     expect(button(notebook.output(1), "Copied")).to_be_visible()
     assert page.evaluate("navigator.clipboard.readText()") == "yes = 111"
+    page.evaluate("delete Navigator.prototype.clipboard")  # as over plain HTTP
+    button(notebook.output(1), "Copied").click()
+    expect(button(notebook.output(1), "No clipboard. Copy this:").locator("+ code")).to_be_visible()
 
     expect(notebook.output(3)).to_contain_text("42")
     button(notebook.output(3), "Stop").click()

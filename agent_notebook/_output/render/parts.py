@@ -81,7 +81,9 @@ def copy_button_html(label: str, text: str) -> str:
     """Inline, so that it still works in saved output. Where handlers are stripped, so is the rule that shows it."""
     return (
         '<button type=button class="anb-button anb-copy" style="display:none" onclick="'
-        "navigator.clipboard.writeText(this.nextSibling.textContent).then(()=>this.textContent='Copied')"
+        "let t=this.nextSibling;(async()=>navigator.clipboard.writeText(t.textContent))().then(()=>'Copied',"
+        "()=>(t.style='display:block;white-space:pre-wrap;user-select:all','No clipboard. Copy this:'))"
+        ".then(s=>this.textContent=s)"
         f'">{label}</button><code style="display:none">{escape(text)}</code>'
     )
 
