@@ -136,3 +136,16 @@ def test_widgets_work_after_the_window_is_reloaded_on_the_same_kernel(open_vscod
     page.evaluate("vscode.manager.models.clear(); delete globalThis.agentNotebookAssets")
     editor.run(2, review)
     expect(editor.output(2).locator(".anb-live").get_by_role("button", name="Skip")).to_be_visible()
+
+
+def test_a_larger_image_stays_clear_of_the_editors_around_its_output(open_vscode, page, model):
+    model.script(structured({"colour": "red"}))
+    editor = open_vscode()
+    editor.run(1, "import PIL.Image\nphotos = pd.DataFrame({'photo': [PIL.Image.new('RGB', (64, 48), 'red')]})")
+    editor.run(2, '%%agent --map photos --schema "colour: str"\nName the colour of {photo}')
+    output = page.locator(".output_container", has=page.locator(".anb-saved"))
+    output.get_by_role("button", name="Enlarge").click()
+    larger, room = page.get_by_role("dialog").bounding_box(), output.bounding_box()
+    assert room["y"] <= larger["y"] and larger["y"] + larger["height"] <= room["y"] + room["height"]
+    page.keyboard.press("Escape")
+    until(lambda: output.bounding_box()["height"] < larger["height"])

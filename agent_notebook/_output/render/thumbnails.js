@@ -33,13 +33,20 @@ function openLarger(image) {
     step ? show(step) : dialog.close();
   };
   dialog.onclick = ({ target }) => bar.contains(target) || dialog.close();
+  // VS Code draws its editors over the page, so there the dialog must stay within its output, which makes room for it.
+  const room = frame.closest(".output_container") && frame.closest(".anb");
   dialog.onclose = () => {
     dialog.remove();
+    room?.style.removeProperty("min-height");
     (image.isConnected ? image.parentElement : frame.querySelector(".anb-scroll")).focus();
   };
   // Beside its row, since the middle of VS Code's page is that of the whole notebook.
   const { top } = image.getBoundingClientRect();
-  const place = (height) => (dialog.style.top = `${Math.max(8, Math.min(top - height / 2, innerHeight - height - 8))}px`);
+  const place = (height) => {
+    room?.style.setProperty("min-height", `${height + 16}px`);
+    const bounds = room?.getBoundingClientRect() ?? { top: 0, bottom: innerHeight };
+    dialog.style.top = `${Math.max(bounds.top + 8, Math.min(top - height / 2, bounds.bottom - height - 8))}px`;
+  };
   show(0);
   frame.append(dialog);
   place(480);
