@@ -207,3 +207,20 @@ def test_in_vscode_enter_accepts_and_the_summary_is_saved(page):
     finally:
         page.close()
         server.close()
+
+
+def test_a_review_that_is_drawn_off_screen_leaves_the_page_working(open_notebook, page):
+    """JupyterLab keeps such a cell out of the document."""
+    padding = ["pass" + "\n" * 40] * 8
+    notebook = open_notebook(FRAME, *padding, "%agent_review rows complaint --sample 5", windowing="full")
+    view = page.locator(".anb-live")
+    notebook.run_all()
+    expect(view.locator(".anb-card")).to_be_visible()
+    notebook.save()
+    notebook.select(0)
+    page.reload()
+    notebook.wait_for_kernel()
+    page.wait_for_function("Object.keys(window.agentNotebookAssets ?? {}).length")
+    page.evaluate("window.jupyterapp.shell.currentWidget.content.scrollToItem(9)")
+    press(entered(page), "y")
+    assert len(labels()) == 1

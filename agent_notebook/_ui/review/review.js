@@ -53,7 +53,7 @@ class ReviewView {
   notice() {
     const outcome = this.find(".anb-outcome");
     if (!outcome) return;
-    if (!this.alert.isConnected) outcome.after(this.alert);
+    if (!this.root.contains(this.alert)) outcome.after(this.alert); // a cell off screen may be out of the document
     const isAnswered = this.pending && outcome.dataset.acknowledged.split(" ").includes(this.pending.id);
     if (isAnswered) this.settle();
     const card = this.find(".anb-card");
