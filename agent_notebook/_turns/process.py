@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
+import sys
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -19,6 +21,13 @@ def _session_class() -> type[Session]:
     from .._claude.session import Session
 
     return Session
+
+
+@atexit.register
+def _finish_import() -> None:
+    """Python ends a daemon thread where it stands, and within pydantic's Rust that aborts the process."""
+    if "claude_agent_sdk" in sys.modules:
+        _session_class()  # it waits for the thread that is importing
 
 
 async def import_sdk() -> type[Session]:

@@ -149,3 +149,16 @@ def test_the_client_loads_only_for_a_row_to_ask_and_reaches_only_the_base_url(mo
 
     assert run() == ["[]", f"['anthropic', 'genai_prices', 'httpx2'] {model.url.removeprefix('http://')}"]
     assert run() == ["[]", "[]"]  # replayed
+
+
+def test_python_does_not_exit_in_the_middle_of_the_sdks_import(model):
+    program = """
+import atexit, sys, time
+atexit.register(lambda: print(hasattr(sys.modules["claude_agent_sdk"], "ClaudeSDKClient")))
+from agent_notebook._core import shared_loop
+from agent_notebook._turns.process import import_sdk
+shared_loop.submit(import_sdk())
+while "claude_agent_sdk" not in sys.modules:
+    time.sleep(0.001)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"
