@@ -49,6 +49,6 @@ def review_columns(source: Source) -> set[str]:
 
 def review_notices(source: Source, unlabelled: int) -> Iterator[Notice]:
     if unlabelled:
-        yield Notice(f"{plural(unlabelled, 'row')} with no label left out, and not asked.")
+        yield Notice(f"Left out, and not asked: {plural(unlabelled, 'row')} with no label.")
     if picked := (review_marks(source) or []).count("picked"):
         yield Notice(f"{plural(picked, 'label')} picked, not random, so the scores may not hold for the whole frame.")

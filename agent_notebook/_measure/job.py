@@ -13,6 +13,7 @@ import numpy as np
 
 from .._claude.endpoint import is_scripted
 from .._core import shared_loop
+from .._core.errors import Failure
 from .._core.limits import one_line
 from .._core.progress import Board, JobTranscript, Progress
 from .._core.standings import Standings
@@ -41,7 +42,7 @@ from .marking import Marker
 from .plan import Contest, Plan
 from .ranking import rank
 from .scoring import Scoring
-from .sheet import Sheet
+from .sheet import INVALID, Sheet
 from .side_by_side import shown_disagreements
 
 _SHORTEST_TICK = 0.3
@@ -188,6 +189,9 @@ class CompareJob:
         ticker = asyncio.create_task(self._keep_standings()) if self._is_shown else None
         try:
             await self._job.run()
+        except Failure:
+            self._explain_invalid()
+            raise
         finally:
             if ticker:
                 ticker.cancel()
@@ -213,6 +217,12 @@ class CompareJob:
             self.transcript.show_standings(self._board, standings)
         if all(it.score == 0 for it in standings.variants) and not (self._within or standings.lower_is_better):
             self._explain_zeros(sheet)
+
+    def _explain_invalid(self) -> None:
+        """They count as done, so nothing else would show why the job gave up."""
+        if invalid := int((self._sheet.state == INVALID).sum()):
+            reply = one_line(self._scoring.invalid_reply, 300)
+            self._tell(Notice(f"{invalid:,} of the answers were invalid.{f' One reply: {reply}' if reply else ''}"))
 
     def _explain_zeros(self, sheet: Sheet) -> None:
         """More often than not, the fault is in the scoring."""

@@ -34,6 +34,7 @@ class Scoring:
         self._judgings_each = 1 if marker.judge else 0  # as the projection expects
         self._failures: Counter[int] = Counter()  # by variant
         self._have_replied: set[int] = set()
+        self.invalid_reply = ""  # the latest
         # With the cache off: each variant's answers by row key, for the map that runs the leader.
         self.unrecorded: list[dict[str, RecordedRow]] = [{} for _ in design.variants]
 
@@ -75,6 +76,8 @@ class Scoring:
         if summary.substitute or (summary.failure and summary.failure.cause not in FAULTS_OF_THE_MODEL):
             self._fail(task, str(answer), facts, row.transcript)
             return []
+        if summary.failure:
+            self.invalid_reply = row.transcript.text or self.invalid_reply
         if variant.answers.mode == "off" and row.result and task.last_reply and not variant.repeat:
             kept = RecordedRow(variant.answers.answer_in(task.last_reply), facts, 0)
             self.unrecorded[variant.number][task.key] = kept

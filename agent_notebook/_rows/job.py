@@ -29,6 +29,7 @@ from .new_columns import check_names
 from .pack.saving import share_saved
 from .request_preview import RequestPreview
 from .results import Results, ResultTable, result_columns
+from .review_hint import review_hint
 from .row_job import RowJob
 from .row_values import RowValues
 from .scheduler import RowEngine, Rules
@@ -200,9 +201,7 @@ class MapJob:
         arguments, columns = self._arguments, result_columns(self._request.schema)
         field = next((name for name, kind in columns.items() if kind.name in ("enum", "bool")), None)
         if field and self._lifecycle.host.has_cells and len(self._source) == self._source.full_length > 0:
-            typed = field if field.isidentifier() else repr(field)
-            line = f"%agent_review {arguments.out or 'FRAME'} {typed} --sample 100"
-            self.transcript.add(Notice(f"To report a share with error bars, label some rows yourself: {line}"))
+            self.transcript.add(Notice(review_hint(arguments.out or "FRAME", field, len(self._source))))
 
     def _tabulate(self) -> tuple[ResultTable, Sequence[int] | None]:
         """With the input's row for each of the result's, where those are not the same."""

@@ -182,9 +182,10 @@ def test_only_a_direct_job_with_no_number_grows(model):
 
 
 def test_a_job_settles_near_a_servers_two_slots(model):
-    seen = crowd(model, 0.04, slots=2)
-    assert mapped(150).answer.count() == 150
-    assert median(seen[75:]) <= 4
+    """The answers are slow, so that a busy machine's delays do not hide the queue."""
+    seen = crowd(model, 0.25, slots=2)
+    assert mapped(100).answer.count() == 100
+    assert median(seen[50:]) <= 4
 
 
 def test_each_model_of_a_comparison_keeps_to_its_own_limit(model):
@@ -220,4 +221,4 @@ def test_a_wide_job_whose_rows_begin_to_fail_sends_few_more(model):
     seen = crowd(model, 0.2, reply=lambda request: HttpError(400, "No") if int(request.prompt) >= 60 else "Fine.")
     with pytest.raises(AgentError, match="rows in a row failed"):
         mapped(2000)
-    assert len(seen) < 60 + max(seen) + 40
+    assert len(seen) < 60 + CEILING + 40

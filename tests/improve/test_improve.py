@@ -135,9 +135,16 @@ def test_another_try_at_the_same_held_out_rows_is_said(improve):
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         improve(rounds=1)
-        improve(tickets().sample(frac=1, random_state=0), rounds=1)
+        assert "no fresh test" not in repr(improve(tickets().sample(frac=1, random_state=0), rounds=1))
     with pytest.warns(UserWarning, match="These held-out rows were already used by 1 run with other settings"):
-        improve(rounds=2)
+        assert "no fresh test" in repr(improve(rounds=2))
+
+
+def test_a_search_that_ends_on_invalid_answers_says_so_and_shows_a_reply(improve, model, capsys):
+    model.respond = lambda request: "I would rather chat."
+    with pytest.raises(AgentError, match="rows in a row failed"):
+        improve(display=True)
+    assert re.search(r"\d+ of the answers were invalid.*I would rather chat", capsys.readouterr().out)
 
 
 def test_another_seed_or_rows_that_were_learnt_from_are_no_fresh_test(improve):

@@ -9,6 +9,7 @@ from support.mirror import words
 
 from agent_notebook import Review
 from agent_notebook._ui.magics.review import parse_review_line
+from agent_notebook.testing import structured
 
 FRAME = """import pandas as pd
 rows = pd.DataFrame({'text': [f'Private visit {n}' for n in range(30)], 'spam': [True, False, False] * 10})
@@ -35,6 +36,16 @@ def test_a_script_needs_no_kernel():
     assert repr(Review(rows, ["spam"], path="labels.jsonl", sample=20)) == "<Review of spam: 12 of 20 done>"
     assert review.to_frame().spam_truth.sum() == 12 and review.corrected().spam.sum() > 10
     assert set(review.estimate("spam").labelled) == {12}
+
+
+def test_a_map_points_to_a_sample_that_tuned_no_prompt(start_kernel, model):
+    model.respond = lambda request: structured({"junk": True})
+    kernel, cell = start_kernel(), '%%agent --map rows -o out --schema "junk: bool"\nJunk? {text}'
+    kernel.ok(FRAME)
+    words = kernel.ok(cell).words
+    assert "%agent_review out junk --sample 30" in words and "--seed" not in words
+    kernel.ok("%agent_review rows spam --sample 10\ntuning = _review.to_frame()")
+    assert "%agent_review out junk --sample 30 --seed 1" in kernel.ok(cell).words
 
 
 def test_the_magic_binds_completes_refuses_and_exports(start_kernel, model):

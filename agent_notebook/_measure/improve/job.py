@@ -86,6 +86,7 @@ class ImproveJob:
         state = SearchState(prompt, prompt, tuition.rounds, len(parts.training), len(parts.held_out))
         self._training = Training(self._steps, state, parts, partial(transcript.show_search, self._board))
         self._comparison: Comparison | None = None
+        self._is_fresh_test = True
         self._shown_in: Cell | None = None
         self._left_out = plan.left_out_of_a_map(0)
         board = self._board  # the button outlives the job, and must not hold its frame
@@ -127,6 +128,8 @@ class ImproveJob:
             self._point_out_quotes(state)
             chosen = state.best if standings is None or is_ahead(standings) else state.original
             verdict, cost = verdict_of(state, standings), cost_of(standings) if standings else ""
+            if standings and not self._is_fresh_test:  # the warning itself is far below
+                verdict += " This is no fresh test: an earlier run used these rows."
             cells = self._tuition.cells_for(chosen, self._left_out) if state.rounds else ()
             state = replace(state, verdict=verdict, cost=cost, chosen=chosen, cells=cells)
             self.transcript.show_search(self._board, state)
@@ -142,6 +145,7 @@ class ImproveJob:
             settings = digest_of(prompts, tuition, self._design.score_name, asked)
             if words := await shared_loop.in_thread(note_look, self._cache_dir, parts, settings):
                 self._warnings.add(words)
+                self._is_fresh_test = False
         try:
             await self._steps.run(self._test, answers_later=0)
         finally:

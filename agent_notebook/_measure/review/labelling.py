@@ -19,6 +19,7 @@ from ..._core.limits import plural
 from ..._core.transcript import Json
 from ..._records.labels import LabelFile
 from ..._requests.settings import check_count
+from ..._rows.review_hint import note_sample_used
 from ..._rows.source import Source
 from ..._values.sampling import check_seed
 from ..._values.tables.added_columns import overwritten, with_columns
@@ -151,6 +152,8 @@ class Labelling:
             if sample.gaps:
                 meanwhile = f"Until then, {plural(sample.beyond, 'label')} of it will count as picked."
                 warnings.warn(f"{self._gap_words(sample)} {meanwhile}", stacklevel=3)
+            if self._sample:
+                note_sample_used(self._seed)
             in_sample = set(sample.rows)
             skip_mark = SKIPPED if any(field.kind.nullable for field in self.fields.values()) else "random"
             results: dict[int, Json] = {}

@@ -77,7 +77,7 @@ class CompareView:
         elif facts:  # otherwise the answers above say it all
             page.put(f"{key}verdict", key, f"<p class=anb-verdict><b>{escape(standings.verdict)}</b></p>")
         if has_replays:
-            facts.append("costs include replayed answers")
+            facts.append("Costs include replayed answers")
         lines = "".join(f"<li>{escape(fact)}</li>" for fact in facts)
         caveats = f"<ul class=anb-caveats>{lines}</ul>" if facts else ""
         page.put(f"{key}board", key, f"<div>{leaderboard_html(standings)}{caveats}</div>")
