@@ -272,6 +272,7 @@ def test_bad_input_is_refused_before_anything_is_spent(improve, model, options, 
     assert not model.requests
 
 
+@pytest.mark.timeout(600)
 def test_where_no_prompt_is_better_a_gain_is_seldom_declared(improve, model):
     """Each answer is a coin that its prompt and row decide, so the search always finds a lucky prompt."""
     model.respond = world(

@@ -67,7 +67,9 @@ class Steps:
         try:
             await job.run_within()
         finally:
-            transcript.correct_counts(progress, to_ask=-later)
+            with transcript.lock:  # they are still to come, so the projection must not dip between steps
+                transcript.correct_counts(progress, to_ask=-later)
+                transcript.expect_answers(total, to_ask_later=requests_later)
 
 
 class _Scored(NamedTuple):
