@@ -17,8 +17,8 @@ from ..._core.transcript import Json
 from .protocols import PageLink
 
 _MEASURE_AGAIN = (
-    "<script>for(let i=0;i<9;i++)setTimeout(()=>document.querySelectorAll('.output_container .anb-saved').forEach("
-    "e=>e.closest('.output_container').offsetHeight||(e.style.paddingBottom=i%2?0:'1px')),100<<i)</script>"
+    "<script>for(let i=0;i<90;i++)setTimeout(()=>document.querySelectorAll('.output_container .anb-saved').forEach("
+    "e=>e.closest('.output_container').offsetHeight||(e.style.paddingBottom=i%2?0:'1px')),100+i*500)</script>"
 )
 
 
