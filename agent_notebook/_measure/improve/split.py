@@ -14,7 +14,7 @@ import numpy as np
 from ..._core.errors import BadInput
 from ..._values.sampling import tickets_for
 from ..design import Design
-from ..review.identity import BETWEEN_VALUES, row_hashes
+from ..review.identity import BETWEEN_VALUES, hashes_of, row_texts
 
 _LEAST = 8  # distinct rows on each side; with fewer than 6, no gain could ever be shown
 
@@ -36,7 +36,8 @@ def split(design: Design, share: float, seed: int) -> Split:
     """
     if isinstance(share, bool) or not isinstance(share, Real) or not 0 < share < 1:
         raise BadInput(f"holdout cannot be {share!r}. Give a share between 0 and 1, such as 0.4.")
-    hashes, spellings = (row_hashes(design.source, design.shown_columns, fold) for fold in (_plain, str))
+    texts = list(row_texts(design.source, design.shown_columns))
+    hashes, spellings = hashes_of(map(_plain, texts)), hashes_of(texts)
     copies: dict[int, list[int]] = defaultdict(list)
     respelt, truth = 0, design.truth
     for row in np.lexsort((spellings, tickets_for(hashes, seed))).tolist():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +23,22 @@ BETWEEN_VALUES = "\x1f"
 _AT_ONCE = 50 * CHUNK_ROWS
 
 
-def row_hashes(source: Source, columns: Sequence[str], fold: Callable[[str], str] = str) -> Hashes:
-    """Rows that `fold` makes equal have one hash."""
+def row_hashes(source: Source, columns: Sequence[str]) -> Hashes:
+    return hashes_of(row_texts(source, columns))
+
+
+def row_texts(source: Source, columns: Sequence[str]) -> Iterator[str]:
+    """It reads every file and image in these columns."""
     size = _AT_ONCE if source.chunk_rows == CHUNK_ROWS else source.chunk_rows
-    digests = bytearray()
     for start in range(0, len(source), size):
         texts = [map(_text, spelled(source.values(name, start, size))) for name in columns]
-        for row in map(BETWEEN_VALUES.join, zip(*texts, strict=True)):
-            digests += hashlib.blake2b(fold(row).encode(errors="replace"), digest_size=8).digest()
+        yield from map(BETWEEN_VALUES.join, zip(*texts, strict=True))
+
+
+def hashes_of(texts: Iterable[str]) -> Hashes:
+    digests = bytearray()
+    for text in texts:
+        digests += hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest()
     return np.frombuffer(digests, ">u8").astype(np.uint64)
 
 
