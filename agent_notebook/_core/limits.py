@@ -1,6 +1,8 @@
 """The sizes past which input is refused and output is cut. docs/reference/limits.md lists them."""
 
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from typing import Any
 
 PROMPT_CHARS = 2_000_000
 SCHEMA_BYTES = 100_000  # the schema is one command-line argument, and Linux allows 128 KiB
@@ -40,6 +42,10 @@ def cut(text: str, limit: int) -> str:
 def one_line(text: str, limit: int) -> str:
     line = " ".join(text[: limit * 4].split())
     return line if len(line) <= limit and len(text) <= limit * 4 else line[: limit - 1] + "…"
+
+
+def first_few(items: Sequence[Any], most: int, name: Callable[[Any], str] = str) -> str:
+    return ", ".join(map(name, items[:most])) + (", …" if len(items) > most else "")
 
 
 def plural(count: int, noun: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from .._core.errors import BadInput, did_you_mean
-from .._core.limits import one_line, plural
+from .._core.limits import first_few, one_line, plural
 from .._rows.source import Source
 from .._values.tables.kinds import Kind, Mismatch
 from .._values.tables.schema import Schema
@@ -121,8 +121,7 @@ class Truth:
     def _refusal(self, refused: list[tuple[int, ValueError]], check: FieldCheck, source: Source) -> BadInput:
         (row, error), field, kind = refused[0], check.field, check.kind
         shown = [one_line(repr(self.values[field][at]), 40) for at, other in refused if type(other) is type(error)]
-        examples = ", ".join(shown[:_EXAMPLES]) + (", …" if len(shown) > _EXAMPLES else "")
-        has = f"The truth column {self.columns[field]!r} has {examples}"
+        has = f"The truth column {self.columns[field]!r} has {first_few(shown, _EXAMPLES)}"
         where = f"{'The first' if shown[1:] else 'It'} is in row {source.label(row)}."
         if isinstance(error, Ambiguous):
             return BadInput(f"{has}, which can be read in two ways. {where} {error}")

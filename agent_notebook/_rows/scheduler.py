@@ -12,7 +12,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from .._core import shared_loop
 from .._core.errors import Failure
-from .._core.limits import plural
+from .._core.limits import first_few, plural
 from .._core.progress import Progress
 from .._core.transcript import STALLED, Notice, Summary, Transcript
 from .._requests.execute import Engine, Recorder, execute
@@ -326,10 +326,7 @@ class Scheduler(Generic[T]):
 
     def _say_who_answered(self) -> None:
         for model, rows in self._substituted.items():
-            labels = [self._feed.label_of(row) for row in sorted(rows)[:_ROWS_NAMED]]
-            listed = ("row " if len(rows) == 1 else "rows ") + ", ".join(labels)
-            if len(rows) > _ROWS_NAMED:
-                listed += ", …"
+            listed = ("row " if len(rows) == 1 else "rows ") + first_few(sorted(rows), _ROWS_NAMED, self._feed.label_of)
             text = f"{model} answered {plural(len(rows), 'prompt')} in place of the chosen model ({listed})."
             self._transcript.add(Notice(f"{text} Such answers are not recorded.", warning=True))
 

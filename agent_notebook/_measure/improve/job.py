@@ -14,7 +14,7 @@ from typing import Any
 from ..._claude.endpoint import is_scripted
 from ..._core import shared_loop
 from ..._core.errors import BadInput
-from ..._core.limits import ROUNDS, plural
+from ..._core.limits import ROUNDS, first_few, plural
 from ..._core.progress import Board, JobTranscript, Progress
 from ..._core.search_state import SearchState
 from ..._core.transcript import Json, Notice
@@ -153,7 +153,7 @@ class ImproveJob:
 
     def _point_out_quotes(self, state: SearchState) -> None:
         if rows := teacher.quoted_rows(state.best, state.original, design := self._training.design):
-            labels = ", ".join([*map(design.source.label, rows[:_ROWS_NAMED]), *["…"] * (len(rows) > _ROWS_NAMED)])
+            labels = first_few(rows, _ROWS_NAMED, design.source.label)
             quotes = f"The new prompt quotes {plural(len(rows), 'training row')} ({labels})"
             self._warnings.add(f"{quotes}, and it will be sent with every row. Take out what must not be.")
 

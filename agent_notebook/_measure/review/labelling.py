@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.errors import BadInput, did_you_mean
-from ..._core.limits import plural
+from ..._core.limits import first_few, plural
 from ..._core.transcript import Json
 from ..._records.labels import LabelFile
 from ..._requests.settings import check_count
@@ -240,7 +240,7 @@ class Labelling:
         return _Sample(rows, gaps, len(seen) - len(rows), size)
 
     def _gap_words(self, sample: _Sample) -> str:
-        named = ", ".join(map(str, sample.gaps[:_ROWS_NAMED])) + (", …" if sample.gaps[_ROWS_NAMED:] else "")
+        named = first_few(sample.gaps, _ROWS_NAMED)
         return (
             f"The sample no longer stands for the frame: {plural(len(sample.gaps), 'row')} in it, such as new ones, "
             f"must be labelled first (at {named}). A review with --sample {sample.size} shows them next."

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pydantic_core import from_json
 
-from ..._core.limits import cut, one_line
+from ..._core.limits import cut, first_few, one_line
 from ..._core.tools.catalog import tool_named
 from ..._core.tools.diffs import diff_lines
 from ..._core.tools.tool import Diff
@@ -28,7 +28,7 @@ _ICONS = {"done": "✓", "failed": "✕", "denied": "⊘", "stopped": "■", "in
 def row_html(call: Call) -> str:
     meta = [call.status, seconds(call.duration) if call.duration is not None else "", call.note]
     tool, groups = tool_named(call.name), bindings(call)
-    names = [f"{verb} {', '.join(names[:6])}{', …' * (len(names) > 6)}" for verb, names in groups if verb != _IMPORTED]
+    names = [f"{verb} {first_few(names, 6)}" for verb, names in groups if verb != _IMPORTED]
     summary = (
         f"{icon_html(call.status)} <b>{escape(tool.shown_name)}</b> <span class=anb-gist>{escape(gist(call))}</span> "
         + "".join(f"<span class=anb-chip>{escape(one_line(text, 60))}</span> " for text in names)
