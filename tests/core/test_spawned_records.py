@@ -14,6 +14,8 @@ def test_it_replays_while_they_print_the_same_lines(make_agent):
     def run_with(*words):
         return make_agent(namespace={"words": list(words)}, allowed_tools=["python"], cache="only").run("say them")
 
-    assert sorted(run_with("b", "a").tool_calls[0].result.split()) == ["a", "b", "start", "thread"]
+    lines = run_with("b", "a").tool_calls[0].result.split("\n")
+    lines.remove("thread")  # it races with the subprocesses' lines
+    assert lines == ["start", "b", "a"]
     with pytest.raises(AgentError, match="another result"):
         run_with("a", "c")
