@@ -27,13 +27,20 @@ class Label(BaseModel):
     kind: Literal["random", "picked"]
     columns: tuple[str, ...]  # by which the row is known
     row: Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]  # their values' hash
-    nth: int = 0  # among the rows that have that hash
+    others: tuple[str, ...] = ()  # further columns that were shown, which tell apart rows that have that hash
+    whole: Annotated[str, Field(pattern=r"^([0-9a-f]{16})?$")] = ""  # the hash with those too
+    shared: bool = False  # a row that differed in `others` had the same `row`
+    nth: int = 0  # among the rows that are alike in all of these
     seed: int | None = None
     sample: int | None = None
     values: dict[str, Any] = {}
     skipped: tuple[str, ...] = ()  # fields
     disagreed: tuple[str, ...] = ()  # the fields in which the model had another answer
     note: str | None = None  # None leaves an earlier note as it is
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.whole or self.row, self.nth
 
 
 class LabelFile:

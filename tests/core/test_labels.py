@@ -267,3 +267,45 @@ def test_labels_of_format_1_open():
         (10, 22, 23, 31), (False, "random")
     )
     assert it.to_frame()["review_note"].dropna().tolist() == ["Too short to tell."]
+
+
+def products(*rows):
+    return pd.DataFrame(rows, columns=["text", "product"]).assign(spam=False)
+
+
+@pytest.mark.filterwarnings("ignore:The sample no longer")
+@pytest.mark.parametrize("sample", [None, 9])
+def test_a_new_row_with_the_same_text_never_takes_a_label(sample):
+    lamp, fan, other = ("It gets very hot", "lamp"), ("It gets very hot", "fan"), ("It came in a box", "mug")
+    review(products(lamp, other), sample=sample).set(0, spam=True)
+    later = review(products(fan, other, lamp), sample=sample)
+    assert later.corrected()["spam"].tolist() == [False, False, True] and 0 in later.todo
+    later.set(0, spam=False)
+    later.set(2, spam=True)
+    for rows in ([lamp, fan], [fan, lamp], [fan], [lamp]):
+        assert review(products(*rows)).corrected()["spam"].tolist() == [row is lamp for row in rows]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sample_of_rows_with_the_same_text_outlasts_sorting(seed):
+    review(products(("It gets very hot", "lamp"))).set(0, spam=True)
+    frame = products(*(("It gets very hot", f"p{n}") for n in range(30)))
+    first = review(frame, sample=10)
+    for position in first.todo:
+        first.set(position, spam=position % 2 == 0)
+    shuffled = review(frame.sample(frac=1, random_state=seed), sample=10)
+    assert shuffled.todo == [] and labels(shuffled, "product") == labels(first, "product")
+
+
+def test_a_label_outlasts_a_change_to_a_column_that_tells_no_rows_apart():
+    frame = products(*[("It gets very hot", "lamp")] * 2, ("It came in a box", "mug"))
+    review(frame).set(0, spam=True)
+    for changed in (frame.assign(product="torch"), frame.drop(columns="product")):
+        assert review(changed).corrected()["spam"].tolist() == [True, True, False]
+
+
+def test_labels_of_format_1_tell_rows_with_the_same_text_apart():
+    shutil.copy(Path(__file__).parents[1] / "fixtures" / "labels-1" / "products.labels.jsonl", PATH)
+    frame = products(*(("It gets very hot", name) for name in ("mug", "fan", "lamp")))
+    assert labels(review(frame), "product") == {"lamp": (True, "picked"), "fan": (False, "picked")}
+    assert labels(review(frame[1:2]), "product") == {"fan": (False, "picked")}

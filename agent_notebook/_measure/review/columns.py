@@ -71,6 +71,10 @@ class Columns:
                 naming, distinct = [*naming, name], more
         return tuple(naming)
 
+    def others(self, naming: Sequence[str]) -> tuple[str, ...]:
+        """The rest of what a label may depend on."""
+        return tuple(name for name in self._inputs if name in self.shown and name not in naming)
+
     def _sure_inputs(self, named_by: Sequence[str]) -> list[str]:
         """In a map's result that was loaded from a file, a column to the left of a field may be an answer too."""
         if len(prose := [name for name in self._inputs if name in self._prose]) > 1 and not named_by:

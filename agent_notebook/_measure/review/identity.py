@@ -50,8 +50,7 @@ class Identities:
         self._hashes = row_hashes(source, columns)
         self._by_hash = np.argsort(self._hashes, kind="stable")
         self._sorted = self._hashes[self._by_hash]
-        self._nth = np.empty(len(source), np.int64)
-        self._nth[self._by_hash] = np.arange(len(source)) - np.searchsorted(self._sorted, self._sorted)
+        self._nth = self._nth_in(self._by_hash)
 
     def at(self, position: int) -> tuple[str, int]:
         return f"{int(self._hashes[position]):016x}", int(self._nth[position])
@@ -62,9 +61,21 @@ class Identities:
         start, end = np.searchsorted(self._sorted, hashed), np.searchsorted(self._sorted, hashed, "right")
         return list(self._by_hash[start:end].tolist())
 
-    def random_order(self, seed: int) -> NDArray[np.intp]:
-        """Rows that come or go leave the others in the same order, so any start of it is a random sample."""
-        return np.argsort(tickets_for(self._hashes + self._nth.astype(np.uint64), seed))
+    def are_alike(self, positions: list[int]) -> bool:
+        return len(np.unique(self._hashes[positions])) == 1
+
+    def random_order(self, seed: int, whole: Identities) -> NDArray[np.intp]:
+        """Rows that come or go leave the others in the same order, so any start of it is a random sample.
+
+        Rows that only `whole` tells apart are counted in its order, which sorting the frame does not change.
+        """
+        nth = self._nth if whole is self else self._nth_in(np.lexsort((whole._hashes, self._hashes)))
+        return np.argsort(tickets_for(self._hashes + nth.astype(np.uint64), seed))
+
+    def _nth_in(self, by_hash: NDArray[np.intp]) -> NDArray[np.int64]:
+        nth = np.empty(len(by_hash), np.int64)
+        nth[by_hash] = np.arange(len(by_hash)) - np.searchsorted(self._sorted, self._sorted)
+        return nth
 
 
 def _text(value: Any) -> str:

@@ -27,7 +27,6 @@ from ..._values.tables.kinds import Kind
 from ..from_review import KINDS, NOTE, REVIEWED, SKIPPED, TRUTH, review_marks
 from .columns import Columns
 from .fields import Field, fields_of
-from .identity import Identities
 from .marks import Marks, RowLabels
 
 _ROWS_NAMED = 10
@@ -69,7 +68,11 @@ class Labelling:
         known = self._marks.latest.get("random") or self._marks.latest.get("picked")
         named_by = known.columns if known else ()
         self.columns = Columns(self.source, self.fields, show, named_by, is_blind=self.is_random)
-        self._identities: Identities = self._marks.identities(named_by or self.columns.naming())
+        naming = named_by or self.columns.naming()
+        others = known.others if known else self.columns.others(naming)
+        self._others = tuple(name for name in others if name in self.source.columns)
+        self._identities = self._marks.identities(naming)
+        self._whole = self._marks.identities(naming + self._others)
         self.rows: Sequence[int] = self._order(self._seed)[:sample].tolist() if sample else range(len(self.source))
 
     @property
@@ -184,14 +187,16 @@ class Labelling:
 
     def _add(self, position: Any, **said: Any) -> None:
         position = self._checked(position)
-        row, nth = self._identities.at(position)
+        (row, _), (whole, nth) = self._identities.at(position), self._whole.at(position)
+        where: Json = {"columns": self._identities.columns, "row": row, "nth": nth}
+        if self._others:
+            is_shared = not self._whole.are_alike(self._identities.positions(row))
+            where |= {"others": self._others, "whole": whole, "shared": is_shared}
         with self._lock:
             self._marks.refresh()
             is_random = self.is_random and position in self._sampled
             drawn = {"seed": self._seed, "sample": self._sample} if is_random else {}
-            self._marks.add(
-                kind=KINDS[not is_random], columns=self._identities.columns, row=row, nth=nth, **drawn, **said
-            )
+            self._marks.add(kind=KINDS[not is_random], **where, **drawn, **said)
 
     @cached_property
     def _sampled(self) -> frozenset[int]:
@@ -217,7 +222,7 @@ class Labelling:
 
     def _order(self, seed: int) -> Any:
         if seed not in self._orders:
-            self._orders[seed] = self._identities.random_order(seed)
+            self._orders[seed] = self._identities.random_order(seed, self._whole)
         return self._orders[seed]
 
     def _random_sample(self, names: Iterable[str]) -> _Sample:

@@ -48,8 +48,9 @@ class Marks:
         self._newest = datetime.min.replace(tzinfo=timezone.utc)
         self._without_row: set[tuple[str, int]] = set()
         self._missing_columns: set[str] = set()
-        self._unfit: set[tuple[str, str, int, str]] = set()
+        self._unfit: set[tuple[str, tuple[str, int], str]] = set()
         self._have_their_own: set[int] = set()
+        self._shared = {label.row for label in labels if label.shared}
         for label in labels:
             self._lay(label)
 
@@ -85,15 +86,13 @@ class Marks:
         self._newest = max(self._newest, label.at)
         if label.note is None and self._fields.keys().isdisjoint([*label.values, *label.skipped]):
             return
-        if missing := set(label.columns) - set(self._source.columns):
-            self._missing_columns |= missing
-        copies = [] if missing else self.identities(label.columns).positions(label.row)
+        copies = self._copies(label)
         own = copies[label.nth : label.nth + 1]
         if label.kind == "picked":
             self._have_their_own.update(own)
             own += [position for position in copies if position not in self._have_their_own]
         if not own:
-            return self._without_row.add((label.row, label.nth))
+            return self._without_row.add(label.key)
         self.latest[label.kind] = label
         values, marks = self._fitting(label), self.random if label.kind == "random" else self.picked
         skipped = {name for name in label.skipped if name in self._fields}
@@ -106,13 +105,30 @@ class Marks:
             mark.seeds.add(label.seed)
             mark.times |= dict.fromkeys(values, label.at)
 
+    def _copies(self, label: Label) -> list[int]:
+        """The other columns count only where rows could be mistaken, so that elsewhere they may change."""
+        if self._lacks(label.columns):
+            return []
+        alike = self.identities(label.columns).positions(label.row)
+        if not (label.others and alike):
+            return alike
+        kept = (*label.columns, *(name for name in label.others if name in self._source.columns))
+        if label.row not in self._shared and (len(alike) == 1 or self.identities(kept).are_alike(alike)):
+            return alike
+        return [] if self._lacks(label.others) else self.identities(kept).positions(label.whole)
+
+    def _lacks(self, columns: tuple[str, ...]) -> bool:
+        missing = set(columns) - set(self._source.columns)
+        self._missing_columns |= missing
+        return bool(missing)
+
     def _fitting(self, label: Label) -> dict[str, Any]:
         values = {}
         for name in label.values.keys() & self._fields.keys():
             try:
                 # Null stays an answer although the latest prompt never gave it.
                 values[name] = None if label.values[name] is None else self._fields[name].read(label.values[name])
-                self._unfit.discard((label.kind, label.row, label.nth, name))
+                self._unfit.discard((label.kind, label.key, name))
             except BadInput:
-                self._unfit.add((label.kind, label.row, label.nth, name))
+                self._unfit.add((label.kind, label.key, name))
         return values
