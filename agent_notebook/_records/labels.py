@@ -27,7 +27,7 @@ class Label(BaseModel):
     kind: Literal["random", "picked"]
     columns: tuple[str, ...]  # by which the row is known
     row: Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]  # their values' hash
-    others: tuple[str, ...] = ()  # further columns that were shown, which tell apart rows that have that hash
+    others: tuple[str, ...] = ()  # further inputs, which tell apart rows that have that hash
     whole: Annotated[str, Field(pattern=r"^([0-9a-f]{16})?$")] = ""  # the hash with those too
     shared: bool = False  # a row that differed in `others` had the same `row`
     nth: int = 0  # among the rows that are alike in all of these

@@ -309,3 +309,22 @@ def test_labels_of_format_1_tell_rows_with_the_same_text_apart():
     frame = products(*(("It gets very hot", name) for name in ("mug", "fan", "lamp")))
     assert labels(review(frame), "product") == {"lamp": (True, "picked"), "fan": (False, "picked")}
     assert labels(review(frame[1:2]), "product") == {"fan": (False, "picked")}
+
+
+@pytest.mark.parametrize("sample", [None, 9])
+def test_columns_that_are_not_shown_tell_rows_apart_too(sample):
+    frame = products(("It gets very hot", "lamp"), ("It gets very hot", "fan"))
+    review(frame[:1], show="text", sample=sample).set(0, spam=True)
+    assert review(frame[::-1], show="text").corrected()["spam"].tolist() == [False, True]
+
+
+def test_a_label_that_may_be_another_rows_is_pointed_out_until_it_is_given_again(capsys):
+    def shown(it):
+        it._ipython_display_()
+        return capsys.readouterr().out
+
+    review(products(("It gets very hot", "lamp"))).set(0, spam=True)
+    later = review(products(("It came in a box", "mug"), ("It gets very hot", "fan")))
+    assert "1 row (at 1) kept a label by text alone: a value in product has changed" in shown(later)
+    later.set(1, spam=False)
+    assert "kept a label" not in shown(later)

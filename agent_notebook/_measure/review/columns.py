@@ -72,8 +72,9 @@ class Columns:
         return tuple(naming)
 
     def others(self, naming: Sequence[str]) -> tuple[str, ...]:
-        """The rest of what a label may depend on."""
-        return tuple(name for name in self._inputs if name in self.shown and name not in naming)
+        """What else can tell rows apart. Prose that is not shown may be a model's, and change with the prompt."""
+        rest = [name for name in self._inputs if name not in naming]
+        return tuple(name for name in rest if name in self.shown or name not in self._prose)
 
     def _sure_inputs(self, named_by: Sequence[str]) -> list[str]:
         """In a map's result that was loaded from a file, a column to the left of a field may be an answer too."""

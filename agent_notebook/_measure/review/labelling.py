@@ -118,7 +118,7 @@ class Labelling:
         return self.fields[name]
 
     def remarks(self) -> list[str]:
-        """On labels in the file that are not in use."""
+        """On labels in the file that are not in use, or may be another row's."""
         with self._lock:
             return self._marks.remarks()
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from ..._core.errors import BadInput
-from ..._core.limits import plural
+from ..._core.limits import first_few, plural
 from ..._records.labels import Label, LabelFile
 from ..._rows.placeholders import listed
 from ..._rows.source import Source
@@ -48,6 +48,7 @@ class Marks:
         self._newest = datetime.min.replace(tzinfo=timezone.utc)
         self._without_row: set[tuple[str, int]] = set()
         self._missing_columns: set[str] = set()
+        self._changed: dict[int, Label] = {}  # rows that differ in the other columns from their latest label's
         self._unfit: set[tuple[str, tuple[str, int], str]] = set()
         self._have_their_own: set[int] = set()
         self._shared = {label.row for label in labels if label.shared}
@@ -66,13 +67,20 @@ class Marks:
         return self._identities[columns]
 
     def remarks(self) -> list[str]:
-        """On the labels in the file that are not in use."""
+        """On the labels in the file that are not in use, or may be another row's."""
         remarks, name = [], self.file.path.name
         if self._without_row:
             columns = listed(sorted(self._missing_columns))
             where = f"; it lacks the column {columns}" if columns else ""
             remarks.append(
                 f"{name} also has labels for {plural(len(self._without_row), 'row')} not in this frame{where}."
+            )
+        if self._changed:
+            label = next(iter(self._changed.values()))
+            remarks.append(
+                f"{plural(len(self._changed), 'row')} (at {first_few(sorted(self._changed), 5)}) kept a label by "
+                f"{listed(label.columns)} alone: a value in {listed(label.others)} has changed since. "
+                "If that makes it another row, label it again."
             )
         if self._unfit:
             remarks.append(
@@ -97,6 +105,10 @@ class Marks:
         values, marks = self._fitting(label), self.random if label.kind == "random" else self.picked
         skipped = {name for name in label.skipped if name in self._fields}
         for position in own:
+            if self._has_changed(position, label):
+                self._changed[position] = label
+            elif label.kind == "random" or position not in self.random:  # a correction leaves a random label in use
+                self._changed.pop(position, None)
             mark = marks.setdefault(position, RowLabels())
             mark.values = {name: it for name, it in mark.values.items() if name not in skipped} | values
             mark.skipped = (mark.skipped | skipped) - values.keys()
@@ -116,6 +128,11 @@ class Marks:
         if label.row not in self._shared and (len(alike) == 1 or self.identities(kept).are_alike(alike)):
             return alike
         return [] if self._lacks(label.others) else self.identities(kept).positions(label.whole)
+
+    def _has_changed(self, position: int, label: Label) -> bool:
+        if not label.others or not set(label.others) <= set(self._source.columns):
+            return False
+        return self.identities(label.columns + label.others).at(position)[0] != label.whole
 
     def _lacks(self, columns: tuple[str, ...]) -> bool:
         missing = set(columns) - set(self._source.columns)
