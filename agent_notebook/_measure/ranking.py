@@ -15,7 +15,7 @@ from .._core.limits import plural
 from .._core.standings import Baseline, Confusion, Disagreements, Standing, Standings
 from .._output.render.parts import dollars
 from .design import Design
-from .fair_part import fair_rows
+from .fair_part import fair_rows, unreached_rows
 from .sheet import ANSWERED, FAILED, INVALID, NOT_RUN, Sheet
 from .statistics import Evidence, Mask, Means, Scores, against_leader
 from .tallies import MOST_LABELS, Tallies
@@ -181,10 +181,8 @@ def _left_out(design: Design, sheet: Sheet, paired: Mask, *, is_running: bool) -
     reasons = [
         (~np.array(design.truth.is_known) if design.truth else False, "with no truth"),
         ((sheet.state == FAILED).any((0, 1)), "on which a request failed"),
-        (
-            (sheet.state == NOT_RUN).any((0, 1)) | ~fair_rows(design, sheet),
-            "" if is_running else "that not every variant reached",
-        ),
+        ((sheet.state == NOT_RUN).any((0, 1)), "" if is_running else "that not every variant reached"),
+        (~fair_rows(design, sheet) & ~unreached_rows(design, sheet), "" if is_running else "answered out of turn"),
         (True, "" if is_running else "that got no score"),
     ]
     for applies, reason in reasons:

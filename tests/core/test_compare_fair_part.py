@@ -64,12 +64,15 @@ def test_after_an_edit_every_figure_is_on_the_same_rows(stopped, agent, model):
     assert trial.disagreements.index.tolist() == [number for number in asked if number % 5 == 0]
 
 
-def test_rows_recorded_under_a_limit_count_only_when_their_turn_has_come(stopped, agent):
+def test_rows_recorded_under_a_limit_count_only_when_their_turn_has_come(stopped, agent, capsys):
     frame = reviews(200)
     agent.compare(frame, PROMPTS, schema=MOOD, truth="label", limit=50, display=False)
     trial = stopped(frame, PROMPTS, 60)
     assert trial.rows.answer.notna().sum() == 2 * (50 + 30)
     assert 35 <= trial.summary.n[0] <= 47  # 30 new rows, and about a fifth of the 50
+    shown = capsys.readouterr().out
+    assert "120 rows that not every variant reached" in shown
+    assert f"{80 - trial.summary.n[0]} rows answered out of turn" in shown
 
 
 def test_copies_of_an_asked_row_do_not_swamp_the_rest(stopped):
