@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 from support.axe import audit
 from support.browser import button
-from support.contest import labeller_held_after
+from support.contest import hold_after
 
 SETUP = """import pandas as pd
 reviews = pd.DataFrame({'text': [f'review {n}' for n in range(40)], 'label': ['happy', 'angry'] * 20})"""
@@ -15,7 +15,7 @@ Mind sarcasm. Label: {text}"""
 
 
 def test_a_comparison_is_live_and_survives_saving(open_notebook, page, model, gate):
-    model.respond = labeller_held_after(12, gate)
+    hold_after(model, 12, gate, of=40)
     notebook = open_notebook(SETUP, CELL, dark=True)
     notebook.run_all()
     output = notebook.output(2)

@@ -1,6 +1,6 @@
 import nbformat
 import pytest
-from support.contest import labeller, labeller_held_after
+from support.contest import hold_after, labeller
 
 from agent_notebook.testing import text
 
@@ -19,7 +19,7 @@ def kernel(start_kernel, model):
 
 
 def test_it_is_live_can_be_stopped_and_resumes_and_its_best_is_mapped(kernel, model, gate):
-    model.respond = labeller_held_after(6, gate)
+    hold_after(model, 6, gate, of=20)
     for how in ("button", "interrupt"):
         cell = kernel.submit(CELL)
         for fact in ("12 of 40 answers done", "careful is ahead so far, on 6 rows.", "Stop"):

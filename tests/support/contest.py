@@ -1,9 +1,11 @@
 """Reviews, and a scripted model whose skill depends on the prompt, for tests of comparisons."""
 
 import re
+from contextlib import closing
 
 import pandas as pd
 
+from agent_notebook import Agent
 from agent_notebook.testing import structured
 
 MOOD = "mood: happy|angry"
@@ -29,12 +31,14 @@ def labeller(request):
     return [structured({"mood": truth(number + is_wrong)})]
 
 
-def labeller_held_after(rows, gate):
-    """It answers the first rows that it is asked about, whichever they are, and holds the others."""
-    seen = {}
+def hold_after(model, rows, gate, *, of):
+    """Answer the rows that a comparison of so many reviews sends first, and hold the others.
 
-    def respond(request):
-        seen.setdefault(number := number_in(request))
-        return [block if list(seen).index(number) < rows else block.held(gate) for block in labeller(request)]
-
-    return respond
+    Requests that are in flight together arrive in any order, so the order comes from a run that sends one at a time.
+    """
+    model.respond = labeller
+    with closing(Agent(cache="off")) as agent:
+        agent.compare(reviews(of), "{text}", schema=MOOD, concurrency=1, display=False)
+    first = set(map(number_in, model.requests[:rows]))
+    model.requests.clear()
+    model.respond = lambda it: [block if number_in(it) in first else block.held(gate) for block in labeller(it)]
