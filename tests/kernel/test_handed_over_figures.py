@@ -1,11 +1,18 @@
 """A chart, an image or a Styler that is the answer is shown, once."""
 
+from pathlib import Path
+
 from agent_notebook.testing import structured, tool
 
 SETUP = """import altair as alt, matplotlib.figure, matplotlib.pyplot as plt, pandas as pd, PIL.Image, plotly.io
 import plotly.graph_objects as go
 from pandas.io.formats.style import Styler
 plotly.io.renderers.default = 'plotly_mimetype'"""
+HOLD_THE_END = """
+import os, pathlib
+from agent_notebook._core.transcript import Transcript
+os.mkfifo('gate')
+Transcript.finish = lambda *args, finish=Transcript.finish: pathlib.Path('gate').read_text() and finish(*args)"""
 KINDS = [
     ("go.Figure", "go.Figure(go.Bar(y=[3, 1]))", "vnd.plotly"),
     ("alt.Chart", "alt.Chart(alt.Data(values=[{'a': 41}])).mark_bar().encode(x='a:Q')", '{"a": 41}'),
@@ -36,3 +43,17 @@ def test_it_is_shown_once_whether_or_not_the_code_showed_it_and_on_replay(kernel
     for number in range(len(KINDS)):
         assert_shown_once(kernel, number, "")
     assert len(model.requests) == asked
+
+
+def test_the_cell_has_it_before_the_run_ends_so_that_no_page_draws_a_second(start_kernel, model):
+    kernel = start_kernel(page=True)
+    kernel.ok(SETUP + HOLD_THE_END)
+    model.script(tool("python", code="made = go.Figure(go.Bar(y=[3, 1]))"), structured({"variable": "made"}))
+    cell = kernel.submit("%%agent --allow python --schema go.Figure\nchart")
+
+    def charts():
+        return sum("vnd.plotly" in kind for bundle in cell.outputs for kind in bundle)
+
+    kernel.until(charts)
+    Path("gate").write_text("open")
+    assert (kernel.finish(cell).status, charts()) == ("ok", 1)

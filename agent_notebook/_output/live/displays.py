@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
-from ..._core.transcript import Call, Display, Json, Transcript, Update, walk_calls
+from ..._core.transcript import Call, Data, Display, Json, Transcript, Update, walk_calls
 from . import painter
 from .protocols import Controls
 
@@ -111,9 +111,11 @@ class CellDisplays:
         controls.at_end(self._publish)
 
     def _note(self, change: Update) -> None:
-        call = change.part
-        if isinstance(call, Call) and (self._shown or any(output.display for output in call.outputs)):
-            painter.schedule(self._publish, 0)
+        """At once, since a page draws in the row any display that the cell lacks when the page asks for it."""
+        if isinstance(part := change.part, Call | Data):
+            outputs = part.outputs if isinstance(part, Call) else part.figures or []
+            if self._shown or any(output.display for output in outputs):
+                painter.schedule(self._publish, 0)
 
     def _publish(self) -> None:
         with self._sending:
