@@ -181,12 +181,15 @@ def _left_out(design: Design, sheet: Sheet, paired: Mask, *, is_running: bool) -
     reasons = [
         (~np.array(design.truth.is_known) if design.truth else False, "with no truth"),
         ((sheet.state == FAILED).any((0, 1)), "on which a request failed"),
-        ((sheet.state == NOT_RUN).any((0, 1)), "" if is_running else "that not every variant reached"),
-        (~fair_rows(design, sheet) & ~unreached_rows(design, sheet), "" if is_running else "answered out of turn"),
-        (True, "" if is_running else "that got no score"),
     ]
+    if not is_running:
+        reasons += [
+            ((sheet.state == NOT_RUN).any((0, 1)), "that not every variant reached"),
+            (~fair_rows(design, sheet) & ~unreached_rows(design, sheet), "answered out of turn"),
+            (True, "that got no score"),
+        ]
     for applies, reason in reasons:
-        if reason and (count := int((left & applies).sum())):
+        if count := int((left & applies).sum()):
             notes.append(f"{plural(count, 'row')} {reason} left out for all variants")
         left &= np.logical_not(applies)
     return notes
